@@ -1,0 +1,30 @@
+"""Confidence bounds from a robot's own counts.
+
+Robots that have met tend to meet again, so c encounters are worth c / factor independent ones. The host
+sends that variance factor with the trial. `z` is the normal quantile: negative for the lower bound,
+positive for the upper. There are no branches, so whole arrays can pass through too.
+"""
+
+
+def positive(value: float) -> float:
+    return (value + abs(value)) / 2
+
+
+def count_bound(count: float, factor: float, z: float) -> float:
+    """A bound on the expected count: a gamma quantile by Wilson and Hilferty's cube root."""
+    shape = count / factor + (0.8 if z > 0 else 0.25)
+    root = positive(1 - 1 / (9 * shape) + z / (3 * shape**0.5))
+    return factor * shape * root**3 * (z > 0 or count > 0)
+
+
+def fraction_bound(marked: float, count: float, factor: float, z: float) -> float:
+    """A bound on the fraction, for count > 0: Wilson's score interval."""
+    share = marked / count
+    pull = z * z * factor / count
+    spread = z * (share * (1 - share) * factor / count + pull * factor / count / 4) ** 0.5
+    return (share + pull / 2 + spread) / (1 + pull)
+
+
+def shared_factor(factor: float, count: float, gain: float, power: float) -> float:
+    """The variance factor of a shared count: the more a robot has met, the more others it speaks for."""
+    return factor / (1 + gain * count**power)

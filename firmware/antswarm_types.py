@@ -1,0 +1,6 @@
+"""Names for annotations. Never on a robot: the bundler drops `if TYPE_CHECKING` blocks."""
+
+from collections.abc import Callable
+
+Column = list[int]
+NewColumn = Callable[[str], Column]

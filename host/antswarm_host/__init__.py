@@ -1,0 +1,1 @@
+"""Fleets, trials, logs and the command line."""

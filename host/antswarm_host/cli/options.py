@@ -1,0 +1,74 @@
+"""Every scenario setting as a command-line option, so that each is declared once."""
+
+import functools
+import inspect
+from collections.abc import Callable, Iterator
+from typing import Annotated, Any
+
+import msgspec
+import typer
+
+from antswarm_sim.errors import BadInput
+from antswarm_sim.settings import SCENARIOS, bare_type
+
+Command = Callable[..., Any]
+METAVARS = {msgspec.inspect.IntType: "N", msgspec.inspect.FloatType: "X"}
+Assignments = Annotated[
+    list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Any other key of a scenario file.")
+]
+
+
+def scenario_options(*, without: tuple[str, ...] = ()) -> Callable[[Command], Command]:
+    """Replace a command's `settings` parameter by the options. It receives those that were given."""
+
+    def decorate(command: Command) -> Command:
+        own = [p for p in inspect.signature(command).parameters.values() if p.name != "settings"]
+        added = {name: option for name, option in _options().items() if name not in without}
+
+        @functools.wraps(command)
+        def with_settings(**arguments: Any) -> Any:
+            settings = dict(map(split_assignment, arguments.pop("assignments") or ()))
+            settings |= {name: value for name in added if (value := arguments.pop(name)) is not None}
+            return command(settings=settings, **arguments)
+
+        keyword = inspect.Parameter.KEYWORD_ONLY
+        options = [
+            inspect.Parameter(name, keyword, default=None, annotation=option)
+            for name, option in {**added, "assignments": Assignments}.items()
+        ]
+        parameters = options + [p.replace(kind=keyword) for p in own]
+        with_settings.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        with_settings.__annotations__ = {p.name: p.annotation for p in parameters}
+        return with_settings
+
+    return decorate
+
+
+def split_assignment(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not (name.strip() and equals):
+        raise BadInput(f"expected NAME=VALUE, not {text!r}")
+    return name.strip(), value.strip()
+
+
+@functools.cache
+def _options() -> dict[str, Any]:
+    options: dict[str, Any] = {}
+    for field, description in _described_fields():
+        kind, flag = bare_type(field.type), "--" + field.name.replace("_", "-")
+        if isinstance(kind, msgspec.inspect.BoolType):
+            option: Any = Annotated[bool | None, typer.Option(f"{flag}/--no-{flag[2:]}", help=description)]
+        else:
+            metavar = "|".join(getattr(kind, "values", ())) or METAVARS.get(type(kind), "TEXT")
+            default = "" if field.default in (None, msgspec.NODEFAULT) else f" (default {field.default})"
+            option = Annotated[str | None, typer.Option(flag, metavar=metavar, help=description + default)]
+        options.setdefault(field.name, option)
+    return options
+
+
+def _described_fields() -> Iterator[tuple[Any, str]]:
+    for scenario in SCENARIOS:
+        for field in getattr(msgspec.inspect.type_info(scenario), "fields", ()):
+            described = getattr(field.type, "types", (field.type,))[0]
+            if isinstance(described, msgspec.inspect.Metadata) and described.extra_json_schema:
+                yield field, described.extra_json_schema["description"]

@@ -1,0 +1,81 @@
+"""What commands print. Results go to standard output; progress and notices go to standard error."""
+
+import math
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING, Annotated, Any
+
+import msgspec
+import typer
+
+if TYPE_CHECKING:
+    from rich.table import Table
+
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+
+QUIET_SECONDS = 1.0  # work that ends sooner shows no progress
+PLAIN_PROGRESS_SECONDS = 10.0
+
+
+def print_json(data: Any) -> None:
+    """NaN becomes null; NumPy values and paths become plain ones."""
+    plain = msgspec.json.encode(data, enc_hook=lambda v: v.tolist() if hasattr(v, "tolist") else str(v))
+    print(plain.decode())
+
+
+def printable(text: str) -> str:
+    """Users' text without the control characters that would steer a terminal."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def shown(value: Any) -> str:
+    """A value for people to read. A missing one is a dash."""
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return "-"
+    if isinstance(value, float):
+        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+    return printable(str(value))
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> "Table":
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    result = Table(*(Column(Text(shown(name)), overflow="fold") for name in header), box=None, pad_edge=False)
+    for row in rows:
+        result.add_row(*(Text(shown(cell)) for cell in row))
+    return result
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    from rich.console import Console
+
+    Console(width=None if sys.stdout.isatty() else 500).print(table(header, rows))
+
+
+@contextmanager
+def progress(label: str) -> Iterator[Callable[[float], None]]:
+    """Yields a function to call with the share done: a bar on a terminal, elsewhere a line now and then."""
+    due = time.monotonic() + QUIET_SECONDS
+    bar: Any = None
+
+    def update(share_done: float) -> None:
+        nonlocal due, bar
+        if time.monotonic() < due:
+            return
+        if not sys.stderr.isatty():
+            due = time.monotonic() + PLAIN_PROGRESS_SECONDS
+            print(f"{label}: {share_done:.0%}", file=sys.stderr)
+            return
+        if bar is None:
+            from rich.console import Console
+            from rich.progress import Progress
+
+            bar = cleanup.enter_context(Progress(console=Console(stderr=True), transient=True))
+            bar.add_task(label, total=1)
+        bar.update(bar.task_ids[0], completed=share_done)
+
+    with ExitStack() as cleanup:
+        yield update

@@ -1,0 +1,45 @@
+"""Writing users' files: whole or not at all, and never over an input or a log."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from antswarm_sim.errors import BadInput
+
+SQLITE_HEADER = b"SQLite format 3\0"
+
+
+def check_output(path: Path | None, *others: Path | None) -> None:
+    """Refuse an output before any work is done. `others` are the command's inputs and other outputs."""
+    if path is None:
+        return
+    for other in filter(None, others):
+        if path.resolve() == other.resolve() or (path.exists() and other.exists() and path.samefile(other)):
+            raise BadInput(f"writing {path} would overwrite {other}, which this command also uses")
+    if path.is_dir():
+        raise BadInput(f"{path} is a folder; name a file")
+    if not path.parent.is_dir():
+        raise BadInput(f"cannot write {path}: there is no folder {path.parent}")
+    if not os.access(path if path.exists() else path.parent, os.W_OK):
+        raise BadInput(f"cannot write {path}: permission denied")
+    if path.is_file():
+        with path.open("rb") as file:
+            if file.read(len(SQLITE_HEADER)) == SQLITE_HEADER:
+                raise BadInput(f"{path} is a log, and is never overwritten")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A draft, with the same suffix, that takes the place of `path` once it has been written whole."""
+    check_output(path)
+    if path.exists() and not path.is_file():  # a pipe or a device
+        yield path
+        return
+    target = path.resolve()
+    draft = target.with_name(f".{target.stem}.{os.getpid()}{path.suffix}")
+    try:
+        yield draft
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)

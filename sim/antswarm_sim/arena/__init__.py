@@ -1,0 +1,1 @@
+"""The continuous world: bodies, walls, radios and clocks."""

@@ -1,0 +1,83 @@
+"""From counts to estimates and intervals: the firmware's formulas, applied to whole arrays."""
+
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from antswarm_density import density, fraction
+from antswarm_independent import independent_count
+from antswarm_interval import count_bound, fraction_bound, shared_factor
+
+Columns = dict[str, NDArray[Any]]
+
+
+class Scale(Struct, frozen=True, kw_only=True):
+    """What a robot cannot know by itself. It is stored with each trial."""
+
+    factors: tuple[tuple[int, float], ...] = ()  # (rounds, variance factor), ascending; none: no intervals
+    confidence: float = 0.95
+    sensing_area: float | None = 1.0  # in cells or square metres; None until calibrated
+    area_error: float = 0.0  # relative standard deviation of the sensing area
+    saturating: bool = False  # a binary sensor, which counts at most one a round
+    independent: bool = False  # Algorithm 1
+    share_gain: float = 0.0
+    share_power: float = 1.0
+
+    @property
+    def z(self) -> float:
+        return NormalDist().inv_cdf((1 + self.confidence) / 2)
+
+    def factor(self, rounds: Any) -> Any:
+        if not self.factors:
+            return np.full(np.shape(rounds), np.nan)
+        known_rounds, factors = np.log(self.factors).T
+        return np.exp(np.interp(np.log(np.maximum(rounds, 1)), known_rounds, factors))
+
+
+def estimate(counts: Columns, scale: Scale) -> Columns:
+    """Encounter rate, density, marked density and fraction, with bounds. What is undefined is NaN.
+
+    `counts` has `rounds`, `encounters` and `marked_encounters` (NaN for a sensor blind to properties).
+    If it has their `shared_` namesakes too, the estimates come from those.
+    """
+    prefix = "shared_" if "shared_rounds" in counts else ""
+    names = ("rounds", "encounters", "marked_encounters")
+    rounds, met, marked = (_floats(counts[prefix + name]) for name in names)
+    factor = scale.factor(counts["rounds"])
+    area = scale.sensing_area or np.nan
+    with np.errstate(invalid="ignore", divide="ignore"):
+        if scale.independent:
+            met, marked = independent_count(met, rounds), independent_count(marked, rounds)
+        if prefix:
+            factor = shared_factor(factor, met, scale.share_gain, scale.share_power)
+        rate = _floats(density(met, rounds))
+        result = {"encounter_rate": rate, "density": _neighbours(rate, scale) / area}
+        for side, z in (("low", -scale.z), ("high", scale.z)):
+            bound = _neighbours(density(count_bound(met, factor, z), rounds), scale) / area
+            result[f"density_{side}"] = _with_area_error(bound, result["density"], z * scale.area_error)
+        result["marked_density"] = _floats(density(marked, rounds)) / area
+        result["fraction"] = _floats(fraction(marked, met))
+        for side, z in (("low", -scale.z), ("high", scale.z)):
+            result[f"fraction_{side}"] = np.clip(fraction_bound(marked, met, factor, z), 0, 1)
+    for column in result.values():
+        column[np.isinf(column)] = np.nan
+    return result
+
+
+def _floats(values: Any) -> Any:
+    return np.atleast_1d(np.asarray(values, float))
+
+
+def _neighbours(rate: Any, scale: Scale) -> Any:
+    """The mean number in range. A binary sensor is silent only when there are none."""
+    return -np.log1p(-rate) if scale.saturating else rate
+
+
+def _with_area_error(bound: Any, centre: Any, margin: float) -> Any:
+    """Counting error and calibration error are independent, so their margins add in squares."""
+    if not margin:
+        return bound
+    return np.maximum(centre + np.sign(margin) * np.hypot(bound - centre, centre * margin), 0)

@@ -1,0 +1,103 @@
+"""Compiles the firmware's own functions with Numba, cached on disk until their source changes."""
+
+import hashlib
+import logging
+import sys
+import threading
+from collections import namedtuple
+from collections.abc import Callable, Iterator
+from functools import cache
+from pathlib import Path
+from types import FunctionType
+from typing import Any, TypeVar
+
+import numba
+import numpy as np
+import platformdirs
+from numba.core import event
+from numba.extending import register_jitable
+
+F = TypeVar("F", bound=Callable[..., Any])
+S = TypeVar("S")
+
+# Without Numba's reference counts, loops over tuples of arrays vectorise. Kernels cannot allocate.
+OPTIONS = {"_nrt": False, "error_model": "numpy"}
+
+_registered: set[FunctionType] = set()
+_layouts = threading.Lock()
+
+
+def kernel(function: F) -> F:
+    """Compile `function` with every plain function it calls inlined. Define those above it."""
+    callees = set(_callees(function))
+    for callee in callees - _registered:
+        register_jitable(forceinline=True, **OPTIONS)(callee)
+    _registered.update(callees)
+    # Numba watches only the kernel's own file, so each version of the sources gets a folder of its own.
+    folder = platformdirs.user_cache_path("antswarm") / "kernels" / _fingerprint({function, *callees})
+    usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+    try:
+        return numba.njit(cache=True, nogil=True, **OPTIONS)(function)
+    finally:
+        numba.config.CACHE_DIR = usual
+
+
+def columns(state: Callable[..., S], length: int) -> S:
+    """A firmware state class as kernels take it: a named tuple of zeroed arrays, an entry a robot."""
+    return as_tuple(state(lambda typecode: np.zeros(length, typecode)))
+
+
+def as_tuple(state: S) -> S:
+    """Any object's attributes as a named tuple."""
+    with _layouts:
+        return _layout(" ".join(vars(state)))(**vars(state))
+
+
+@cache
+def _layout(fields: str) -> Any:
+    layout = namedtuple("Columns", fields)  # type: ignore[misc]
+    layout.__qualname__ = f"Columns {fields}"  # Numba's cache finds it again through __getattr__
+    return layout
+
+
+def __getattr__(name: str) -> Any:
+    if name.startswith("Columns "):
+        return _layout(name.removeprefix("Columns "))
+    raise AttributeError(name)
+
+
+def _globals_used(function: Any) -> Iterator[Any]:
+    return (function.__globals__.get(name) for name in function.__code__.co_names)
+
+
+def _callees(function: Any) -> Iterator[FunctionType]:
+    for value in _globals_used(function):
+        if isinstance(value, FunctionType) and value.__module__.startswith("antswarm_"):
+            yield value
+            yield from _callees(value)
+
+
+def _fingerprint(functions: set[Any]) -> str:
+    files = {__file__, *(sys.modules[function.__module__].__file__ or "" for function in functions)}
+    constants = {repr(v) for f in functions for v in _globals_used(f) if isinstance(v, int | float)}
+    sources = b"".join(Path(file).read_bytes() for file in sorted(files))
+    return hashlib.sha256(sources + repr(sorted(constants)).encode()).hexdigest()[:16]
+
+
+class _Notice(event.Listener):
+    """Explains the wait, once, when a kernel is not in the cache."""
+
+    given = False
+
+    def on_start(self, compilation: Any) -> None:
+        if not self.given and compilation.data["dispatcher"].py_func.__module__.startswith("antswarm_"):
+            self.given = True
+            logging.getLogger("antswarm").info(
+                "Compiling the firmware for this computer; later runs skip this."
+            )
+
+    def on_end(self, compilation: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Notice())

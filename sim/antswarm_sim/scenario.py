@@ -1,0 +1,103 @@
+"""The settings that every world has, and what the engines and the window ask of a world."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Protocol
+
+from msgspec import Meta, Struct
+
+from antswarm_random import LAST_SEED
+from antswarm_sim.errors import BadInput
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from antswarm_sim.estimates import Columns, Scale
+
+MAX_ROBOTS = 10_000_000
+MAX_ROWS = 20_000_000  # robots x replicates
+MAX_ROUNDS = 1_000_000_000
+
+
+def about(description: str, **limits: Any) -> Meta:
+    """A setting's help text and limits. Settings with one become options of `sim` and `sweep`."""
+    return Meta(description=description, **limits)
+
+
+class World(Protocol):
+    """Some replicates in progress. Every array has an entry a robot, replicate after replicate."""
+
+    round: int
+    marked: NDArray[Any]
+
+    def advance(self, rounds: int) -> None: ...
+
+    def counts(self) -> Columns:
+        """The robots' raw counters, as `estimates.estimate` takes them."""
+
+    def positions(self) -> NDArray[Any] | None:
+        """Rows of x and y, in cells or metres. None for a world that cannot be drawn."""
+
+
+class Scenario(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    robots: Annotated[int, about("Robots in all.", ge=1, le=MAX_ROBOTS)] = 200
+    marked: Annotated[float, about("Fraction of robots with the property.", ge=0, le=1)] = 0.25
+    seed: Annotated[int, about("The same seed gives the same counts.", ge=0, le=LAST_SEED)] = 0
+    replicates: Annotated[int, about("Independent repeats.", ge=1, le=MAX_ROWS)] = 1
+    share: Annotated[bool, about("Robots that meet average their totals.")] = False
+    confidence: Annotated[float, about("Confidence of intervals and quorum decisions.", ge=0.5, lt=1)] = 0.95
+    quorum: Annotated[float, about("Decide whether the density is above this.", gt=0, le=1e6)] | None = None
+    quorum_fraction: (
+        Annotated[float, about("Decide whether the fraction is above this.", gt=0, lt=1)] | None
+    ) = None
+    engine: Annotated[Literal["compiled", "firmware"], about("Numba, or one object a robot.")] = "compiled"
+
+    unit: ClassVar[str]  # what density is counted per
+
+    def __post_init__(self) -> None:
+        if self.robots * self.replicates > MAX_ROWS:
+            raise BadInput(
+                f"robots x replicates is past the limit of {MAX_ROWS:,}; run several seeds instead"
+            )
+        if self.quorum and self.quorum_fraction:
+            raise BadInput("a robot decides one question: give quorum or quorum_fraction, not both")
+
+    @property
+    def total_rounds(self) -> int:
+        raise NotImplementedError
+
+    @property
+    def area(self) -> float:
+        """The world's size, in `unit`s."""
+        raise NotImplementedError
+
+    @property
+    def batch(self) -> int:
+        """How many replicates one world should hold."""
+        return 1
+
+    def world(self, replicates: range = range(1), threads: int = 1) -> World:
+        raise NotImplementedError
+
+    def scale(self) -> Scale:
+        """What turns these robots' counts into estimates. It may not depend on how many robots there are."""
+        raise NotImplementedError
+
+    @property
+    def marked_robots(self) -> int:
+        return round(self.marked * self.robots)
+
+    @property
+    def true_density(self) -> float:
+        """Of the others, as each robot sees it."""
+        return (self.robots - 1) / self.area
+
+
+def replicate_seed(seed: Any, replicate: Any) -> Any:
+    """The seed that runs this replicate alone. An odd stride keeps every replicate's distinct."""
+    return (seed + replicate * 663_608_941) & LAST_SEED
+
+
+def is_marked(robot: Any, robots: int, marked_robots: int, seed: Any) -> Any:
+    """Exactly `marked_robots` of the robots, and other ones with another seed."""
+    return (robot + seed * 1_000_003) % robots < marked_robots

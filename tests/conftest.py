@@ -1,0 +1,57 @@
+import os
+from dataclasses import dataclass
+from json import loads
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from antswarm_host.cli.main import run
+
+os.environ["SDL_VIDEODRIVER"] = "dummy"
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
+settings.load_profile("seeded")
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.status == 0, self.err
+        return loads(self.out)
+
+    def assert_refused(self, cause):
+        assert self.status == 2
+        assert self.out == ""
+        assert self.err.count("\n") == 1
+        assert cause in self.err
+
+
+@pytest.fixture
+def antswarm(capsys, monkeypatch, tmp_path):
+    """Runs a command line in this process, in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+
+    def command(*arguments):
+        capsys.readouterr()
+        status = run([str(argument) for argument in arguments])
+        return Outcome(status, *capsys.readouterr())
+
+    return command
+
+
+@pytest.fixture
+def public_data():
+    """Finds a public data file, which is not part of the project."""
+
+    def find(name):
+        folder = Path(os.environ.get("ANTSWARM_DATA", Path(__file__).parents[2] / "shared" / "data"))
+        if not (folder / name).exists():
+            pytest.skip(f"{name} is not in {folder}; set ANTSWARM_DATA")
+        return folder / name
+
+    return find
