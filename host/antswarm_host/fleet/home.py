@@ -1,0 +1,33 @@
+"""What this computer remembers about its fleet: labels, the swarm key, backups and source maps."""
+
+import os
+import secrets
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+import platformdirs
+
+from antswarm_sim.errors import BadInput
+
+KEY_BYTES = 16
+
+
+def home(*parts: str) -> Path:
+    """A path in the user's data folder, or in $ANTSWARM_HOME."""
+    return Path(os.environ.get("ANTSWARM_HOME") or platformdirs.user_data_dir("antswarm"), *parts)
+
+
+def swarm_key() -> bytes:
+    """The secret that this computer's robots and gateway share. It is made on first use."""
+    path = home("swarm.key")
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft:  # only its owner can read it
+            print(secrets.token_hex(KEY_BYTES), file=draft, flush=True)
+            with suppress(FileExistsError):  # another command made one first, and may have used it
+                os.link(draft.name, path)
+    with suppress(ValueError):
+        if len(key := bytes.fromhex(path.read_text("utf-8-sig"))) == KEY_BYTES:
+            return key
+    raise BadInput(f"{path} is not a swarm key of {2 * KEY_BYTES} hexadecimal digits")
