@@ -1,0 +1,96 @@
+"""What the firmware asks of a board's drivers. Never on a robot: a driver just has these methods.
+
+No method may wait for anything, beyond one sonar echo or one flash write.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol
+
+
+class Clock(Protocol):
+    """MicroPython's `time` module is one."""
+
+    def ticks_ms(self) -> int: ...
+
+    def ticks_diff(self, later: int, earlier: int, /) -> int: ...
+
+    def sleep_ms(self, ms: int, /) -> None:
+        """The loop has nothing to do. It may return early."""
+
+
+class Link(Protocol):
+    """The USB console, on which byte 3 must stay an interrupt. `microbit.uart` is one."""
+
+    def read(self) -> bytes | None:
+        """What has arrived; None or empty when nothing has."""
+
+    def write(self, data: bytes, /) -> object: ...
+
+
+class Panel(Protocol):
+    def light(self, on: bool, /) -> None: ...
+
+    def pressed(self) -> bool:
+        """Whether the button is down now. False on a board without one."""
+
+
+class Board(Protocol):
+    chip_id: bytes
+    noise: int  # 29 random bits, new at every boot
+    clock: Clock
+    link: Link
+    panel: Panel
+    store: Callable[[str, str], Any]  # `open`, for the modes "rb" and "wb"
+    print_exception: Callable[[BaseException], None]  # `sys.print_exception`
+
+
+class Drive(Protocol):
+    """Making one stops the motors."""
+
+    def wheels(self, left: int, right: int, /) -> None:
+        """Speeds from -100 to 100 percent; (0, 0) stops."""
+
+
+class Ranger(Protocol):
+    """A sonar, a distance sensor or a bumper. It is asked at most every 60 ms."""
+
+    def distance_mm(self) -> int | None:
+        """To the obstacle ahead; 0 for a pressed bumper. None when there is none, or no echo."""
+
+
+class Proximity(Protocol):
+    def touching(self) -> bool:
+        """Whether anything, robot or wall, is in range now."""
+
+
+class Radio(Protocol):
+    """Broadcasts of up to 250 bytes, with a receive queue of 2 KB or more."""
+
+    rssi: int  # in dBm, of the packet that `receive` last returned
+
+    def send(self, packet: bytes | bytearray, /) -> None:
+        """A packet that cannot be sent is dropped, without an exception."""
+
+    def receive(self) -> bytes | bytearray | None:
+        """The oldest waiting packet. It need only stay valid until the next call."""
+
+    def overflows(self) -> int:
+        """Packets dropped by a full queue since boot; -1 if the board cannot tell."""
+
+
+class Lattice(Protocol):
+    """Drive and sensor of a robot on a shared torus, whose robots take each round in lockstep."""
+
+    side: int
+
+    def join(self, trial: int, seed: int, number: int, robots: int, properties: int, /) -> None:
+        """Take the cell on which the simulator starts robot `number` of `robots` with this seed."""
+
+    def step(self, direction: int, beacon: bytearray, /) -> None:
+        """Move (0 to 3, or stay for a negative one), and show `beacon` to whoever shares the cell."""
+
+    def sense(self) -> Sequence[bytes] | None:
+        """Once after each step, the beacons of the others on this cell. None until all have stepped."""
+
+    def leave(self) -> None:
+        """The others no longer wait for this robot. Also called when it has not joined."""

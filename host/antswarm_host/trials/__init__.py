@@ -1,0 +1,1 @@
+"""Trials on real robots: starting, watching, stopping and collecting them."""

@@ -1,0 +1,87 @@
+"""How a robot or a gateway introduces itself."""
+
+import time
+from dataclasses import dataclass
+from typing import Protocol
+
+from antswarm_record import ARMED, IDLE, RUNNING
+from antswarm_wire import ANYONE, HELLO, VERSION, Lines, decode, encode
+
+ASK = b"\n" + encode(HELLO, ANYONE, 0, ())  # the newline ends any junk that the robot has received
+ASK_SECONDS = 0.25
+STATES = ("idle", "armed", "running", "finished", "stopped", "interrupted", "failed", "timed out")
+
+
+@dataclass(frozen=True)
+class Hello:
+    """Of a robot with another protocol version, only `protocol` and `id` are known."""
+
+    protocol: int
+    id: str  # the chip id, in hexadecimal
+    boot: int = 0
+    last_command: int = 0
+    state: int = IDLE
+    trial: int = 0
+    body: str = ""  # radio, proximity, lattice:SIDE or gateway:KEY
+    firmware: str = ""
+    board: str = ""
+    modules: tuple[str, ...] = ()
+
+    @property
+    def state_name(self) -> str:
+        return STATES[self.state]
+
+    @property
+    def holds_result(self) -> bool:
+        """Whether it has a trial, ended or not, that the host has not collected."""
+        return self.state != IDLE
+
+    @property
+    def busy(self) -> bool:
+        return self.state in (ARMED, RUNNING)
+
+    @property
+    def is_gateway(self) -> bool:
+        return self.body.startswith("gateway")
+
+
+class OpenPort(Protocol):
+    @property
+    def in_waiting(self) -> int: ...
+
+    def read(self, size: int, /) -> bytes: ...
+
+    def write(self, data: bytes, /) -> object: ...
+
+
+def parse_hello(words: list[bytes] | None) -> Hello | None:
+    try:
+        version, kind, boot, _, chip, *rest = (word.decode("ascii") for word in words or ())
+        if int(kind) != HELLO:
+            return None
+        chip = bytes.fromhex(chip).hex()
+        if int(version) != VERSION:
+            return Hello(int(version), chip)
+        last, state, trial, body, firmware, board, *modules = rest
+        known_state = range(len(STATES)).index(int(state))
+        numbers = int(boot), int(last), known_state, int(trial)
+        return Hello(VERSION, chip, *numbers, body, firmware, board, tuple(modules))
+    except ValueError:
+        return None
+
+
+def ask_hello(port: OpenPort, seconds: float = 3.0) -> Hello | None:
+    """Ask until it answers or time is up, whatever else it prints. This does not disturb a trial.
+
+    The port's read timeout should be about 0.05 s.
+    """
+    lines, now = Lines(), time.monotonic()
+    deadline, due = now + seconds, now
+    while (now := time.monotonic()) < deadline:
+        if now >= due:
+            port.write(ASK)
+            due = now + ASK_SECONDS
+        for line in lines.feed(port.read(port.in_waiting or 1)):
+            if hello := parse_hello(decode(line)):
+                return hello
+    return None
