@@ -1,0 +1,30 @@
+"""What each MicroPython port offers, whatever robot it is in."""
+
+from typing import Literal, NamedTuple
+
+
+class Family(NamedTuple):
+    name: str
+    platform: str  # sys.platform
+    filesystem: Literal["flat", "littlefs", "fat"]
+    receive_ring: int  # bytes that the serial port holds before it drops some
+    imports_mpy: bool
+
+
+FAMILIES = {
+    family.name: family
+    for family in (
+        Family("microbit", "microbit", "flat", 128, imports_mpy=False),
+        Family("esp32", "esp32", "littlefs", 260, imports_mpy=True),
+        Family("rp2", "rp2", "littlefs", 512, imports_mpy=True),
+        Family("pololu", "rp2", "fat", 512, imports_mpy=True),
+    )
+}
+
+FLAT_CHUNKS = 160
+FLAT_CHUNK_BYTES = 126
+
+
+def flat_chunks(name: str, size: int) -> int:
+    """The chunks that a micro:bit file takes. One that fills its last chunk exactly takes another."""
+    return (2 + len(name) + size) // FLAT_CHUNK_BYTES + 1

@@ -1,0 +1,1 @@
+"""Robots without hardware: real MicroPython processes on ptys, in one simulated world."""

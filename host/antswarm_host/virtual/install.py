@@ -1,0 +1,54 @@
+"""Desktop MicroPython: the one on PATH if it is the right version, else conda-forge's in the user's cache."""
+
+import asyncio
+import functools
+import logging
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+LATEST = "1.29"
+
+
+@functools.cache
+def micropython(version: str = LATEST) -> Path:
+    if found := shutil.which("micropython"):
+        ask = "import sys; print('%d.%d' % sys.implementation.version[:2])"
+        if subprocess.run([found, "-c", ask], capture_output=True, text=True).stdout.strip() == version:
+            return Path(found)
+    return conda_package("micropython", version) / "bin" / "micropython"
+
+
+def conda_package(name: str, version: str) -> Path:
+    return cached(f"{name}-{version}", lambda prefix: asyncio.run(_install(f"{name} {version}.*", prefix)))
+
+
+def cached(name: str, fill: Callable[[Path], object]) -> Path:
+    """A folder in the user's cache, filled on first use. It appears whole, however many processes race."""
+    folder = user_cache_path("antswarm", ensure_exists=True) / name
+    if not folder.exists():
+        logging.getLogger("antswarm").info("Installing %s into %s (once).", name, folder.parent)
+        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+            draft = Path(scratch, name)
+            fill(draft)
+            try:
+                draft.rename(folder)
+            except OSError:
+                if not folder.exists():
+                    raise
+    return folder
+
+
+async def _install(spec: str, prefix: Path) -> None:
+    import rattler
+
+    try:
+        system = rattler.VirtualPackage.detect()
+        records = await rattler.solve(["conda-forge"], [spec], virtual_packages=system)
+        await rattler.install(records, prefix, show_progress=False)
+    except Exception as error:  # rattler's errors share no base class
+        raise OSError(f"cannot install {spec} from conda-forge ({error}); put it on PATH instead") from None
