@@ -1,0 +1,47 @@
+"""`count(position)` by radio: every robot sends beacons, and counts the senders that are loud enough."""
+
+from antswarm_random import Generator, choose
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from antswarm_types import Column, NewColumn
+
+BEACONS_PER_ROUND = 3
+NEIGHBOUR_SLOTS = 128  # a power of two: the most neighbours that a round can count
+
+
+class BeaconTimer:
+    def __init__(self, column: "NewColumn") -> None:
+        self.wait_ms = column("i")
+        self.jitter_ms = column("i")
+
+
+def beacon_due(timer: BeaconTimer, generator: Generator, i: int, elapsed_ms: int, period_ms: int) -> bool:
+    """True once in each period, at a random moment, so that two robots do not collide again and again."""
+    timer.wait_ms[i] -= elapsed_ms
+    if timer.wait_ms[i] > 0:
+        return False
+    jitter_ms = choose(generator, i, period_ms)
+    timer.wait_ms[i] += period_ms + jitter_ms - timer.jitter_ms[i]
+    timer.jitter_ms[i] = jitter_ms
+    return True
+
+
+def is_new_neighbour(heard: "Column", sender: int, rssi: float, threshold: float) -> bool:
+    """True for a sender's first loud beacon of the round. `heard` is a hash set of the senders so far."""
+    if rssi >= threshold:
+        last = len(heard) - 1
+        for probe in range(last + 1):
+            slot = (sender + probe) & last
+            if heard[slot] == sender + 1:
+                break
+            if not heard[slot]:
+                heard[slot] = sender + 1
+                return True
+    return False
+
+
+def forget_neighbours(heard: "Column") -> None:
+    """Begin a round."""
+    for slot in range(len(heard)):
+        heard[slot] = 0
