@@ -1,0 +1,1 @@
+"""The trial log: one SQLite file of raw counts, for real and simulated trials alike."""

@@ -1,0 +1,186 @@
+"""A log as data frames: its raw counts, and the estimates that each trial's scale gives them."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from antswarm_host.log.records import WHOLE_TRIAL, Final, PropertyCount, Sample, Trial
+from antswarm_host.log.store import Log
+from antswarm_host.tables import as_frame
+from antswarm_reading import Readings, mean_reading, reading_margin
+from antswarm_sim.estimates import Columns, Scale, estimate
+
+ROBOT = ["trial", "id"]
+RAW = ["rounds", "encounters", "marked_encounters"]
+SHARED = [f"shared_{name}" for name in RAW]
+READINGS = ["readings", "reading_sum", "reading_squares"]
+TEXT = {"id", "name", "board", "firmware", "outcome", "route", "property"}
+ESTIMATES = list(estimate(dict.fromkeys(RAW, np.ones(1)), Scale()))
+FIRST = ["trial", "robot", "id", "name", "marked", *RAW, *ESTIMATES]
+TRUTH = ["true_density", "true_fraction"]
+MISSING = "missing"  # the outcome of a robot whose final counts have not arrived
+
+
+def finals(log: Log, trials: Sequence[Trial] | None = None) -> pl.DataFrame:
+    """A row for each robot of each trial, missing and excluded ones too."""
+    with log.transaction(write=False):
+        trials = log.trials() if trials is None else trials
+        fields = dict.fromkeys([*ROBOT, "robot", "name", "board", "firmware", *Final._fields])
+        frame = _read(log, "robots", list(fields), trials).sort("trial", "robot")
+        frame = frame.with_columns(pl.col("outcome").fill_null(MISSING))
+        if frame["readings"].count():
+            frame = frame.hstack(_by_scale(frame, trials, _reading_estimates))
+        frame = _finish(log, frame, trials)
+    return _tidy(frame, [*TRUTH, "unit", "seed", "outcome", "excluded"])
+
+
+def series(log: Log, trials: Sequence[Trial] | None = None) -> pl.DataFrame:
+    """A row for each sample of each robot, in order of rounds. Final counts are a robot's last sample."""
+    with log.transaction(write=False):
+        trials = log.trials() if trials is None else trials
+        robots = _read(log, "robots", [*ROBOT, "robot", "name", "marked"], trials)
+        frame = (
+            counts_over_time(log, trials)
+            .join(robots, on=ROBOT, how="left", maintain_order="left")
+            .sort("trial", "robot", "rounds")
+        )
+        frame = _finish(log, frame, trials)
+    return _tidy(frame, ["seconds", *TRUTH, "excluded"], drop=["unit", "seed", "exclusion_reason"])
+
+
+def counts_over_time(log: Log, trials: Sequence[Trial]) -> pl.DataFrame:
+    """The raw part of `series`, in no particular order."""
+    unsampled = """AND rounds IS NOT NULL AND NOT EXISTS (SELECT 1 FROM samples
+        WHERE (samples.trial, samples.id, samples.rounds) = (robots.trial, robots.id, robots.rounds))"""
+    samples = _read(log, "samples", Sample._fields, trials)
+    return pl.concat([samples, _read(log, "robots", Sample._fields, trials, unsampled)])
+
+
+def with_estimates(counts: pl.DataFrame, trials: Sequence[Trial]) -> pl.DataFrame:
+    return counts.hstack(_by_scale(counts, trials, _estimates))
+
+
+def _read(log: Log, table: str, fields: Sequence[str], trials: Sequence[Trial], also: str = "") -> Any:
+    """Each column crosses from SQLite as one JSON array a trial, several times faster than row by row."""
+    source = f"FROM {table} WHERE trial IN (SELECT value FROM json_each(?)) {also}"
+    numbers = [str([trial.trial for trial in trials])]
+    filled = log.query(f"SELECT {', '.join(f'count({name})' for name in fields)} {source}", numbers)[0]
+    used = [name for name, count in zip(fields, filled, strict=True) if count]
+    if not used:
+        return pl.DataFrame(schema={name: _type(name) for name in fields})
+    arrays = ", ".join(
+        # SQLite's JSON rounds floats to 15 digits, and `quote` does not.
+        f"'[' || lower(group_concat(quote({name}))) || ']'"
+        if _type(name) == pl.Float64
+        else f"json_group_array({name})"
+        for name in used
+    )
+    rows = log.query(f"SELECT {arrays} {source} GROUP BY trial", numbers)
+    return pl.DataFrame(rows, dict.fromkeys(used, pl.String), orient="row").select(
+        pl.col(name).str.json_decode(pl.List(_type(name))).explode()
+        if name in used
+        else pl.lit(None, _type(name)).alias(name)
+        for name in fields
+    )
+
+
+def _type(name: str) -> Any:
+    return pl.String if name in TEXT else pl.Float64 if name.startswith("shared_") else pl.Int64
+
+
+def _finish(log: Log, frame: pl.DataFrame, trials: Sequence[Trial]) -> pl.DataFrame:
+    frame = _with_properties(log, with_estimates(frame, trials), trials)
+    facts = {"trial": int, "seed": int, "unit": str, "round_ms": int, "true_density": float}
+    facts |= {"true_robots": int, "true_marked": int}
+    about = pl.DataFrame({name: [getattr(trial, name) for trial in trials] for name in facts}, facts)
+    robots, marked = pl.col("true_robots"), pl.col("true_marked")
+    own = pl.coalesce("marked", marked / robots)
+    return (
+        with_exclusions(log, frame)
+        .join(about, on="trial", how="left", maintain_order="left")
+        .with_columns(
+            pl.col("marked").cast(pl.Boolean),
+            true_fraction=pl.when(robots > 1).then(((marked - own) / (robots - 1)).clip(0, 1)),
+            seconds=pl.col("rounds") * pl.col("round_ms") / 1000,
+        )
+        .drop("true_robots", "true_marked", "round_ms")
+    )
+
+
+def with_exclusions(log: Log, frame: pl.DataFrame) -> pl.DataFrame:
+    rows = log.query("SELECT trial, id, reason FROM excluded")
+    reasons = pl.DataFrame(rows, {"trial": int, "id": str, "exclusion_reason": str}, orient="row")
+    whole = reasons.filter(pl.col("id") == WHOLE_TRIAL).select("trial", whole="exclusion_reason")
+    return (
+        frame.join(reasons, on=ROBOT, how="left", maintain_order="left")
+        .join(whole, on="trial", how="left", maintain_order="left")
+        .with_columns(pl.coalesce("exclusion_reason", "whole"))
+        .with_columns(excluded=pl.col("exclusion_reason").is_not_null())
+        .drop("whole")
+    )
+
+
+def _with_properties(log: Log, frame: pl.DataFrame, trials: Sequence[Trial]) -> pl.DataFrame:
+    """Every further property gets the columns that the first has, from the same formulas."""
+    moment = [*ROBOT, "rounds"]
+    counts = _read(log, "property_counts", PropertyCount._fields, trials).rename(
+        {"encounters": "marked_encounters", "shared_encounters": "shared_marked_encounters"}
+    )
+    totals = frame.select(*moment, "encounters", "shared_rounds", "shared_encounters")
+    for (name,), rows in counts.sort("property").group_by("property", maintain_order=True):
+        rows = with_estimates(totals.join(rows, on=moment, how="left", maintain_order="left"), trials)
+        columns = rows.select(
+            pl.col("carried").cast(pl.Boolean),
+            pl.col("marked_encounters").alias("encounters"),
+            pl.col("marked_density").alias("density"),
+            pl.col("^fraction.*$"),
+        )
+        frame = frame.hstack(columns.select(pl.all().name.prefix(f"property_{name}_")))
+    return frame
+
+
+def _by_scale(
+    frame: pl.DataFrame, trials: Sequence[Trial], compute: Callable[[pl.DataFrame, Scale], Columns]
+) -> pl.DataFrame:
+    """`compute` for all rows of one scale at once, since a log may hold thousands of small trials."""
+    scales: dict[Scale, int] = {}
+    places = {trial.trial: scales.setdefault(trial.scale, len(scales)) for trial in trials}
+    keyed = frame.with_row_index("row").with_columns(
+        scale=pl.col("trial").replace_strict(places, return_dtype=pl.Int64),
+        sharing=pl.col("shared_rounds").is_not_null(),
+    )
+    columns = {name: np.empty(len(frame)) for name in compute(frame.clear(), Scale())}
+    known = list(scales)
+    for (place, _), rows in keyed.group_by("scale", "sharing"):
+        where = rows["row"].to_numpy()
+        for name, values in compute(rows, known[place]).items():
+            columns[name][where] = values
+    return as_frame(columns)
+
+
+def _estimates(rows: pl.DataFrame, scale: Scale) -> Columns:
+    names = RAW + SHARED if rows["shared_rounds"].count() else RAW
+    return estimate({name: rows[name].to_numpy() for name in names}, scale)
+
+
+def _reading_estimates(rows: pl.DataFrame, scale: Scale) -> Columns:
+    count, total, squares = (rows[name].fill_null(0).to_numpy() for name in READINGS)
+    heard: Any = Readings(lambda typecode: [])
+    heard.readings = count
+    heard.reading_floor, heard.reading_rest = np.divmod(total, np.maximum(count, 1))
+    heard.square_floor, heard.square_rest = np.divmod(squares, np.maximum(count, 1))
+    every: Any = slice(None)
+    factor = scale.factor(rows["rounds"].to_numpy())
+    with np.errstate(invalid="ignore", divide="ignore"):
+        mean: Any = mean_reading(heard, every)
+        margin = np.where(count > 3 * factor, reading_margin(heard, every, factor, scale.z), np.nan)
+    return {"reading": mean, "reading_low": mean - margin, "reading_high": mean + margin}
+
+
+def _tidy(frame: pl.DataFrame, always: list[str], drop: Sequence[str] = ()) -> pl.DataFrame:
+    """The fixed columns, then those others that hold anything."""
+    fixed = FIRST + always
+    others = [name for name in frame.columns if name not in (*fixed, *drop) and frame[name].count()]
+    return frame.select(fixed + others)

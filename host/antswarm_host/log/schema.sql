@@ -1,0 +1,107 @@
+-- Format 1. docs/log.md explains each column. NULL always means "not known".
+
+CREATE TABLE trials (
+    trial INTEGER PRIMARY KEY,
+    key TEXT NOT NULL UNIQUE,
+    kind TEXT NOT NULL,
+    started TEXT NOT NULL,
+    revised TEXT,
+    seed INTEGER NOT NULL,
+    rounds INTEGER NOT NULL,
+    round_ms INTEGER,
+    settings TEXT NOT NULL,
+    properties TEXT NOT NULL,
+    scale TEXT NOT NULL,
+    unit TEXT NOT NULL,
+    arena TEXT,
+    area REAL,
+    true_robots INTEGER,
+    true_marked INTEGER,
+    firmware TEXT,
+    version TEXT NOT NULL,
+    command TEXT
+);
+
+CREATE TABLE robots (
+    trial INTEGER NOT NULL REFERENCES trials,
+    id TEXT NOT NULL,
+    robot INTEGER NOT NULL,
+    name TEXT,
+    marked INTEGER,
+    board TEXT,
+    firmware TEXT,
+    outcome TEXT,
+    route TEXT,
+    rounds INTEGER,
+    encounters INTEGER,
+    marked_encounters INTEGER,
+    shared_rounds NUMERIC,
+    shared_encounters NUMERIC,
+    shared_marked_encounters NUMERIC,
+    decision INTEGER,
+    decision_round INTEGER,
+    readings INTEGER,
+    reading_sum INTEGER,
+    reading_squares INTEGER,
+    packets_heard INTEGER,
+    packets_lost INTEGER,
+    packets_rejected INTEGER,
+    overflows INTEGER,
+    lines_lost INTEGER,
+    PRIMARY KEY (trial, id)
+) WITHOUT ROWID;
+
+CREATE TABLE samples (
+    trial INTEGER NOT NULL,
+    id TEXT NOT NULL,
+    rounds INTEGER NOT NULL,
+    encounters INTEGER NOT NULL,
+    marked_encounters INTEGER,
+    shared_rounds NUMERIC,
+    shared_encounters NUMERIC,
+    shared_marked_encounters NUMERIC,
+    decision INTEGER,
+    PRIMARY KEY (trial, id, rounds)
+) WITHOUT ROWID;
+
+CREATE TABLE property_counts (
+    trial INTEGER NOT NULL,
+    id TEXT NOT NULL,
+    rounds INTEGER NOT NULL,
+    property TEXT NOT NULL,
+    encounters INTEGER NOT NULL,
+    shared_encounters NUMERIC,
+    carried INTEGER,
+    PRIMARY KEY (trial, id, rounds, property)
+) WITHOUT ROWID;
+
+CREATE TABLE events (
+    trial INTEGER NOT NULL,
+    id TEXT NOT NULL,
+    rounds INTEGER NOT NULL,
+    kind TEXT NOT NULL,
+    detail TEXT NOT NULL,
+    PRIMARY KEY (trial, id, rounds, kind)
+) WITHOUT ROWID;
+
+CREATE TABLE notes (
+    trial INTEGER NOT NULL,
+    written TEXT NOT NULL,
+    text TEXT NOT NULL,
+    PRIMARY KEY (trial, written, text)
+) WITHOUT ROWID;
+
+CREATE TABLE exclusions (
+    trial INTEGER NOT NULL,
+    id TEXT NOT NULL,
+    written TEXT NOT NULL,
+    excluded INTEGER NOT NULL,
+    reason TEXT NOT NULL,
+    PRIMARY KEY (trial, id, written)
+) WITHOUT ROWID;
+
+-- The latest word on each robot stands. An empty id means the whole trial.
+CREATE VIEW excluded AS
+SELECT trial, id, reason
+FROM (SELECT trial, id, excluded, reason, max(written) FROM exclusions GROUP BY trial, id)
+WHERE excluded;

@@ -1,0 +1,139 @@
+"""A simulation's result as trials in a log, or as a table."""
+
+import functools
+import hashlib
+import shlex
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+import polars as pl
+
+import antswarm_density
+from antswarm_host.log.records import SIMULATED, Final, Sample, Trial, now
+from antswarm_host.log.store import Log
+from antswarm_host.tables import as_frame
+from antswarm_sim.run import Result
+from antswarm_sim.scenario import Scenario
+from antswarm_sim.settings import make_scenario, settings_of
+
+ROWS_PER_COMMIT = 200_000  # whole trials, but few enough that other commands get their turn
+ROWS_PER_INSERT = 500
+ALWAYS_SPELT_OUT = ("robots", "marked", "side", "rounds", "arena", "duration")
+
+
+def result_frame(result: Result) -> pl.DataFrame:
+    """A row for each robot of each replicate."""
+    replicates, robots = result.marked.shape
+    return as_frame(
+        {
+            "replicate": np.repeat(np.arange(replicates), robots),
+            "robot": np.tile(np.arange(robots), replicates),
+            **{name: values.ravel() for name, values in result.columns.items()},
+        }
+    )
+
+
+def store_result(
+    result: Result, path: Path | str, progress: Callable[[float], None] = lambda share_done: None
+) -> list[int]:
+    """Add a trial for each replicate, unless the log has that very run already. Returns their numbers."""
+    replicates, robots = result.marked.shape
+    step = max(1, ROWS_PER_COMMIT // (robots * (1 + len(result.sample_rounds))))
+    trial_for = _trial_maker(result)
+    numbers: list[int] = []
+    with Log(path, create=True) as log:
+        for start in range(0, replicates, step):
+            rows = slice(start, start + step)
+            with log.transaction():
+                numbers += [log.add_trial(trial_for(seed)) for seed in result.seeds[rows].tolist()]
+                _store_replicates(log, result, rows, np.array(numbers[rows]))
+            progress(len(numbers) / replicates)
+    return numbers
+
+
+def scenario_of(trial: Trial) -> Scenario:
+    """The scenario that reruns a simulated trial exactly."""
+    return make_scenario(**trial.settings, seed=trial.seed)
+
+
+def sim_command(scenario: Scenario) -> str:
+    """The command line that runs a scenario, less its seed and replicates."""
+    settings = settings_of(scenario)
+    plain = settings_of(make_scenario(arena=settings.get("arena")))
+    words = ["antswarm", "sim"]
+    for name, value in settings.items():
+        if name not in ("seed", "replicates") and (value != plain[name] or name in ALWAYS_SPELT_OUT):
+            words += _option(name, value, plain[name])
+    return shlex.join(words)
+
+
+def _option(name: str, value: Any, default: Any) -> Iterator[str]:
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            if not isinstance(default, dict) or inner != default.get(key):
+                yield from _option(f"{name}.{key}", inner, None)
+    elif value is not None:
+        text = value if isinstance(value, str) else msgspec.json.encode(value).decode()
+        yield from (f"--{name}", text) if name in ALWAYS_SPELT_OUT else ("--set", f"{name}={text}")
+
+
+def _trial_maker(result: Result) -> Callable[[int], Trial]:
+    scenario = result.scenario
+    settings = {k: v for k, v in settings_of(scenario).items() if k not in ("seed", "replicates")}
+    setup = hashlib.sha256(msgspec.json.encode([settings, firmware_hash()], order="sorted")).hexdigest()[:16]
+    command, started = sim_command(scenario), now()
+    template = Trial(
+        key="",
+        seed=0,
+        kind=SIMULATED,
+        started=started,
+        rounds=scenario.total_rounds,
+        round_ms=getattr(scenario, "round_ms", None),
+        settings=settings,
+        scale=result.scale,
+        unit=scenario.unit,
+        arena=settings.get("arena"),
+        area=float(scenario.area),
+        true_robots=scenario.robots,
+        true_marked=scenario.marked_robots,
+        firmware=firmware_hash(),
+    )
+    return lambda seed: msgspec.structs.replace(
+        template, key=f"sim-{setup}-{seed}", seed=seed, command=f"{command} --seed {seed}"
+    )
+
+
+@functools.cache
+def firmware_hash() -> str:
+    """Of the robot logic that the simulator runs."""
+    sources = sorted(Path(antswarm_density.__file__).parent.glob("antswarm_*.py"))
+    return hashlib.sha256("".join(path.read_text("utf-8") for path in sources).encode()).hexdigest()[:16]
+
+
+def _store_replicates(log: Log, result: Result, rows: slice, trials: Any) -> None:
+    robots = np.arange(result.scenario.robots)
+    order = np.argsort(robots.astype(str))  # rows go in fastest in the order of their keys
+    finals = {name: result.counts[name][rows][:, order] for name in Final._fields if name in result.counts}
+    finals |= {"trial": trials[:, None], "id": order, "robot": order, "marked": result.marked[rows][:, order]}
+    _insert(log, "robots", finals, outcome="'done'")
+    if result.series:
+        samples = {
+            name: result.series[name][rows].transpose(0, 2, 1)[:, order]
+            for name in Sample._fields
+            if name in result.series
+        }
+        _insert(log, "samples", {"trial": trials[:, None, None], "id": order[:, None], **samples})
+
+
+def _insert(log: Log, table: str, columns: dict[str, Any], **constants: str) -> None:
+    """Hundreds of rows a statement, which is several times faster than one."""
+    flat = [values.ravel() for values in np.broadcast_arrays(*columns.values())]
+    names = ", ".join([*columns, *constants])
+    row = f"({', '.join(['?'] * len(flat) + list(constants.values()))})"
+    for start in range(0, len(flat[0]), ROWS_PER_INSERT):
+        block = np.column_stack([values[start : start + ROWS_PER_INSERT] for values in flat])
+        rows = ", ".join([row] * len(block))
+        log.query(f"INSERT OR IGNORE INTO {table} ({names}) VALUES {rows}", block.ravel().tolist())

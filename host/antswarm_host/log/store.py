@@ -1,0 +1,200 @@
+"""Writing and looking up trials. Storing a record twice is the same as storing it once."""
+
+import functools
+import sqlite3
+from collections import defaultdict
+from collections.abc import Iterable
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from antswarm_host.log.database import Database, check_place
+from antswarm_host.log.records import (
+    WHOLE_TRIAL,
+    Event,
+    Exclusion,
+    Final,
+    Note,
+    PropertyCount,
+    Record,
+    Robot,
+    Sample,
+    Trial,
+    now,
+)
+from antswarm_sim.errors import BadInput
+from antswarm_sim.estimates import Scale
+
+TRIAL_FIELDS = Trial.__struct_fields__
+JSON_FIELDS = {"settings": dict[str, Any], "properties": tuple[str, ...], "scale": Scale}
+TABLES: dict[Any, str] = {
+    Robot: "robots",
+    Sample: "samples",
+    PropertyCount: "property_counts",
+    Event: "events",
+    Note: "notes",
+    Exclusion: "exclusions",
+}
+
+
+def check_log(path: Path | str) -> None:
+    """Refuse a path that could not take a trial, before any work and without making a file."""
+    path = Path(path)
+    check_place(path, create=True)
+    if path.exists() and path.stat().st_size:
+        Log(path).close()
+
+
+class Log(Database):
+    def add_trial(self, trial: Trial) -> int:
+        """Its number. If the log already has a trial with this key, that one stands."""
+        values = _encoded(msgspec.structs.asdict(trial) | {"version": trial.version or _version()})
+        del values["trial"]
+        with self.transaction() as connection:
+            connection.execute(_insert("trials", tuple(values)) + " DO NOTHING", tuple(values.values()))
+            return self.query("SELECT trial FROM trials WHERE key = ?", [trial.key])[0][0]
+
+    def revise(self, trial: int, **changes: Any) -> None:
+        """Set what was learnt later, such as `scale`, `area` or `true_robots`."""
+        revised = msgspec.structs.replace(self.trial(trial), **{"revised": now(), **changes})
+        values = _encoded({name: getattr(revised, name) for name in ("revised", *changes)})
+        assignments = ", ".join(f"{name} = ?" for name in values)
+        with self.transaction():
+            self.query(f"UPDATE trials SET {assignments} WHERE trial = ?", [*values.values(), trial])
+
+    def store(self, records: Iterable[Record]) -> None:
+        """Any mixture of records, in one transaction that is on disk when this returns.
+
+        A record that is already there only gains the values that it lacked.
+        """
+        by_kind = defaultdict(list)
+        for record in records:
+            by_kind[type(record)].append(record)
+        with self.transaction() as connection:
+            for kind, table in TABLES.items():
+                connection.executemany(_fill_in(table, kind._fields), by_kind[kind])
+            _store_finals(connection, by_kind[Final])
+
+    def note(self, text: str, trial: int | str | None = None) -> int:
+        """Returns the trial's number."""
+        number = self.trial(trial).trial
+        self.store([Note(number, now(), _some_text(text, "a note"))])
+        return number
+
+    def exclude(
+        self, reason: str, trial: int | str | None = None, robots: Iterable[str] = (), *, undo: bool = False
+    ) -> int:
+        """Leave some robots, or else the whole trial, out of summaries. Returns the trial's number."""
+        number, reason = self.trial(trial).trial, _some_text(reason, "the reason")
+        ids = [self._robot_id(number, str(robot)) for robot in robots] or [WHOLE_TRIAL]
+        if undo and not set(ids) <= set(self.exclusions().get(number, ())):
+            raise BadInput(f"that is not excluded in trial {number}, so there is nothing to undo")
+        self.store(Exclusion(number, id, now(), not undo, reason) for id in ids)
+        return number
+
+    def trials(self) -> list[Trial]:
+        return self._trials("ORDER BY trial")
+
+    def trial(self, which: int | str | None = None) -> Trial:
+        """By number or key. With neither, the one that started last."""
+        if which is None:
+            found = self._trials("ORDER BY started DESC, trial DESC LIMIT 1")
+        else:
+            found = self._trials("WHERE trial = ?1 OR key = ?1 ORDER BY trial = ?1 DESC", str(which))
+        if found:
+            return found[0]
+        count = self.query("SELECT count(*) FROM trials")[0][0]
+        raise BadInput(
+            f"{self.path} has no trial {which}; its trials are numbered 1 to {count}"
+            if count
+            else f"{self.path} has no trials yet"
+        )
+
+    def find_trial(self, key: str) -> Trial | None:
+        return next(iter(self._trials("WHERE key = ?", key)), None)
+
+    def robots(self, trial: int, *, missing: bool = False) -> list[Robot]:
+        """All that the trial expects, or only those whose final counts have not arrived."""
+        condition = "AND rounds IS NULL" if missing else ""
+        sql = f"SELECT {', '.join(Robot._fields)} FROM robots WHERE trial = ? {condition} ORDER BY robot"
+        return [Robot(*row) for row in self.query(sql, [trial])]
+
+    def notes(self, trial: int | None = None) -> list[Note]:
+        return self._records(Note, trial)
+
+    def events(self, trial: int | None = None) -> list[Event]:
+        return self._records(Event, trial)
+
+    def exclusions(self) -> dict[int, dict[str, str]]:
+        """The reasons in force, by trial and then by robot id or `WHOLE_TRIAL`."""
+        reasons: dict[int, dict[str, str]] = {}
+        for trial, id, reason in self.query("SELECT trial, id, reason FROM excluded"):
+            reasons.setdefault(trial, {})[id] = reason
+        return reasons
+
+    def _records(self, kind: Any, trial: int | None) -> list[Any]:
+        sql = f"SELECT {', '.join(kind._fields)} FROM {TABLES[kind]} WHERE trial = coalesce(?, trial)"
+        return [kind(*row) for row in self.query(sql + " ORDER BY 1, 2, 3", [trial])]
+
+    def _trials(self, clause: str, *parameters: Any) -> list[Trial]:
+        decode = functools.cache(lambda name, text: msgspec.json.decode(text, type=JSON_FIELDS[name]))
+        trials = []
+        for row in self.query(f"SELECT {', '.join(TRIAL_FIELDS)} FROM trials {clause}", parameters):
+            values = dict(zip(TRIAL_FIELDS, row, strict=True))
+            trials.append(Trial(**values | {name: decode(name, values[name]) for name in JSON_FIELDS}))
+        return trials
+
+    def _robot_id(self, trial: int, robot: str) -> str:
+        for test in ("name = ?", "id = ?", "name = ? COLLATE NOCASE", "id = ? COLLATE NOCASE", "robot = ?"):
+            found = self.query(f"SELECT id FROM robots WHERE trial = ? AND {test}", [trial, robot])
+            if len(found) > 1:
+                ids = ", ".join(id for (id,) in found)
+                raise BadInput(f"{robot} fits several robots of trial {trial}; give one of the ids {ids}")
+            if found:
+                return found[0][0]
+        raise BadInput(f"trial {trial} has no robot with the name, id or number {robot}")
+
+
+def _store_finals(connection: sqlite3.Connection, finals: list[Any]) -> None:
+    """The result with the most rounds stands, whichever route brought it and in whatever order."""
+    values = {name: f"?{place}" for place, name in enumerate(Final._fields, 1) if place > 2}
+    assignments = ", ".join(
+        f"{name} = CASE WHEN rounds = {values['rounds']} THEN coalesce({name}, {value}) "
+        f"ELSE {f'coalesce({value}, marked)' if name == 'marked' else value} END"
+        for name, value in values.items()
+    )
+    update = f"UPDATE robots SET {assignments} WHERE trial = ?1 AND id = ?2 AND coalesce(rounds, 0) <= ?3"
+    for final in finals:
+        if not connection.execute("SELECT 1 FROM robots WHERE trial = ? AND id = ?", final[:2]).fetchone():
+            raise LookupError(f"store robot {final.id} in trial {final.trial} before its final counts")
+    connection.executemany(update, finals)
+
+
+def _insert(table: str, fields: tuple[str, ...]) -> str:
+    return f"INSERT INTO {table} ({', '.join(fields)}) VALUES ({', '.join('?' * len(fields))}) ON CONFLICT"
+
+
+@functools.cache
+def _fill_in(table: str, fields: tuple[str, ...]) -> str:
+    gaps = ", ".join(f"{name} = coalesce({name}, excluded.{name})" for name in fields[2:] if name != "rounds")
+    return f"{_insert(table, fields)} DO UPDATE SET {gaps}"
+
+
+def _encoded(values: dict[str, Any]) -> dict[str, Any]:
+    return {
+        name: msgspec.json.encode(value, order="sorted").decode() if name in JSON_FIELDS else value
+        for name, value in values.items()
+    }
+
+
+def _some_text(text: str, what: str) -> str:
+    if not text.strip():
+        raise BadInput(f"{what} cannot be empty")
+    return text.encode(errors="replace").decode()
+
+
+@functools.cache
+def _version() -> str:
+    return version("antswarm")

@@ -1,0 +1,34 @@
+"""Tables on disk, for every command that writes one."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+import polars.selectors as cs
+
+from antswarm_host.files import replacing
+
+FORMULA_START = r"^(\s*[=+\-@]|[\t\r])"
+
+
+def as_frame(table: pl.DataFrame | Mapping[str, Any]) -> pl.DataFrame:
+    """A data frame in which NaN is a missing value."""
+    return pl.DataFrame(table).with_columns(cs.float().fill_nan(None))
+
+
+def write_csv(table: pl.DataFrame | Mapping[str, Any], path: Path | str) -> None:
+    """Missing values are empty, and truth values 0 or 1.
+
+    Text that a spreadsheet would run as a formula gets a leading apostrophe.
+    """
+    frame = as_frame(table).with_columns(
+        cs.boolean().cast(pl.Int8), cs.string().str.replace(FORMULA_START, "'$1")
+    )
+    with replacing(Path(path)) as draft, draft.open("wb") as file:
+        frame.write_csv(file)
+
+
+def write_parquet(table: pl.DataFrame | Mapping[str, Any], path: Path | str) -> None:
+    with replacing(Path(path)) as draft, draft.open("wb") as file:
+        as_frame(table).write_parquet(file)
