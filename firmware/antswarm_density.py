@@ -14,6 +14,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from antswarm_types import NewColumn
 
+STAY = -1  # the direction of a robot that does not move
+
 
 class Counts:
     def __init__(self, column: "NewColumn") -> None:

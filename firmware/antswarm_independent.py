@@ -1,13 +1,4 @@
-"""Algorithm 1: half the robots stand still and half march one way, so that no two meet twice."""
-
-from antswarm_random import Generator, choose
-
-STAY = -1
-
-
-def independent_step(generator: Generator, i: int) -> int:
-    """Drawn once, and taken every round."""
-    return STAY if choose(generator, i, 2) else 0
+"""Algorithm 1: half the robots stand still and half march one way (the FIXED walk), so no two meet twice."""
 
 
 def independent_count(encounters: float, rounds: float) -> float:

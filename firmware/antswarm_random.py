@@ -38,6 +38,15 @@ def choose(generator: Generator, i: int, choices: int) -> int:
     return draw(generator, i) * choices >> 16
 
 
+def choose_many(generator: Generator, i: int, choices: int) -> int:
+    """One of range(choices), exactly evenly, for at most LAST_SEED choices."""
+    while True:
+        bits = draw(generator, i) >> 1 << 15 | draw(generator, i) >> 1
+        choice = bits % choices
+        if bits - choice <= LAST_SEED - choices + 1:
+            return choice
+
+
 def sow(generator: Generator, i: int, seed: int, robot: int) -> None:
     """Start the stream that belongs to this trial's seed and this robot's number, both 0 to LAST_SEED."""
     generator.a[i] = seed & WORD

@@ -13,6 +13,12 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def session_home(tmp_path_factory):
+    """Keeps labels, swarm keys and saved programs out of the user's own folder."""
+    os.environ["ANTSWARM_HOME"] = str(tmp_path_factory.mktemp("home"))
+
+
 @dataclass
 class Outcome:
     status: int
