@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
 from antswarm_sim.errors import BadInput
 from antswarm_sim.scenario import MAX_ROUNDS, Scenario, World, about
+from antswarm_walks import FIXED, LAZY, LEVY, PERSISTENT, SIMPLE
 
 if TYPE_CHECKING:
     from antswarm_sim.estimates import Scale
@@ -14,6 +15,7 @@ MAX_SIDE = 1_000_000_000
 MAX_CELLS = 1 << 60
 MAX_EXPANDER_CELLS = 10_000_000  # its edges are stored
 BATCH_ROBOTS = 2048  # small replicates run side by side, up to what stays in the processor's cache
+WALKS = {"simple": SIMPLE, "lazy": LAZY, "persistent": PERSISTENT, "levy": LEVY}
 
 Topology = Literal["torus", "hypercube", "complete", "expander"]
 
@@ -61,9 +63,12 @@ class LatticeScenario(Scenario, frozen=True, kw_only=True):
 
     @property
     def directions(self) -> int:
-        """How many cells a robot can step to."""
-        by_topology = {"torus": 2 * self.dims, "hypercube": self.dims, "expander": self.degree}
-        return by_topology.get(self.topology, self.cells)
+        """The steps a robot chooses from. On a complete graph there is one, and the world picks the cell."""
+        return {"complete": 1, "expander": self.degree}.get(self.topology, 2 * self.dims)
+
+    @property
+    def walk_code(self) -> int:
+        return FIXED if self.algorithm == "independent" else WALKS[self.walk]
 
     @property
     def total_rounds(self) -> int:

@@ -1,0 +1,53 @@
+"""Remembers on disk what a pilot simulation measured."""
+
+import functools
+import hashlib
+import os
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, ParamSpec, TypeVar, get_type_hints
+
+import msgspec
+import platformdirs
+
+import antswarm_density
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def cached(function: Callable[P, T]) -> Callable[P, T]:
+    """Keep results until the firmware or the function's package changes. Arguments and result are plain data."""
+
+    @functools.wraps(function)
+    def remembering(*arguments: P.args, **keywords: P.kwargs) -> T:
+        sources = _sources(Path(function.__code__.co_filename).parent)
+        call = msgspec.json.encode([function.__name__, arguments, keywords])
+        file = (
+            platformdirs.user_cache_path("antswarm") / "pilots" / hashlib.sha256(sources + call).hexdigest()
+        )
+        with suppress(OSError, msgspec.DecodeError):
+            return msgspec.json.decode(file.read_bytes(), type=get_type_hints(function)["return"])
+        result = function(*arguments, **keywords)
+        with suppress(OSError):
+            _keep(file, result)
+        return result
+
+    return remembering
+
+
+def _keep(file: Path, result: Any) -> None:
+    file.parent.mkdir(parents=True, exist_ok=True)
+    draft = file.with_suffix(f".{os.getpid()}-{threading.get_ident()}")
+    draft.write_bytes(msgspec.json.encode(result))
+    draft.replace(file)
+
+
+@functools.cache
+def _sources(package: Path) -> bytes:
+    logic = ("random", "density", "walks", "share", "interval", "motion", "neighbours")
+    firmware = [Path(antswarm_density.__file__).with_name(f"antswarm_{name}.py") for name in logic]
+    files = [*sorted(package.glob("*.py")), *filter(Path.exists, firmware)]
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).digest()

@@ -1,0 +1,147 @@
+"""The compiled engine: lays out many robots' state for the kernels, and shares rounds among threads."""
+
+import copy
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from antswarm_density import Counts
+from antswarm_quorum import Quorum
+from antswarm_random import Generator
+from antswarm_share import Shared
+from antswarm_sim.counters import counters
+from antswarm_sim.estimates import Columns
+from antswarm_sim.jit import columns
+from antswarm_sim.lattice.graph import BAND_BITS, Graph, Places, drawn_positions, make_graph, visiting_order
+from antswarm_sim.lattice.kernels import Census, Swarm, run_rounds, scatter_robots, wake_robots
+from antswarm_sim.lattice.scenario import LatticeScenario
+from antswarm_sim.quorum import scenario_weights
+from antswarm_sim.scenario import is_marked, replicate_seed
+from antswarm_walks import Course
+
+DENSE_CELLS = 1 << 22  # a world this small has a slot for every cell,
+DENSE_CELLS_PER_ROBOT = 48  # and so has one this crowded
+THREAD_ROBOTS = 20_000  # a smaller swarm does not repay a second thread
+MAX_CREWS = 3  # every crew repeats the walking, so more gain little and cost memory
+
+
+class CompiledWorld:
+    def __init__(self, scenario: LatticeScenario, replicates: range, threads: int = 1) -> None:
+        self.scenario = scenario
+        self.round = 0
+        batch, robots = len(replicates), scenario.robots
+        seeds = np.repeat(replicate_seed(scenario.seed, np.array(replicates)), robots)
+        numbers = np.tile(np.arange(robots), batch)
+        self.marked = is_marked(numbers, robots, scenario.marked_robots, seeds)
+
+        graph = make_graph(scenario)
+        places = _places(graph, seeds, numbers)
+        self.order: Any = slice(None)
+        if scenario.cells >> BAND_BITS:
+            order = visiting_order(places.cell.reshape(batch, robots))
+            self.order = (order + robots * np.arange(batch)[:, None]).ravel()
+            generator = type(places.generator)(*(column[self.order] for column in places.generator))  # type: ignore[attr-defined]
+            places = Places(places.cell[self.order], places.coordinates.take(self.order, 1), generator)
+
+        swarm = _swarm(scenario, len(seeds))
+        wake_robots(swarm, seeds, numbers[self.order])
+        self.crews = [_Crew(swarm, graph, places, _census(scenario, batch, self.marked[self.order]))]
+        # Walking ignores the counts, so each thread can walk a copy of the swarm and count only its rounds.
+        if len(seeds) >= THREAD_ROBOTS and not (scenario.share or any(swarm.weights)):
+            self.crews += [copy.deepcopy(self.crews[0]) for _ in range(min(threads, MAX_CREWS) - 1)]
+
+    def advance(self, rounds: int) -> None:
+        first, self.round = self.round, self.round + rounds
+        turns = len(self.crews)
+        if turns == 1:
+            return self.crews[0].run(first, self.round, 1, 0)
+        with ThreadPoolExecutor(turns) as pool:
+            list(pool.map(lambda turn: self.crews[turn].run(first, self.round, turns, turn), range(turns)))
+
+    def counts(self) -> Columns:
+        swarms = [crew.swarm for crew in self.crews]
+        parts = [counters(swarm.counts, swarm.shared, swarm.quorum) for swarm in swarms]
+        return {name: self._by_number(sum(part[name] for part in parts)) for name in parts[0]}
+
+    def positions(self) -> NDArray[Any] | None:
+        coordinates = self.crews[0].places.coordinates[:2]
+        return drawn_positions(self.scenario, [self._by_number(axis) for axis in coordinates])
+
+    def _by_number(self, column: Any) -> NDArray[Any]:
+        result = np.empty_like(column)
+        result[self.order] = column
+        return result
+
+
+class _Crew:
+    """The state that one thread works on."""
+
+    def __init__(self, swarm: Swarm, graph: Graph, places: Places, census: Census) -> None:
+        self.swarm, self.graph, self.places, self.census = swarm, graph, places, census
+        self.directions = np.zeros(len(census.slot), np.int16)
+
+    def run(self, first: int, stop: int, turns: int, turn: int) -> None:
+        reached = self._run((first, stop, turns, turn), moved=False)
+        if reached < stop:
+            self._widen()
+            self._run((reached, stop, turns, turn), moved=True)
+
+    def _run(self, rounds: tuple[int, ...], moved: bool) -> int:
+        return run_rounds(self.swarm, self.graph, self.places, self.census, self.directions, rounds, moved)
+
+    def _widen(self) -> None:
+        narrow = self.census
+        self.census = narrow._replace(**_grid(len(narrow.grid), narrow.badge > 1, np.uint64))
+
+
+def _places(graph: Graph, seeds: NDArray[Any], numbers: NDArray[Any]) -> Places:
+    robots = len(seeds)
+    coordinates = np.zeros((graph.dims, robots), np.int32)
+    places = Places(np.zeros(robots, np.int64), coordinates, columns(Generator, robots))
+    scatter_robots(graph, places, seeds, numbers)
+    return places
+
+
+def _swarm(scenario: LatticeScenario, robots: int) -> Swarm:
+    weights = scenario_weights(scenario)
+    return Swarm(
+        columns(Generator, robots),
+        columns(Course, robots),
+        columns(Counts, robots),
+        columns(Shared, robots * scenario.share),
+        columns(Quorum, robots * any(weights)),
+        scenario.walk_code,
+        scenario.directions,
+        weights,
+    )
+
+
+def _census(scenario: LatticeScenario, batch: int, marked: NDArray[np.bool_]) -> Census:
+    robots = len(marked)
+    dense = batch * scenario.cells <= max(DENSE_CELLS, DENSE_CELLS_PER_ROBOT * robots)
+    slots = batch * scenario.cells if dense else robots
+    hash_bits = (8 * robots).bit_length()
+    return Census(
+        slot=np.zeros(robots, np.uint32),
+        origin=np.repeat(
+            np.arange(batch, dtype=np.uint32) * (scenario.cells if dense else 1), scenario.robots
+        ),
+        owners=np.zeros(0 if dense else 1 << hash_bits, np.int32),
+        hash_shift=64 - hash_bits,
+        last=np.zeros(slots * scenario.share, np.int32),
+        before=np.zeros(robots * scenario.share, np.int32),
+        **_grid(slots, marked, np.uint16),
+    )
+
+
+def _grid(slots: int, marked: NDArray[np.bool_], width: type[np.unsignedinteger]) -> dict[str, Any]:
+    half_bits = np.iinfo(width).bits // 2
+    badge = 1 + (marked.astype(width) << half_bits)
+    return {
+        "grid": np.zeros(slots, width),
+        "half_bits": half_bits,
+        "badge": badge,
+        "seen": np.zeros_like(badge),
+    }

@@ -1,0 +1,58 @@
+"""One replicate's lattice for robots that run outside it: firmware objects, or MicroPython processes."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import compress
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from antswarm_random import Generator
+from antswarm_sim.lattice.graph import Places, drawn_positions, make_graph, move, place, visiting_order
+from antswarm_sim.lattice.scenario import LatticeScenario
+from antswarm_sim.scenario import is_marked, replicate_seed
+
+
+class Floor:
+    """Robots are known by their number. They are told only what a sensor would tell them."""
+
+    def __init__(self, scenario: LatticeScenario, replicate: int = 0) -> None:
+        robots = scenario.robots
+        self.scenario = scenario
+        self.seed = replicate_seed(scenario.seed, replicate)
+        graph = make_graph(scenario)
+        self.graph = graph._replace(strides=graph.strides.tolist())
+        coordinates = [[0] * robots for _ in range(graph.dims)]
+        self.places = Places([0] * robots, coordinates, Generator(lambda typecode: [0] * robots))
+        for robot in range(robots):
+            place(self.graph, self.places, robot, self.seed, robot)
+        self.order = visiting_order(np.array(self.places.cell)).tolist()
+        self.marked = [is_marked(robot, robots, scenario.marked_robots, self.seed) for robot in range(robots)]
+
+    def step(self, directions: Iterable[int]) -> None:
+        """Move every robot, each in its own direction."""
+        graph, places = self.graph, self.places
+        for robot, direction in enumerate(directions):
+            move(graph, places, robot, direction)
+
+    def count(self, among: list[bool] | None = None) -> list[int]:
+        """For each robot, the others on its cell: all of them, or those `among` the flagged."""
+        cells = self.places.cell
+        if among is None:
+            crowd = Counter(cells)
+            return [crowd[cell] - 1 for cell in cells]
+        flagged = Counter(compress(cells, among)).get
+        return [flagged(cell, 0) - own for cell, own in zip(cells, among, strict=True)]
+
+    def links(self) -> Iterator[tuple[int, int]]:
+        """Pairs that hear each other's totals. A cell's robots form a ring, so that a pile costs no more."""
+        piles: dict[int, list[int]] = {}
+        for robot in self.order:
+            piles.setdefault(self.places.cell[robot], []).append(robot)
+        for pile in piles.values():
+            for k in range(0 if len(pile) > 2 else 1, len(pile)):
+                yield pile[k - 1], pile[k]
+
+    def positions(self) -> NDArray[Any] | None:
+        return drawn_positions(self.scenario, self.places.coordinates)

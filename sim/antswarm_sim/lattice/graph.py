@@ -1,0 +1,98 @@
+"""Where robots start and where a step leads, on every topology. Both engines run these functions."""
+
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from antswarm_density import STAY
+from antswarm_random import LAST_SEED, Generator, choose_many, sow
+from antswarm_sim.lattice.scenario import LatticeScenario
+
+TORUS, COMPLETE, EXPANDER = range(3)
+BAND_BITS = 16
+
+
+class Graph(NamedTuple):
+    kind: int
+    side: int  # of each axis; a graph that is no torus has one axis
+    dims: int
+    strides: Any  # cells from one coordinate to the next, for each axis
+    edges: Any  # of an expander: edges[direction][cell]
+
+
+class Places(NamedTuple):
+    cell: Any
+    coordinates: Any  # coordinates[axis][robot]
+    generator: Generator  # the world's own, with a stream for each robot
+
+
+def make_graph(scenario: LatticeScenario) -> Graph:
+    edges = np.zeros((0, 0), np.int32)
+    if scenario.topology == "torus":
+        kind, side, dims = TORUS, scenario.side, scenario.dims
+    elif scenario.topology == "hypercube":  # a step either way along an axis of two cells flips a bit
+        kind, side, dims = TORUS, 2, scenario.dims
+    elif scenario.topology == "complete":
+        kind, side, dims = COMPLETE, scenario.cells, 1
+    else:
+        kind, side, dims = EXPANDER, scenario.cells, 1
+        edges = expander_edges(scenario.cells, scenario.degree)
+    return Graph(kind, side, dims, side ** np.arange(dims, dtype=np.int64), edges)
+
+
+@lru_cache(maxsize=1)
+def expander_edges(cells: int, degree: int) -> NDArray[np.int32]:
+    """Random permutations and their inverses: the same regular graph for every seed and NumPy version."""
+    random = np.random.RandomState([cells, degree])
+    edges = np.empty((degree, cells), np.int32)
+    for forward, back in zip(edges[::2], edges[1::2], strict=True):
+        forward[:] = random.permutation(cells)
+        back[forward] = np.arange(cells)
+    return edges
+
+
+def place(graph: Graph, places: Places, i: int, seed: int, robot: int) -> None:
+    """Put a robot on a uniformly random cell."""
+    sow(places.generator, i, seed, LAST_SEED - robot)
+    places.cell[i] = 0
+    for axis in range(graph.dims):
+        coordinate = choose_many(places.generator, i, graph.side)
+        places.coordinates[axis][i] = coordinate
+        places.cell[i] += coordinate * graph.strides[axis]
+
+
+def move(graph: Graph, places: Places, i: int, direction: int) -> None:
+    """On a torus, directions 2k and 2k + 1 lead up and down axis k."""
+    if direction == STAY:
+        return
+    if graph.kind == TORUS:
+        axis = direction >> 1
+        coordinates = places.coordinates[axis]
+        before = coordinates[i]
+        coordinates[i] = after = wrapped(before + 1 - 2 * (direction & 1), graph.side)
+        places.cell[i] += (after - before) * graph.strides[axis]
+    elif graph.kind == EXPANDER:
+        places.cell[i] = graph.edges[direction][places.cell[i]]
+    else:
+        places.cell[i] = choose_many(places.generator, i, graph.side)
+
+
+def wrapped(coordinate: int, side: int) -> int:
+    return side - 1 if coordinate < 0 else 0 if coordinate == side else coordinate
+
+
+def visiting_order(cells: NDArray[np.int64]) -> NDArray[np.intp]:
+    """Robots in the order of the bands they start in. They stray slowly, so memory is visited in order."""
+    bands = cells >> BAND_BITS
+    return np.argsort(bands.astype(np.min_scalar_type(bands.max())), kind="stable")
+
+
+def drawn_positions(scenario: LatticeScenario, coordinates: Any) -> NDArray[Any] | None:
+    if scenario.topology != "torus" or scenario.dims > 2:
+        return None
+    positions = np.zeros((len(coordinates[0]), 2), np.int32)
+    for axis in range(scenario.dims):
+        positions[:, axis] = coordinates[axis]
+    return positions

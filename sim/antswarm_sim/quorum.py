@@ -1,0 +1,70 @@
+"""Turns a quorum threshold into the integer weights of the firmware's sequential test."""
+
+import math
+from statistics import NormalDist
+
+import numpy as np
+
+from antswarm_quorum import ENOUGH
+from antswarm_sim.errors import BadInput
+from antswarm_sim.estimates import Scale
+from antswarm_sim.scenario import Scenario
+
+MARGIN = 0.25  # the error rate holds when the truth is this far from the threshold, or further
+SMALLEST_WEIGHT = 20  # below this, rounding would shift the threshold
+NO_QUORUM = (0, 0, 0)
+
+Weights = tuple[int, int, int]
+
+
+def scenario_weights(scenario: Scenario) -> Weights:
+    if scenario.quorum:
+        return density_weights(scenario.quorum, scenario.scale(), scenario.total_rounds)
+    if scenario.quorum_fraction:
+        return fraction_weights(scenario.quorum_fraction, scenario.scale(), scenario.total_rounds)
+    return NO_QUORUM
+
+
+def density_weights(threshold: float, scale: Scale, rounds: int) -> Weights:
+    """Poisson rates a margin below and above the threshold, for a trial of `rounds`."""
+    low, high = _rates(threshold, scale)
+    # Repeat meetings add up with time. Few robots are still undecided at twice the fixed test's length.
+    horizon = min(rounds, 2 * fixed_test_rounds(threshold, scale))
+    return _integers((low - high, math.log(high / low), 0), scale, horizon)
+
+
+def fraction_weights(threshold: float, scale: Scale, rounds: int) -> Weights:
+    """Each encounter is a coin, with a bias a margin below or above the threshold."""
+    low, high = (1 - MARGIN) * threshold, min((1 + MARGIN) * threshold, (1 + threshold) / 2)
+    unmarked = math.log((1 - high) / (1 - low))
+    return _integers((0, unmarked, math.log(high / low) - unmarked), scale, rounds)
+
+
+def fixed_test_rounds(threshold: float, scale: Scale) -> float:
+    """The rounds of a test that looks only once and errs as rarely. Infinite if none within the trial's."""
+    low, high = _rates(threshold, scale)
+    spread = NormalDist().inv_cdf(scale.confidence) * (math.sqrt(low) + math.sqrt(high)) / (high - low)
+    rounds = np.geomspace(1, scale.factors[-1][0], 2000)
+    enough = rounds[rounds >= spread**2 * scale.factor(rounds)]
+    return math.ceil(enough[0]) if len(enough) else math.inf
+
+
+def _rates(threshold: float, scale: Scale) -> tuple[float, float]:
+    if scale.sensing_area is None:
+        raise BadInput("a density quorum needs a calibration, since robots count encounters, not density")
+    low, high = ((1 + side * MARGIN) * threshold * scale.sensing_area for side in (-1, 1))
+    if scale.saturating:
+        low, high = -math.expm1(-low), -math.expm1(-high)
+    if high <= low:
+        raise BadInput(f"the sensor is saturated at a density of {threshold:g}")
+    return low, high
+
+
+def _integers(log_ratios: tuple[float, float, float], scale: Scale, rounds: float) -> Weights:
+    if not scale.factors:
+        raise BadInput("a quorum needs a variance factor; calibrate first")
+    settled = float(scale.factor(rounds)) * math.log(1 / (1 - scale.confidence))
+    per_round, per_encounter, per_marked = (round(ENOUGH * ratio / settled) for ratio in log_ratios)
+    if any(ratio and ENOUGH * abs(ratio) < SMALLEST_WEIGHT * settled for ratio in log_ratios):
+        raise BadInput(f"this quorum would take over {ENOUGH // SMALLEST_WEIGHT:,} rounds to decide")
+    return per_round, per_encounter, per_marked

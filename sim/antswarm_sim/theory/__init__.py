@@ -1,0 +1,1 @@
+"""What the counts will be, worked out rather than simulated."""
