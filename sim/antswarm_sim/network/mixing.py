@@ -1,0 +1,86 @@
+"""Chooses walks, burn-in and rounds from what the walks see.
+
+Walks run in windows that double in length. They have mixed once two windows in a row agree with the one
+before. If the estimate is then too rough, a larger group starts afresh: collisions grow with its square.
+"""
+
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+
+from antswarm_sim.network.graphs import OutOfBudget
+from antswarm_sim.network.walks import Crawl, Window
+
+MAX_WALKS = 1_000_000
+FIRST_WALKS = 128
+FIRST_ROUNDS = 8
+MAX_GROWTH = 6  # of the group, at a time
+DEGREE_SIGMAS = 2.5
+NEARLY_ALL = 0.9
+
+
+def settle(crawl: Crawl, walks: int | None, error: float, z: float, max_steps: int) -> Window | None:
+    """The rounds to estimate from, or None if the budget ended before the walks had mixed."""
+    best = None
+    group = walks or FIRST_WALKS
+    with suppress(OutOfBudget):
+        while True:
+            for window, mixed in _windows(crawl, group, error, z, max_steps):
+                if not mixed:
+                    if best and (window.burn_in >= best.burn_in or _contradicted(crawl, best, z)):
+                        best = None
+                    continue
+                best = window
+                shortfall = z * window.relative_error / math.log1p(error)
+                if shortfall <= 1 and not _exit_untried(crawl, window):
+                    return best
+                larger = min(round(group * min(1.1 * shortfall, MAX_GROWTH)), MAX_WALKS)
+                affordable = crawl.steps + larger * crawl.age <= max_steps
+                if not walks and affordable and larger > 1.5 * group:
+                    group = larger
+                    break
+    return best if best and not _contradicted(crawl, best, z) else None
+
+
+def _windows(
+    crawl: Crawl, walks: int, error: float, z: float, max_steps: int
+) -> Iterator[tuple[Window, bool]]:
+    """After each window: all the rounds since the walks mixed and True, or else that window and False."""
+    crawl.release(walks)
+    before = _double(crawl, max_steps)
+    overlap = crawl.overlap()
+    steady: list[Window] = []
+    while True:
+        window = _double(crawl, max_steps)
+        earlier_overlap, overlap = overlap, crawl.overlap()
+        tolerance = min(max(error, z * window.relative_error) / 2, 0.25)
+        spreading = abs(earlier_overlap - overlap) > tolerance * overlap and window.collisions.any()
+        steady = [] if spreading or _degrees_drift(before, window) else [*steady, window]
+        pooled = sum(steady[2:], steady[1]) if len(steady) > 1 else None
+        if pooled and _contradicted(crawl, pooled, z):
+            steady, pooled = [], None
+        yield pooled or window, pooled is not None
+        before = window
+
+
+def _double(crawl: Crawl, max_steps: int) -> Window:
+    rounds = crawl.age or FIRST_ROUNDS
+    if crawl.steps + rounds * len(crawl.at) > max_steps:
+        raise OutOfBudget
+    return crawl.run(rounds)
+
+
+def _degrees_drift(before: Window, after: Window) -> bool:
+    change = after.inverse_degrees / after.rounds - before.inverse_degrees / before.rounds
+    rounding = 1e-6 / after.mean_degree  # all that differs on a regular graph
+    return bool(abs(change.mean()) > DEGREE_SIGMAS * change.std() / math.sqrt(len(change)) + rounding)
+
+
+def _contradicted(crawl: Crawl, window: Window, z: float) -> bool:
+    """The walks have seen more nodes than the interval allows."""
+    return crawl.graph.seen > window.nodes * math.exp(z * window.relative_error)
+
+
+def _exit_untried(crawl: Crawl, window: Window) -> bool:
+    """With nearly every node queried, more steps cost few queries, and the rest may hide a bottleneck."""
+    return NEARLY_ALL * window.nodes <= crawl.graph.queries < crawl.graph.seen
