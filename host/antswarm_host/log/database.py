@@ -29,9 +29,10 @@ class Database:
     def __init__(self, path: Path | str, *, create: bool = False) -> None:
         self.path = Path(path)
         check_place(self.path, create=create)
+        self.uri = _uri(self.path.resolve())
         with self._plain_errors():
             self.connection = sqlite3.connect(
-                self._uri(), WAIT_SECONDS, uri=True, isolation_level=None, check_same_thread=False
+                self.uri, WAIT_SECONDS, uri=True, isolation_level=None, check_same_thread=False
             )
         try:
             self._prepare(create)
@@ -73,12 +74,6 @@ class Database:
                 self.query("COMMIT")
             finally:
                 self.connection.rollback()
-
-    def _uri(self) -> str:
-        path = self.path.resolve()
-        # A reader of a WAL file makes two more beside it, which an archive or a locked card cannot take.
-        frozen = not (is_writable(path) or Path(f"{path}-wal").exists())
-        return path.as_uri() + ("?immutable=1" if frozen else "")
 
     def _prepare(self, create: bool) -> None:
         # Returning to Python now and then lets Ctrl-C end a long statement.
@@ -129,6 +124,11 @@ class Database:
             raise
 
 
+def log_files(path: Path | str) -> list[Path]:
+    """A log, and the two files that SQLite keeps beside it while it is open."""
+    return [Path(f"{path}{suffix}") for suffix in ("", "-wal", "-shm")]
+
+
 def check_place(path: Path, *, create: bool) -> None:
     if path.exists() and not path.is_file():
         raise BadInput(f"{path} is not an antswarm log: it is {'a folder' if path.is_dir() else 'a device'}")
@@ -136,14 +136,20 @@ def check_place(path: Path, *, create: bool) -> None:
         raise BadInput(f"there is no log {path}")
     if not path.parent.is_dir():
         raise BadInput(f"cannot write {path}: there is no folder {path.parent}")
-    if create and not is_writable(path.resolve()):
+    if create and not _is_writable(path.resolve()):
         raise BadInput(f"cannot write {path}: permission denied")
     if path.exists() and not os.access(path, os.R_OK):
         raise BadInput(f"cannot read {path}: permission denied")
 
 
-def is_writable(path: Path) -> bool:
+def _is_writable(path: Path) -> bool:
     return os.access(path.parent, os.W_OK) and (not path.exists() or os.access(path, os.W_OK))
+
+
+def _uri(path: Path) -> str:
+    # A reader of a WAL file makes two more beside it, which an archive or a locked card cannot take.
+    frozen = not (_is_writable(path) or Path(f"{path}-wal").exists())
+    return path.as_uri() + ("?immutable=1" if frozen else "")
 
 
 def _code(error: sqlite3.Error) -> int:

@@ -21,6 +21,7 @@ ESTIMATES = list(estimate(dict.fromkeys(RAW, np.ones(1)), Scale()))
 FIRST = ["trial", "robot", "id", "name", "marked", *RAW, *ESTIMATES]
 TRUTH = ["true_density", "true_fraction"]
 MISSING = "missing"  # the outcome of a robot whose final counts have not arrived
+LABEL = pl.coalesce("name", "id").alias("label")  # what people call a robot
 
 
 def finals(log: Log, trials: Sequence[Trial] | None = None) -> pl.DataFrame:

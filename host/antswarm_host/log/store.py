@@ -1,7 +1,7 @@
 """Writing and looking up trials. Storing a record twice is the same as storing it once."""
 
 import functools
-import sqlite3
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from importlib.metadata import version
@@ -31,12 +31,15 @@ TRIAL_FIELDS = Trial.__struct_fields__
 JSON_FIELDS = {"settings": dict[str, Any], "properties": tuple[str, ...], "scale": Scale}
 TABLES: dict[Any, str] = {
     Robot: "robots",
+    Final: "robots",
     Sample: "samples",
     PropertyCount: "property_counts",
     Event: "events",
     Note: "notes",
     Exclusion: "exclusions",
 }
+
+Choice = int | str | Iterable[int | str]
 
 
 def check_log(path: Path | str) -> None:
@@ -52,8 +55,9 @@ class Log(Database):
         """Its number. If the log already has a trial with this key, that one stands."""
         values = _encoded(msgspec.structs.asdict(trial) | {"version": trial.version or _version()})
         del values["trial"]
-        with self.transaction() as connection:
-            connection.execute(_insert("trials", tuple(values)) + " DO NOTHING", tuple(values.values()))
+        insert = _insert("trials", dict.fromkeys(values, "?"))
+        with self.transaction():
+            self.query(f"{insert} ON CONFLICT DO NOTHING", list(values.values()))
             return self.query("SELECT trial FROM trials WHERE key = ?", [trial.key])[0][0]
 
     def revise(self, trial: int, **changes: Any) -> None:
@@ -73,9 +77,8 @@ class Log(Database):
         for record in records:
             by_kind[type(record)].append(record)
         with self.transaction() as connection:
-            for kind, table in TABLES.items():
-                connection.executemany(_fill_in(table, kind._fields), by_kind[kind])
-            _store_finals(connection, by_kind[Final])
+            for kind in TABLES:
+                connection.executemany(_upsert(kind), by_kind[kind])
 
     def note(self, text: str, trial: int | str | None = None) -> int:
         """Returns the trial's number."""
@@ -94,8 +97,17 @@ class Log(Database):
         self.store(Exclusion(number, id, now(), not undo, reason) for id in ids)
         return number
 
-    def trials(self) -> list[Trial]:
-        return self._trials("ORDER BY trial")
+    def trials(self, which: Choice = ()) -> list[Trial]:
+        """All trials, or those chosen by numbers, keys or text such as "2,5-8"."""
+        numbers: set[int] = set()
+        for choice in [which] if isinstance(which, int | str) else which:
+            for part in str(choice).replace(" ", "").split(","):
+                ends = part.split("-") if re.fullmatch(r"\d+-\d+", part) else [part]
+                chosen = [self.trial(end).trial for end in ends]
+                numbers.update(range(min(chosen), max(chosen) + 1))
+        if not numbers:
+            return self._trials("ORDER BY trial")
+        return self._trials("WHERE trial IN (SELECT value FROM json_each(?)) ORDER BY trial", str([*numbers]))
 
     def trial(self, which: int | str | None = None) -> Trial:
         """By number or key. With neither, the one that started last."""
@@ -139,7 +151,7 @@ class Log(Database):
         return [kind(*row) for row in self.query(sql + " ORDER BY 1, 2, 3", [trial])]
 
     def _trials(self, clause: str, *parameters: Any) -> list[Trial]:
-        decode = functools.cache(lambda name, text: msgspec.json.decode(text, type=JSON_FIELDS[name]))
+        decode = functools.cache(_decoded)  # replicates have the same settings and scale
         trials = []
         for row in self.query(f"SELECT {', '.join(TRIAL_FIELDS)} FROM trials {clause}", parameters):
             values = dict(zip(TRIAL_FIELDS, row, strict=True))
@@ -157,29 +169,35 @@ class Log(Database):
         raise BadInput(f"trial {trial} has no robot with the name, id or number {robot}")
 
 
-def _store_finals(connection: sqlite3.Connection, finals: list[Any]) -> None:
-    """The result with the most rounds stands, whichever route brought it and in whatever order."""
-    values = {name: f"?{place}" for place, name in enumerate(Final._fields, 1) if place > 2}
-    assignments = ", ".join(
-        f"{name} = CASE WHEN rounds = {values['rounds']} THEN coalesce({name}, {value}) "
-        f"ELSE {f'coalesce({value}, marked)' if name == 'marked' else value} END"
-        for name, value in values.items()
-    )
-    update = f"UPDATE robots SET {assignments} WHERE trial = ?1 AND id = ?2 AND coalesce(rounds, 0) <= ?3"
-    for final in finals:
-        if not connection.execute("SELECT 1 FROM robots WHERE trial = ? AND id = ?", final[:2]).fetchone():
-            raise LookupError(f"store robot {final.id} in trial {final.trial} before its final counts")
-    connection.executemany(update, finals)
+def on_conflict(table: str, fields: Iterable[str]) -> str:
+    """How a record meets the one already there: it fills gaps, and changes nothing else.
 
-
-def _insert(table: str, fields: tuple[str, ...]) -> str:
-    return f"INSERT INTO {table} ({', '.join(fields)}) VALUES ({', '.join('?' * len(fields))}) ON CONFLICT"
+    Final counts are the exception. Those with the most rounds stand, in whatever order they arrive.
+    """
+    updates = []
+    for name in fields:
+        value = f"coalesce({name}, excluded.{name})"
+        if table == "robots" and name in Final._fields:
+            later = "coalesce(excluded.marked, marked)" if name == "marked" else f"excluded.{name}"
+            value = (
+                f"CASE WHEN excluded.rounds > coalesce(rounds, -1) THEN {later} "
+                f"WHEN excluded.rounds < rounds THEN {name} ELSE {value} END"
+            )
+        if name not in ("trial", "id"):
+            updates.append(f"{name} = {value}")
+    return f"ON CONFLICT DO UPDATE SET {', '.join(updates)}"
 
 
 @functools.cache
-def _fill_in(table: str, fields: tuple[str, ...]) -> str:
-    gaps = ", ".join(f"{name} = coalesce({name}, excluded.{name})" for name in fields[2:] if name != "rounds")
-    return f"{_insert(table, fields)} DO UPDATE SET {gaps}"
+def _upsert(kind: Any) -> str:
+    values = dict.fromkeys(kind._fields, "?")
+    if kind is Final:
+        values["robot"] = "(SELECT robot FROM robots WHERE trial = ?1 AND id = ?2)"
+    return f"{_insert(TABLES[kind], values)} {on_conflict(TABLES[kind], kind._fields)}"
+
+
+def _insert(table: str, values: dict[str, str]) -> str:
+    return f"INSERT INTO {table} ({', '.join(values)}) VALUES ({', '.join(values.values())})"
 
 
 def _encoded(values: dict[str, Any]) -> dict[str, Any]:
@@ -187,6 +205,10 @@ def _encoded(values: dict[str, Any]) -> dict[str, Any]:
         name: msgspec.json.encode(value, order="sorted").decode() if name in JSON_FIELDS else value
         for name, value in values.items()
     }
+
+
+def _decoded(name: str, text: str) -> Any:
+    return msgspec.json.decode(text, type=JSON_FIELDS[name])
 
 
 def _some_text(text: str, what: str) -> str:

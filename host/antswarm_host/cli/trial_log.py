@@ -1,0 +1,153 @@
+"""The commands of `antswarm trial` that need only the log."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from antswarm_host.cli.output import Json, print_json, print_table, printable, shown
+
+commands = typer.Typer()
+
+LogFile = Annotated[Path, typer.Argument(metavar="LOG", help="A trial log.")]
+OneTrial = Annotated[
+    str | None, typer.Option("--trial", metavar="N", help="A trial's number or key (default: the latest).")
+]
+SomeTrials = Annotated[
+    list[str] | None, typer.Option("--trial", metavar="N", help="Only these trials, such as 3 or 2,5-8.")
+]
+
+MOST_ROWS = 200  # on a terminal; --json has them all
+ROBOT_COLUMNS = {
+    "robot": "robot",
+    "label": "name",
+    "outcome": "outcome",
+    "rounds": "rounds",
+    "encounters": "met",
+    "encounter_rate": "rate",
+    "density": "density",
+    "density_low": "low",
+    "density_high": "high",
+    "fraction": "fraction",
+}
+
+
+@commands.command("list")
+def list_(log: LogFile, json: Json = False) -> None:
+    """List a log's trials, with their mean estimates."""
+    from antswarm_host.log.overview import list_trials
+
+    trials = list_trials(log)
+    if json:
+        return print_json({"trials": trials})
+    print_table(
+        ["trial", "started", "kind", "robots", "rounds", "rate", "density", "truth", "fraction", "notes"],
+        (
+            [
+                *(trial["trial"], _local(trial["started"]), trial["kind"]),
+                f"{trial['collected']}/{trial['expected']}",
+                *(trial[n] for n in ("rounds", "encounter_rate", "density", "true_density", "fraction")),
+                "; ".join([f"excluded: {trial['excluded']}"] * bool(trial["excluded"]) + trial["notes"]),
+            ]
+            for trial in trials[-MOST_ROWS:]
+        ),
+    )
+    _say_if_cut(len(trials), "last", "trials")
+
+
+@commands.command()
+def show(log: LogFile, trial: OneTrial = None, json: Json = False) -> None:
+    """Show one trial: its settings, every robot's result, interruptions and notes."""
+    from antswarm_host.log.frames import LABEL
+    from antswarm_host.log.overview import show_trial
+
+    facts = show_trial(log, trial)
+    robots = facts["robots"]
+    if json:
+        return print_json(facts | {"robots": robots.to_dicts()})
+    robots = robots.with_columns(LABEL)
+    print_table(
+        [f"Trial {facts['trial']}", f"{facts['kind']}, {_local(facts['started'])}"], _about(facts, robots)
+    )
+    print()
+    print_table(list(ROBOT_COLUMNS.values()), robots.head(MOST_ROWS).select(list(ROBOT_COLUMNS)).rows())
+    _say_if_cut(len(robots), "first", "robots")
+
+
+@commands.command()
+def note(
+    log: LogFile, text: Annotated[str, typer.Argument()], trial: OneTrial = None, json: Json = False
+) -> None:
+    """Add a note to a trial."""
+    from antswarm_host.log.store import Log
+
+    with Log(log) as opened:
+        number = opened.note(text, trial)
+    print_json({"trial": number}) if json else print(f"Noted in trial {number}.")
+
+
+@commands.command()
+def exclude(
+    log: LogFile,
+    reason: Annotated[str, typer.Option(help="Why; the report quotes it.")],
+    trial: OneTrial = None,
+    robot: Annotated[
+        list[str] | None, typer.Option(help="Only this robot, by name, id or number. May be repeated.")
+    ] = None,
+    undo: Annotated[bool, typer.Option("--undo", help="Take an exclusion back.")] = False,
+    json: Json = False,
+) -> None:
+    """Leave a trial, or some of its robots, out of summaries. Nothing is deleted."""
+    from antswarm_host.log.store import Log
+
+    with Log(log) as opened:
+        number = opened.exclude(reason, trial, robot or (), undo=undo)
+    if json:
+        return print_json({"trial": number, "robots": robot or [], "excluded": not undo})
+    subject = f"{printable(', '.join(robot))} in trial {number}" if robot else f"trial {number}"
+    print(f"Put {subject} back." if undo else f"Excluded {subject}. The counts stay in the log.")
+
+
+def _about(facts: dict[str, Any], robots: Any) -> list[tuple[str, Any]]:
+    from antswarm_host.log.conditions import flat_settings
+
+    density = f"{shown(facts['density'])} per {facts['unit']}"
+    labels = dict(robots.select("id", "label").iter_rows()) if facts["events"] else {}
+    firmware = [facts["firmware"]] if facts["firmware"] else robots.get_column("firmware", default=[])
+    rows = [
+        ("key", facts["key"]),
+        ("seed", facts["seed"]),
+        ("settings", ", ".join(f"{name}={value}" for name, value in flat_settings(facts["settings"]))),
+        ("firmware", ", ".join(sorted(set(filter(None, firmware))))),
+        ("command", facts["command"]),
+        ("collected", f"{facts['collected']} of {facts['expected']}"),
+        ("missing", " ".join(facts["missing"])),
+        (
+            "encounter rate",
+            facts["encounter_rate"] is not None and f"{shown(facts['encounter_rate'])} a round",
+        ),
+        ("density", density if facts["scale"]["sensing_area"] else "- (not calibrated)"),
+        ("true density", facts["true_density"]),
+        ("fraction", facts["fraction"]),
+        ("true fraction", facts["true_fraction"]),
+        ("excluded", facts["excluded"]),
+    ]
+    if facts["excluded_robots"] and not facts["excluded"]:
+        reasons = robots.filter("excluded").select("label", "exclusion_reason").iter_rows()
+        rows += [("excluded", f"{label}: {reason}") for label, reason in reasons]
+    rows += [
+        (e["kind"], f"{labels.get(e['id'], e['id'])} at round {e['rounds']} {e['detail']}")
+        for e in facts["events"]
+    ]
+    rows += [("note", f"{_local(note['written'])} {note['text']}") for note in facts["notes"]]
+    return [(name, value) for name, value in rows if value not in (None, "") and value is not False]
+
+
+def _local(moment: str) -> str:
+    return f"{datetime.fromisoformat(moment).astimezone():%Y-%m-%d %H:%M}"
+
+
+def _say_if_cut(count: int, end: str, things: str) -> None:
+    if count > MOST_ROWS:
+        print(f"These are the {end} {MOST_ROWS} of {count:,} {things}; --json and `export` give them all.")

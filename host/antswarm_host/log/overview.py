@@ -1,0 +1,60 @@
+"""What a log holds, at a glance."""
+
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import polars as pl
+
+from antswarm_host.log import frames
+from antswarm_host.log.records import WHOLE_TRIAL, Trial
+from antswarm_host.log.store import Log
+
+MEANS = ("encounter_rate", "density", "fraction")
+
+
+def list_trials(path: Path | str) -> list[dict[str, Any]]:
+    """Each trial's facts and mean estimates. Excluded robots are left out of the means."""
+    with Log(path) as log, log.transaction(write=False):
+        trials = log.trials()
+        return _summaries(log, trials, frames.finals(log, trials))
+
+
+def show_trial(path: Path | str, which: int | str | None = None) -> dict[str, Any]:
+    """Everything about one trial but its samples. `robots` is a data frame."""
+    with Log(path) as log, log.transaction(write=False):
+        trial = log.trial(which)
+        robots = frames.finals(log, [trial])
+        return {
+            **msgspec.to_builtins(trial),
+            **_summaries(log, [trial], robots)[0],
+            "missing": robots.filter(outcome=frames.MISSING).select(frames.LABEL).to_series().to_list(),
+            "notes": [note._asdict() for note in log.notes(trial.trial)],
+            "events": [event._asdict() for event in log.events(trial.trial)],
+            "robots": robots,
+        }
+
+
+def _summaries(log: Log, trials: list[Trial], robots: pl.DataFrame) -> list[dict[str, Any]]:
+    totals = robots.group_by("trial").agg(
+        pl.col(MEANS).filter(~pl.col("excluded")).mean(),
+        expected=pl.len(),
+        collected=pl.col("rounds").count(),
+        excluded_robots=pl.col("excluded").sum(),
+    )
+    found = totals.rows_by_key("trial", named=True, unique=True)
+    empty = dict.fromkeys(MEANS) | {"expected": 0, "collected": 0, "excluded_robots": 0}
+    exclusions = log.exclusions()
+    notes: dict[int, list[str]] = {}
+    for note in log.notes():
+        notes.setdefault(note.trial, []).append(note.text)
+    return [
+        {
+            **{name: getattr(trial, name) for name in ("trial", "key", "kind", "started", "seed", "rounds")},
+            **found.get(trial.trial, empty),
+            **{name: getattr(trial, name) for name in ("unit", "true_density", "true_fraction")},
+            "excluded": exclusions.get(trial.trial, {}).get(WHOLE_TRIAL),
+            "notes": notes.get(trial.trial, []),
+        }
+        for trial in trials
+    ]
