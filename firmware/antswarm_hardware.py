@@ -6,6 +6,8 @@ No method may wait for anything, beyond one sonar echo or one flash write.
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
+from antswarm_trial import Trial
+
 
 class Clock(Protocol):
     """MicroPython's `time` module is one."""
@@ -24,7 +26,7 @@ class Link(Protocol):
     def read(self) -> bytes | None:
         """What has arrived; None or empty when nothing has."""
 
-    def write(self, data: bytes, /) -> object: ...
+    def write(self, data: bytes | bytearray, /) -> object: ...
 
 
 class Panel(Protocol):
@@ -94,3 +96,16 @@ class Lattice(Protocol):
 
     def leave(self) -> None:
         """The others no longer wait for this robot. Also called when it has not joined."""
+
+
+class Body(Protocol):
+    """How a robot moves and senses, built from the drivers above."""
+
+    name: str
+
+    def start(self, trial: Trial) -> None: ...
+
+    def poll(self, trial: Trial | None, elapsed_ms: int) -> bool:
+        """Called on every pass of the loop, with the running trial if any. True when a round is over."""
+
+    def stop(self) -> None: ...

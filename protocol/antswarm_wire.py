@@ -47,6 +47,10 @@ def checksum(data: bytes) -> int:
     return crc_hqx(data, 0xFFFF)
 
 
+def hexadecimal(data: bytes) -> str:
+    return "".join(["%02x" % byte for byte in data])
+
+
 def encode(kind: int, boot: int, number: int, fields: "Iterable[object]") -> bytes:
     text = " ".join(map(str, [VERSION, kind, boot, number] + list(fields))).encode()
     return b"@" + text + b"*%04x\n" % checksum(text)

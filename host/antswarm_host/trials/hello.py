@@ -1,15 +1,15 @@
 """How a robot or a gateway introduces itself."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from antswarm_record import ARMED, IDLE, RUNNING
 from antswarm_wire import ANYONE, HELLO, VERSION, Lines, decode, encode
 
-ASK = b"\n" + encode(HELLO, ANYONE, 0, ())  # the newline ends any junk that the robot has received
+ASK = b"\n" + encode(HELLO, ANYONE, 0, [0])  # the newline ends any junk that the robot has received
 ASK_SECONDS = 0.25
-STATES = ("idle", "armed", "running", "finished", "stopped", "interrupted", "failed", "timed out")
+STATES = ("idle", "armed", "running", "finished", "stopped", "rebooted", "failed", "timed out")
 
 
 @dataclass(frozen=True)
@@ -22,10 +22,11 @@ class Hello:
     last_command: int = 0
     state: int = IDLE
     trial: int = 0
-    body: str = ""  # radio, proximity, lattice:SIDE or gateway:KEY
+    body: str = ""  # radio, proximity, lattice:SIDE or gateway
     firmware: str = ""
     board: str = ""
     modules: tuple[str, ...] = ()
+    key: bytes = field(default=b"", repr=False)  # a gateway's swarm key
 
     @property
     def state_name(self) -> str:
@@ -42,7 +43,7 @@ class Hello:
 
     @property
     def is_gateway(self) -> bool:
-        return self.body.startswith("gateway")
+        return self.body == "gateway"
 
 
 class OpenPort(Protocol):
@@ -65,7 +66,8 @@ def parse_hello(words: list[bytes] | None) -> Hello | None:
         last, state, trial, body, firmware, board, *modules = rest
         known_state = range(len(STATES)).index(int(state))
         numbers = int(boot), int(last), known_state, int(trial)
-        return Hello(VERSION, chip, *numbers, body, firmware, board, tuple(modules))
+        key = bytes.fromhex(modules.pop()) if body == "gateway" and modules else b""
+        return Hello(VERSION, chip, *numbers, body, firmware, board, tuple(modules), key)
     except ValueError:
         return None
 

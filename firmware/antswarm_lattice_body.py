@@ -1,0 +1,38 @@
+"""A robot on the paper's torus: each round one step, then `count(position)`."""
+
+from antswarm_record import NUMBER, PROPERTIES, ROBOTS, ROUND_MS, SEED, TRIAL
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from antswarm_hardware import Lattice
+    from antswarm_trial import Trial
+
+
+class LatticeBody:
+    def __init__(self, lattice: "Lattice") -> None:
+        self.lattice = lattice
+        self.name = "lattice:%d" % lattice.side
+
+    def start(self, trial: "Trial") -> None:
+        record = trial.record
+        self.lattice.join(record[TRIAL], record[SEED], record[NUMBER], record[ROBOTS], record[PROPERTIES])
+        self.stepped = False
+        self.wait_ms = 0
+
+    def poll(self, trial: "Trial | None", elapsed_ms: int) -> bool:
+        if not trial:
+            return False
+        self.wait_ms -= elapsed_ms
+        if not self.stepped:
+            if self.wait_ms > 0:
+                return False
+            self.wait_ms = max(0, self.wait_ms + trial.record[ROUND_MS])
+            self.lattice.step(trial.direction(), trial.beacon)
+        beacons = self.lattice.sense()
+        self.stepped = beacons is None
+        for beacon in beacons or ():
+            trial.meet(beacon)
+        return not self.stepped
+
+    def stop(self) -> None:
+        self.lattice.leave()

@@ -1,0 +1,202 @@
+"""The main loop and the commands. The robot boots idle, and moves only between GO and its trial's end.
+
+Every command is answered and may be repeated without harm, so retrying is left to the host.
+"""
+
+from antswarm_checkpoints import Checkpoints
+from antswarm_record import (
+    ARMED,
+    FAILED,
+    FINISHED,
+    FORMAT,
+    IDLE,
+    LAST_ROUND,
+    LEAD_OUT,
+    LIMIT_MS,
+    MARKED,
+    PROPERTIES,
+    REBOOTED,
+    RECORD_LENGTH,
+    REPORT_EVERY,
+    ROUNDS,
+    RUNNING,
+    SAVE_EVERY,
+    STATE,
+    STOPPED,
+    TIMED_OUT,
+    TRIAL,
+)
+from antswarm_trial import Trial
+from antswarm_wire import (
+    DATA,
+    FIRST_BOOT,
+    FREE,
+    GO,
+    HELLO,
+    MAX_LINE,
+    PROGRESS,
+    READ,
+    STOP,
+    VERSION,
+    WRITE,
+    Lines,
+    decode,
+    encode,
+    hexadecimal,
+)
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+
+    from antswarm_hardware import Board, Body
+
+PAGE = 70  # the most places in one answer
+TRIAL_NAP_MS = 2
+IDLE_NAP_MS = 5
+
+
+class Robot:
+    def __init__(
+        self, board: "Board", body: "Body", modules: "Sequence[Callable[[Trial], None]]", about: str
+    ) -> None:
+        """Each of `modules` is called with every new trial. `about` ends the hello."""
+        self.board = board
+        self.body = body
+        self.modules = modules
+        self.about = about
+        self.boot = FIRST_BOOT + board.noise
+        self.last_command = self.reports = 0
+        self.lines = Lines()
+        self.trial: "Trial | None" = None
+        self.now = board.clock.ticks_ms()
+        self.left_ms = -1  # to the start when armed, to the time limit when running; negative for never
+        self.checkpoints = Checkpoints(board.store)
+        self.record = self.checkpoints.record
+        self.enter(REBOOTED if self.record[STATE] == RUNNING else self.record[STATE])
+        board.link.write(b"\n" + self.hello(0))
+
+    def run(self) -> None:
+        try:
+            while True:
+                try:
+                    if not self.poll():
+                        self.board.clock.sleep_ms(TRIAL_NAP_MS if self.trial else IDLE_NAP_MS)
+                except Exception as error:  # Ctrl-C is not one, and passes
+                    if self.record[STATE] != RUNNING:
+                        raise
+                    self.board.print_exception(error)
+                    self.enter(FAILED)
+        finally:
+            self.body.stop()
+
+    def poll(self) -> bool:
+        """One pass of the loop. True if it ended a round."""
+        board = self.board
+        record = self.record
+        now = board.clock.ticks_ms()
+        elapsed_ms = board.clock.ticks_diff(now, self.now)
+        self.now = now
+        if self.left_ms > 0:
+            self.left_ms = max(0, self.left_ms - elapsed_ms)
+        data = board.link.read()
+        if data:
+            for line in self.lines.feed(data):
+                board.link.write(self.obey(decode(line)))
+        if record[STATE] == ARMED and (self.left_ms == 0 or board.panel.pressed()):
+            self.start()
+        elif self.trial and self.left_ms == 0:
+            self.enter(TIMED_OUT)
+        elif self.body.poll(self.trial, elapsed_ms) and self.trial:
+            self.end_round(self.trial)
+            return True
+        elif self.trial:
+            for hook in self.trial.on_poll:
+                hook()
+        return False
+
+    def start(self) -> None:
+        self.enter(RUNNING)
+        self.left_ms = self.record[LIMIT_MS]
+        self.trial = trial = Trial(self.record, self.board.panel)
+        for module in self.modules:
+            module(trial)
+        self.body.start(trial)
+
+    def end_round(self, trial: Trial) -> None:
+        record = self.record
+        trial.end_round()
+        if trial.round == record[LAST_ROUND] + record[LEAD_OUT]:
+            self.enter(FINISHED)
+        elif trial.round == record[ROUNDS] > 0:
+            if trial.round % record[SAVE_EVERY] == 0:
+                self.checkpoints.save()
+            if trial.round % record[REPORT_EVERY] == 0:
+                self.report(MARKED + 2 * trial.lanes)
+
+    def enter(self, state: int) -> None:
+        """Stand still, and be in this state, also after a power cut."""
+        self.trial = None
+        self.left_ms = -1
+        self.body.stop()
+        if state < FINISHED:  # an ended trial's light may show its decision
+            self.board.panel.light(state == ARMED)
+        if state != self.record[STATE]:
+            self.record[STATE] = state
+            self.checkpoints.save()
+            self.report(MARKED + 2)
+
+    def report(self, end: int) -> None:
+        self.reports += 1
+        self.board.link.write(self.page(PROGRESS, self.reports, PROPERTIES, end))
+
+    def page(self, kind: int, number: int, start: int, end: int) -> bytes:
+        """A line with as much of this part of the record as fits."""
+        while True:
+            line = encode(kind, self.boot, number, [start] + list(self.record[start:end]))
+            if len(line) <= MAX_LINE:
+                return line
+            end -= 6
+
+    def hello(self, number: int) -> bytes:
+        chip = hexadecimal(self.board.chip_id)
+        about = (chip, self.last_command, self.record[STATE], self.record[TRIAL], self.body.name, self.about)
+        return encode(HELLO, self.boot, number, about)
+
+    def obey(self, words: "list[bytes] | None") -> bytes:
+        """The answer to a line. A command for another boot, or an old one, only gets a hello."""
+        try:
+            numbers = [int(word) for word in words or ()]
+            version, kind, boot, number, subject, *values = numbers
+        except ValueError:
+            return b""
+        if max(map(abs, numbers)) >> 30:
+            return b""
+        if version != VERSION or kind == HELLO or boot != self.boot or number <= self.last_command:
+            return self.hello(number)
+        self.last_command = number
+        record = self.record
+        if kind == READ and 0 <= subject < RECORD_LENGTH:
+            return self.page(DATA, number, subject, subject + PAGE)
+        if kind == WRITE:
+            if record[STATE] == IDLE and FORMAT <= subject <= STATE - len(values):
+                for place, value in enumerate(values, subject):
+                    record[place] = value
+        else:
+            self.change_state(kind, subject, values)
+        return self.page(DATA, number, PROPERTIES, MARKED + 2)
+
+    def change_state(self, kind: int, trial: int, values: "Sequence[int]") -> None:
+        record = self.record
+        state = record[STATE]
+        if trial == record[TRIAL] > 0:
+            if kind == GO and state <= ARMED and values:
+                self.enter(ARMED)
+                self.left_ms = values[0]
+            if kind == STOP and ARMED <= state <= RUNNING:
+                self.enter(STOPPED)
+            if kind == FREE and state >= FINISHED:
+                for place in range(FORMAT, RECORD_LENGTH):
+                    record[place] = 0
+                self.checkpoints.save()
+                self.enter(IDLE)

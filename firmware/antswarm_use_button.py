@@ -1,0 +1,22 @@
+"""Optional: each press of the button toggles one property."""
+
+from antswarm_record import BUTTON
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from antswarm_trial import Trial
+
+
+def use_button(trial: "Trial") -> None:
+    lane = trial.record[BUTTON] - 1
+    was_down = True  # the press that started the trial is not one
+
+    def toggle() -> None:
+        nonlocal was_down
+        down = trial.panel.pressed()
+        if down and not was_down:
+            trial.set_property(lane, not trial.has_property(lane))
+        was_down = down
+
+    if lane >= 0:
+        trial.on_poll.append(toggle)
