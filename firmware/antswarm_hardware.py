@@ -92,7 +92,10 @@ class Lattice(Protocol):
         """Move (0 to 3, or stay for a negative one), and show `beacon` to whoever shares the cell."""
 
     def sense(self) -> Sequence[bytes] | None:
-        """Once after each step, the beacons of the others on this cell. None until all have stepped."""
+        """Once after each step, the beacons of the others on this cell. None until all have stepped.
+
+        With sharing, only those that the simulator links to this robot come with their totals.
+        """
 
     def leave(self) -> None:
         """The others no longer wait for this robot. Also called when it has not joined."""

@@ -14,8 +14,9 @@ if TYPE_CHECKING:
 class Remote:
     def __init__(self, robot: "Robot", key: bytes) -> None:
         self.robot = robot
-        self.body: "Any" = robot.body
-        self.body.on_command = self.hear
+        body: "Any" = robot.body  # a RadioBody
+        body.on_command = self.hear
+        self.radio = body.radio
         self.header = header(ANSWER, key)
         self.keys = round_keys(key)
         self.roll_call = self.command_at_roll_call = 0
@@ -39,4 +40,4 @@ class Remote:
                     self.answer(robot.hello(number))
 
     def answer(self, line: bytes) -> None:
-        self.body.radio.send(self.header + line)
+        self.radio.send(self.header + line)

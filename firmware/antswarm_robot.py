@@ -6,6 +6,7 @@ Every command is answered and may be repeated without harm, so retrying is left 
 from antswarm_checkpoints import Checkpoints
 from antswarm_record import (
     ARMED,
+    BUTTON_START,
     FAILED,
     FINISHED,
     FORMAT,
@@ -73,7 +74,8 @@ class Robot:
         self.left_ms = -1  # to the start when armed, to the time limit when running; negative for never
         self.checkpoints = Checkpoints(board.store)
         self.record = self.checkpoints.record
-        self.enter(REBOOTED if self.record[STATE] == RUNNING else self.record[STATE])
+        state = self.record[STATE]
+        self.enter(REBOOTED if ARMED + self.record[BUTTON_START] <= state <= RUNNING else state)
         board.link.write(b"\n" + self.hello(0))
 
     def run(self) -> None:
@@ -103,7 +105,7 @@ class Robot:
         if data:
             for line in self.lines.feed(data):
                 board.link.write(self.obey(decode(line)))
-        if record[STATE] == ARMED and (self.left_ms == 0 or board.panel.pressed()):
+        if record[STATE] == ARMED and (self.left_ms == 0 or (record[BUTTON_START] and board.panel.pressed())):
             self.start()
         elif self.trial and self.left_ms == 0:
             self.enter(TIMED_OUT)

@@ -9,14 +9,13 @@ if TYPE_CHECKING:
 
 def use_button(trial: "Trial") -> None:
     lane = trial.record[BUTTON] - 1
-    was_down = True  # the press that started the trial is not one
+    was_down = [True]  # the press that started the trial is not one
 
     def toggle() -> None:
-        nonlocal was_down
         down = trial.panel.pressed()
-        if down and not was_down:
+        if down and not was_down[0]:
             trial.set_property(lane, not trial.has_property(lane))
-        was_down = down
+        was_down[0] = down
 
     if lane >= 0:
         trial.on_poll.append(toggle)

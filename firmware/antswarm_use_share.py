@@ -18,6 +18,8 @@ def use_share(trial: "Trial") -> None:
     shared = Shared(trial.column)
 
     def hear_totals(beacon: "bytes | bytearray") -> None:
+        if len(beacon) == BEACON_SHARED:  # a lattice passes totals only round a ring of cell-mates
+            return
         rounds = number_at(beacon, BEACON_SHARED, 4)
         total = number_at(beacon, TOTAL_AT, 4)
         for lane in range(trial.lanes):

@@ -44,27 +44,28 @@ SENSING_AREA = 29
 SHARE_GAIN = 30
 SHARE_POWER = 31
 SATURATING = 32
-PROPERTIES = 33  # a bit for each; a progress line starts here
-TRIAL = 34
+BUTTON_START = 33  # if set, an armed robot starts at its button, and stays armed through a reboot
+PROPERTIES = 34  # a bit for each; a progress line starts here
+TRIAL = 35
 
 # Progress
-STATE = 35
-ROUNDS = 36
-HEARD = 37  # beacons
-LOST = 38
-SIGNAL = 39  # dBm of the latest beacon
-DECISION = 40
-SHARED_ROUNDS = 41
-SHARED_ENCOUNTERS = 42
-ENCOUNTERS = 43
-MARKED = 44  # for each property in turn, its encounters and then its shared encounters
+STATE = 36
+ROUNDS = 37
+HEARD = 38  # beacons
+LOST = 39
+SIGNAL = 40  # dBm of the latest beacon
+DECISION = 41
+SHARED_ROUNDS = 42
+SHARED_ENCOUNTERS = 43
+ENCOUNTERS = 44
+MARKED = 45  # for each property in turn, its encounters and then its shared encounters
 
 # Read only at the end
-DECISION_ROUND = 60
-REJECTED = 61
-OVERFLOWS = 62  # negative if the board cannot tell
-READINGS = 63  # the five counters of antswarm_reading
-SERIES = 68
+DECISION_ROUND = 61
+REJECTED = 62
+OVERFLOWS = 63  # negative if the board cannot tell
+READINGS = 64  # the five counters of antswarm_reading
+SERIES = 69
 
 # STATE. It only ever rises, until the host frees a trial that has ended.
 IDLE = 0

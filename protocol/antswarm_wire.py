@@ -30,16 +30,16 @@ ANYONE = 0  # whatever is on this cable
 EVERYONE = 1  # every robot in reach of the gateway
 FIRST_BOOT = 2
 
-# KIND of a command
-HELLO = 0  # also the kind of its answer
+# KIND
+HELLO = 0  # a command, and its answer
 WRITE = 1
 READ = 2
 GO = 3
 STOP = 4
 FREE = 5
-# KIND of a robot's line
-DATA = 6
-PROGRESS = 7
+POLL = 6
+DATA = 7  # the answer to any other command
+PROGRESS = 8  # sent unasked, by cable only
 
 
 def checksum(data: bytes) -> int:
