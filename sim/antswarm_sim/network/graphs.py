@@ -30,7 +30,7 @@ class OutOfBudget(Exception):
 class WholeGraph:
     """A network in memory, made undirected and simple. Walks start at its largest component's hub."""
 
-    def __init__(self, ends: tuple[NDArray[Any], NDArray[Any]], names: Sequence[Any], start: int | None):
+    def __init__(self, ends: tuple[NDArray[Any], NDArray[Any]], names: Any, start: int | None) -> None:
         if not len(names):
             raise BadInput("the graph has no nodes")
         apart = ends[0] != ends[1]
@@ -74,7 +74,7 @@ class CrawledGraph:
     start = 0
     components = component_nodes = None
 
-    def __init__(self, neighbours: Neighbours, start: Hashable, max_queries: int):
+    def __init__(self, neighbours: Neighbours, start: Hashable, max_queries: int) -> None:
         self.neighbours = neighbours
         self.max_queries = max_queries
         self.start_name = start

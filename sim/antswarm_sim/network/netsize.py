@@ -15,8 +15,8 @@ from scipy.special import stdtrit
 
 from antswarm_random import LAST_SEED
 from antswarm_sim.errors import BadInput
+from antswarm_sim.limits import check_limits
 from antswarm_sim.network.graphs import CrawledGraph, Graph, OutOfBudget, from_matrix, from_networkx
-from antswarm_sim.network.limits import check_limits
 from antswarm_sim.network.mixing import FIRST_WALKS, MAX_WALKS, settle
 from antswarm_sim.network.walks import Crawl, Window
 

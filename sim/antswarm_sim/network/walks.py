@@ -100,7 +100,7 @@ def _walk(links: Links, generator: Generator, at: Any, here: Any, visits: Any, s
 class Crawl:
     """Releases walks on a graph, a group at a time, and adds up their cost."""
 
-    def __init__(self, graph: Graph, seed: int, on_steps: Callable[[int], None] = lambda steps: None):
+    def __init__(self, graph: Graph, seed: int, on_steps: Callable[[int], None] = lambda steps: None) -> None:
         self.graph = graph
         self.seed = seed
         self.on_steps = on_steps

@@ -1,0 +1,1 @@
+"""Reads tables of text as they are published, and as trackers and spreadsheets save them."""

@@ -1,0 +1,160 @@
+"""Splits a text file into rows of fields, a block at a time."""
+
+import bz2
+import csv
+import gzip
+import lzma
+import re
+import zlib
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from antswarm_sim.errors import BadInput
+
+BLOCK_CHARACTERS = 1 << 23
+MAX_LINE_CHARACTERS = 1 << 20
+MAX_CHARACTERS = 4_000_000_000
+MAX_ROWS = 50_000_000
+MAX_COLUMNS = 1000
+HEAD_LINES = 1000
+OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+SEPARATORS = "\t;|,"  # where several fit, the first is the least likely to be part of a value
+SPACES = " "
+COMMENT = r"(?m)^[ \t]*(?:[#%]|//|```|sep=).*"
+COMMENT_AMONG_HASHTAGS = r"(?m)^[ \t]*(?:#(?:[ \t#]|$)|%|//|```|sep=).*"
+
+
+class Table:
+    """`head` maps the first line numbers to their fields, and `comments` to those of commented lines."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._blocks = _blocks(path)
+        self._first = next(self._blocks, "")
+        self.first_lines = self._first.split("\n", HEAD_LINES)[:-1]
+        self._comment = COMMENT_AMONG_HASHTAGS if _has_hashtags(self.first_lines) else COMMENT
+        lines = dict(enumerate(self.first_lines, 1))
+        data = {n: line for n, line in lines.items() if line.strip() and not re.match(self._comment, line)}
+        if not data:
+            raise BadInput(f"{path} has no rows")
+        self.separator = _separator(list(data.values()))
+        self.head = {n: fields for n, line in data.items() if (fields := self._fields(line))}
+        self.comments = {n: self._fields(line.lstrip("#% ")) for n, line in lines.items() if n not in data}
+
+    def rows(self, after: int, columns: Sequence[int], width: int | None) -> Iterator[pl.DataFrame]:
+        """Blocks of the rows below line `after`: "line", and the text of `columns` under their numbers.
+
+        An empty field is null, and empty rows are left out. A row with more fields than `width` is refused.
+        """
+        spare = [] if width is None else [width]
+        wanted = sorted({*columns, *spare})
+        first_line = after + 1
+        for text in chain([self._first.split("\n", after)[-1]], self._blocks):
+            block = self._split(text, wanted, first_line).with_columns(
+                pl.exclude("line").str.strip_chars(' \t"\xa0').replace("", None)
+            )
+            if spare and len(wide := block.drop_nulls(str(width))):
+                raise self.refusal(wide["line"][0], f"there are more fields than the header's {width}")
+            first_line += text.count("\n")
+            if first_line > MAX_ROWS:
+                raise BadInput(f"{self.path} is past the limit of {MAX_ROWS:,} lines")
+            yield block.filter(pl.any_horizontal(pl.exclude("line").is_not_null()))
+
+    def refusal(self, line: int, problem: str) -> BadInput:
+        return BadInput(f"{self.path}, line {line}: {problem}")
+
+    def _fields(self, line: str) -> list[str]:
+        if self.separator == SPACES:
+            line = re.sub(r"\s#\s.*", "", line).strip().replace("\t", " ")
+        try:
+            fields = [
+                f.strip() for f in next(csv.reader([line], delimiter=self.separator, skipinitialspace=True))
+            ]
+        except csv.Error as error:
+            raise BadInput(f"{self.path} is not a table: {error}") from None
+        while fields and not fields[-1]:
+            fields.pop()
+        if len(fields) > MAX_COLUMNS:
+            raise BadInput(f"{self.path} is past the limit of {MAX_COLUMNS:,} columns")
+        return fields
+
+    def _split(self, text: str, columns: list[int], first_line: int) -> pl.DataFrame:
+        whole = pl.Series([text]).str.replace_all(self._comment, "")
+        if self.separator == SPACES:
+            whole = whole.str.replace_all(r"(?m)[ \t]#[ \t].*|^[ \t]+", "").str.replace_all(
+                r"[ \t]{2,}|\t", " "
+            )
+        separator = re.escape(self.separator)
+        if whole.str.contains(rf'(?m)(?:^|{separator}) *"[^"\n{separator}]*(?:[\n{separator}]|"")')[0]:
+            return self._split_quoted(whole[0], columns, first_line)
+        header = self.separator.join(map(str, range(max(columns) + 1))) + "\n"
+        return pl.read_csv(
+            (header + whole[0]).encode(),
+            separator=self.separator,
+            columns=columns,
+            quote_char=None,
+            infer_schema=False,
+            truncate_ragged_lines=True,
+        ).with_row_index("line", first_line)
+
+    def _split_quoted(self, text: str, columns: list[int], first_line: int) -> pl.DataFrame:
+        """The slower way, for quotes that hold a separator, a line break or a quote."""
+        lines = (line + "\n" for line in text.split("\n"))
+        reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=True)
+        rows, line = [], first_line
+        try:
+            for fields in reader:
+                rows.append((line, *(fields[c] if c < len(fields) else None for c in columns)))
+                line = first_line + reader.line_num
+        except csv.Error:
+            raise self.refusal(line, "a quotation mark is out of place, or never closed") from None
+        schema = {"line": pl.UInt32, **dict.fromkeys(map(str, columns), pl.String)}
+        return pl.DataFrame(rows, schema, orient="row")
+
+
+def _blocks(path: Path) -> Iterator[str]:
+    """Whole lines. Bytes that are not UTF-8 become escapes, so that different names stay different."""
+    characters = 0
+    try:
+        with OPENERS.get(path.suffix.lower(), open)(
+            path, "rt", encoding="utf-8-sig", errors="backslashreplace"
+        ) as file:
+            while text := file.read(BLOCK_CHARACTERS):
+                rest = file.readline(MAX_LINE_CHARACTERS)
+                characters += len(text) + len(rest)
+                if "\0" in text[:HEAD_LINES]:
+                    raise BadInput(f"{path} is not UTF-8 text; save it as CSV in UTF-8")
+                if len(rest) == MAX_LINE_CHARACTERS:
+                    raise BadInput(f"{path} has a line past the limit of {MAX_LINE_CHARACTERS:,} characters")
+                if characters > MAX_CHARACTERS:
+                    raise BadInput(f"{path} is past the limit of {MAX_CHARACTERS:,} characters")
+                yield (text + rest).removesuffix("\n") + "\n"
+    except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
+        raise BadInput(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
+
+
+def _has_hashtags(lines: list[str]) -> bool:
+    """Whether names begin with #, so that a line which does is not a comment."""
+    leading = sum(bool(re.match(r"#\w", line)) for line in lines)
+    return 2 * leading > len(lines) > 4 or any(re.match(r"#\w\S*[\s,;|]+#\w", line) for line in lines)
+
+
+def _separator(lines: list[str]) -> str:
+    """The one that most lines hold equally often, or else runs of spaces and tabs."""
+    bare = [re.sub(r'"[^"]*"|\{.*\}|(?<=[,;])\t|\s#\s.*', "_", line[:10_000]).strip(" ") for line in lines]
+    if 2 * sum(bool(re.match(r"\s*\d+ +(?!\d{3}[;,]|\d{3}\t\d+ \d{3})\d+\s", line)) for line in bare) > len(
+        bare
+    ):
+        return SPACES  # whatever follows two spaced numbers, as in "1 2<tab>0,5"
+
+    def agreement(separator: str) -> int:
+        counts = Counter(filter(None, (line.rstrip("\t").count(separator) for line in bare)))
+        return max(counts.values()) if 2 * counts.total() >= len(bare) else 0
+
+    best = max(SEPARATORS, key=agreement)
+    return best if agreement(best) else SPACES
