@@ -84,6 +84,12 @@ def discover() -> list[UsbBoard]:
     return sorted(found, key=lambda board: (len(board.port), board.port))
 
 
+def usb_boards(ports: Sequence[str]) -> list[UsbBoard]:
+    """The discovered boards that are behind these ports, which may be links."""
+    devices = {os.path.realpath(path) for path in ports}
+    return [board for board in discover() if os.path.realpath(board.port) in devices]
+
+
 def _kind(usb_id: tuple[int, int], usb_serial: str) -> str | None:
     if usb_id == MICROBIT_USB:  # debug probes have this id too, with other serial numbers
         return next(

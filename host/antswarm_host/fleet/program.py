@@ -1,8 +1,15 @@
-"""What the linker makes. It is stored, as the cache of its work and as the key to robots' tracebacks."""
+"""What goes on a board. Each build is stored, as the key to the tracebacks of robots that run it."""
+
+import os
+import threading
+from pathlib import Path
 
 import msgspec
 
-PART_PREFIX = "_as"
+from antswarm_host.fleet.home import home
+
+FORMAT = 1
+PART_PREFIX = "_as"  # of the files into which the firmware's modules are merged
 
 
 class Origin(msgspec.Struct, array_like=True):
@@ -16,6 +23,38 @@ class Origin(msgspec.Struct, array_like=True):
 
 class Program(msgspec.Struct):
     files: dict[str, str]
-    origins: dict[str, list[Origin | None]]  # by file, then by line
+    origins: dict[str, list[Origin | None]]  # by file, then by line; None where a line only joins files
     names: dict[str, str]  # short to full; attributes start with a dot
     sizes: dict[str, int]  # bytes, by source module
+
+
+class Bundle(msgspec.Struct):
+    """It holds no swarm key."""
+
+    firmware: str  # a hash of the program
+    board: str  # a built-in profile's name, or the path of the user's
+    modules: list[str]
+    left_out: list[str]  # for want of room
+    program: Program
+    format: int = FORMAT
+
+
+def remember(name: str, bundle: Bundle) -> None:
+    path = _path(name)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_suffix(f".{os.getpid()}.{threading.get_ident()}")
+    draft.write_bytes(msgspec.json.encode(bundle))
+    draft.replace(path)
+
+
+def recall(name: str) -> Bundle | None:
+    if not name.isalnum():  # it may be a robot's word
+        return None
+    try:
+        return msgspec.json.decode(_path(name).read_bytes(), type=Bundle)
+    except (OSError, ValueError):
+        return None
+
+
+def _path(name: str) -> Path:
+    return home("bundles", f"{name}.json")

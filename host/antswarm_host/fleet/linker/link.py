@@ -1,9 +1,10 @@
 """Prints a program as a few small files, with a map from their lines back to the source."""
 
 import ast
+import itertools
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -35,55 +36,50 @@ class _Text:
 def link(main: str, folders: Sequence[Path] = ()) -> Program:
     """`main` with all that it needs. Users' modules, from `folders`, keep their files and their names."""
     modules = read_program(main, folders)
-    users = [module for module in modules if module.is_users]
+    users = {m.name: [Statement(m.name, node) for node in m.tree.body] for m in modules if m.is_users}
     users_imports = [
         node
-        for module in users
+        for module in modules
         for node in ast.walk(module.tree)
-        if isinstance(node, ast.ImportFrom) and is_ours(node.module)
+        if module.is_users and isinstance(node, ast.ImportFrom) and is_ours(node.module)
     ]
     statements = resolve(modules)
-    statements = shrink(statements, {alias.name for node in users_imports for alias in node.names})
-    functions = {id(inner): name for s in statements for inner, name in _functions(s.node, "<module>")}
-    library = [statement for statement in statements if statement.module != "main"]
-    groups = list(_inseparable(library))
+    exported = {alias.name for node in users_imports for alias in node.names}
+    statements = shrink(statements, exported)
+    printer = _Printer(itertools.chain(statements, *users.values()))
+    library = list(_inseparable([statement for statement in statements if statement.module != "main"]))
+    defined = [list(bound_by(statement.node for statement in group)) for group in library]
+    script = [(s, set(names_in(s.node))) for s in statements if s.module == "main"]
     spellings = shorten([statement.node for statement in statements])
 
-    sizes: Counter[str] = Counter()
-
-    def printed(group: Sequence[Statement]) -> _Text:
-        whole = _Text()
-        for statement in group:
-            whole += (text := _print(statement, functions))
-            sizes[statement.module] += len(text)
-        return whole
-
-    parts = [_Text()]
-    for text in map(printed, groups):
+    parts, part_of = [_Text()], {}
+    for group, symbols in zip(library, defined, strict=True):
+        text = printer.print(group)
         if parts[-1].lines and len(parts[-1]) + len(text) > PART_BYTES:
-            parts.append(_glue(f"from {PART_PREFIX}{len(parts) - 1} import*"))
+            parts.append(_load([len(parts) - 1]))
         parts[-1] += text
+        part_of |= dict.fromkeys(symbols, len(parts) - 1)
     texts = {f"{PART_PREFIX}{number}": part for number, part in enumerate(parts)}
-    *earlier, last = texts
+
     for node in users_imports:
-        node.module = last
+        node.module = f"{PART_PREFIX}{max(part_of[alias.name] for alias in node.names)}"
         for alias in node.names:
             alias.name = spellings[alias.name]
-    for module in users:
-        functions |= {id(inner): name for inner, name in _functions(module.tree, "<module>")}
-        texts[module.name] = printed([Statement(module.name, node) for node in module.tree.body])
-    # Imported one by one, since a chain of imports would overflow a small stack.
-    opening = f"import {','.join(earlier)};" * bool(earlier) + f"from {last} import*"
-    texts["main"] = _glue(opening) + printed([s for s in statements if s.module == "main"])
+    texts |= {name: printer.print(body) for name, body in users.items()}
+
+    # Each part loads when first needed, so that the motors stop before the rest is compiled.
+    texts["main"], loaded = _Text(), 0
+    for statement, symbols_used in script:
+        wanted = exported if isinstance(statement.node, ast.Import | ast.ImportFrom) else symbols_used
+        if (needed := max((part_of.get(symbol, -1) + 1 for symbol in wanted), default=0)) > loaded:
+            texts["main"] += _load(range(loaded, needed))
+            loaded = needed
+        texts["main"] += printer.print([statement])
     return Program(
         files={f"{name}.py": "\n".join(text.lines) for name, text in texts.items()},
         origins={f"{name}.py": text.origins for name, text in texts.items()},
-        names={
-            "." * symbol.startswith(".") + short: _original(symbol)
-            for symbol, short in spellings.items()
-            if "@" not in symbol
-        },
-        sizes=dict(sizes),
+        names={"." * (s[0] == ".") + short: _original(s) for s, short in spellings.items() if "@" not in s},
+        sizes=dict(printer.sizes),
     )
 
 
@@ -91,8 +87,10 @@ def _original(symbol: str) -> str:
     return re.findall(r"\w+", symbol)[-1]
 
 
-def _glue(line: str) -> _Text:
-    return _Text([line], [None])
+def _load(parts: Sequence[int]) -> _Text:
+    """A part holds all the names of those before it. They load one by one, to spare a small stack."""
+    *earlier, last = (f"{PART_PREFIX}{number}" for number in parts)
+    return _Text([f"import {','.join(earlier)};" * bool(earlier) + f"from {last} import*"], [None])
 
 
 def _inseparable(statements: Sequence[Statement]) -> Iterator[list[Statement]]:
@@ -108,24 +106,36 @@ def _inseparable(statements: Sequence[Statement]) -> Iterator[list[Statement]]:
             start = i + 1
 
 
-def _functions(node: ast.AST, function: str) -> Iterator[tuple[ast.AST, str]]:
-    """Each statement with the name of the function that it is in."""
-    if isinstance(node, ast.FunctionDef):
-        function = _original(node.name)
-    yield node, function
-    for inner in ast.iter_child_nodes(node):
-        if not isinstance(inner, ast.expr):
-            yield from _functions(inner, function)
+class _Printer:
+    def __init__(self, statements: Iterable[Statement]) -> None:
+        """Notes the names of functions, before they are shortened."""
+        self.sizes: Counter[str] = Counter()
+        self._function_of: dict[ast.AST, str] = {}
+        for statement in statements:
+            self._note(statement.node, "<module>")
 
+    def _note(self, node: ast.AST, function: str) -> None:
+        self._function_of[node] = function = (
+            _original(node.name) if isinstance(node, ast.FunctionDef) else function
+        )
+        for inner in ast.iter_child_nodes(node):
+            if not isinstance(inner, ast.expr):
+                self._note(inner, function)
 
-def _print(statement: Statement, functions: dict[int, str]) -> _Text:
-    text = unparse(ast.Module([statement.node], []))
-    lines = text.split("\n")
-    origins: list[Origin | None] = [None] * len(lines)
-    for before, after in zip(ast.walk(statement.node), ast.walk(ast.parse(text).body[0]), strict=True):
-        if isinstance(before, ast.stmt) and isinstance(after, ast.stmt):
-            first, last = before.lineno, before.lineno
-            if other := origins[after.lineno - 1]:
-                first, last = min(first, other.first_line), max(last, other.last_line)
-            origins[after.lineno - 1] = Origin(f"{statement.module}.py", first, last, functions[id(before)])
-    return _Text(lines, origins)
+    def print(self, statements: Iterable[Statement]) -> _Text:
+        return sum(map(self._print, statements), _Text())
+
+    def _print(self, statement: Statement) -> _Text:
+        text = unparse(ast.Module([statement.node], []))
+        lines = text.split("\n")
+        origins: list[Origin | None] = [None] * len(lines)
+        for source, printed in zip(ast.walk(statement.node), ast.walk(ast.parse(text).body[0]), strict=True):
+            if isinstance(source, ast.stmt) and isinstance(printed, ast.stmt):
+                first = last = source.lineno
+                if other := origins[printed.lineno - 1]:
+                    first, last = min(first, other.first_line), max(last, other.last_line)
+                origins[printed.lineno - 1] = Origin(
+                    f"{statement.module}.py", first, last, self._function_of[source]
+                )
+        self.sizes[statement.module] += len(text.encode()) + 1
+        return _Text(lines, origins)

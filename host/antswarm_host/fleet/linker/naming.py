@@ -30,6 +30,8 @@ def shorten(nodes: Sequence[ast.stmt]) -> dict[str, str]:
     for inner in (inner for node in nodes for inner in ast.walk(node)):
         if (field := NAME_FIELDS.get(type(inner))) and (name := getattr(inner, field)) in spellings:
             setattr(inner, field, spellings[name])
+        elif isinstance(inner, ast.Nonlocal):
+            inner.names = [spellings.get(name, name) for name in inner.names]
     return spellings
 
 

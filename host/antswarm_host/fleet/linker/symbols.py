@@ -173,7 +173,8 @@ class _Resolver(Rewriter):
     def _visit_function(self, node: Function) -> ast.AST:
         body = node.body if isinstance(node.body, list) else [node.body]
         parameters = [inner.arg for inner in ast.iter_child_nodes(node.args) if isinstance(inner, ast.arg)]
-        scope = self._locals([*parameters, *bound_by(body)])
+        outer = [name for inner in body if isinstance(inner, ast.Nonlocal) for name in inner.names]
+        scope = self._locals(name for name in (*parameters, *bound_by(body)) if name not in outer)
         scope |= {name: name for name in parameters if name in self.kept_parameters}
         scope |= {name: scope[name] + IMPORTED for name in bound_by(_imports(body))} | self._our_imports(body)
         for default in (*node.args.defaults, *node.args.kw_defaults, *getattr(node, "decorator_list", ())):
@@ -227,7 +228,9 @@ class _Resolver(Rewriter):
         node.asname = self._symbol(node.asname or node.name)
         return node
 
-    def visit_Global(self, node: ast.Global | ast.Nonlocal) -> ast.AST:
+    def visit_Global(self, node: ast.Global) -> ast.AST:
         raise BadInput(f"{self.module}.py, line {node.lineno}: firmware keeps its state in objects")
 
-    visit_Nonlocal = visit_Global
+    def visit_Nonlocal(self, node: ast.Nonlocal) -> ast.AST:
+        node.names = list(map(self._symbol, node.names))
+        return node

@@ -1,0 +1,32 @@
+"""The USB drives through which micro:bits and RP2 boards take a new runtime."""
+
+import re
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+
+def mounted() -> list[Path]:
+    return [Path(partition.mountpoint) for partition in psutil.disk_partitions()]
+
+
+def microbit_drive(usb_serial: str) -> Path | None:
+    """The drive of the micro:bit whose port has this serial number. Names and order say nothing."""
+    for drive in mounted():
+        found = re.search(r"Unique ID: *(\w+)", read_note(drive / "DETAILS.TXT"))
+        if found and found[1].lower() == usb_serial.lower():
+            return drive
+    return None
+
+
+def rp2_drives() -> list[Path]:
+    """Those of boards that wait in their bootloader."""
+    return [drive for drive in mounted() if re.search("RPI-RP2|RP2350", read_note(drive / "INFO_UF2.TXT"))]
+
+
+def read_note(path: Path) -> str:
+    """Empty if the file, or its drive, is not there."""
+    with suppress(OSError):
+        return path.read_text("latin-1")
+    return ""

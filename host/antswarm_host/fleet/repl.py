@@ -1,0 +1,166 @@
+"""MicroPython's raw REPL, with a deadline on every wait.
+
+A board's receive buffer drops what does not fit, without a word. So a command is never longer than that
+buffer, and the next is sent only once it has been answered. Long code is assembled on the board.
+"""
+
+import ast
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+import serial
+
+INTERRUPT = b"\r\x03"
+ENTER_RAW = b"\x01"
+LEAVE_RAW = b"\x02"
+END = b"\x04"  # of a command or its output; at an empty prompt, a soft reset
+RAW_BANNER = b"raw REPL; CTRL-B to exit\r\n>"
+
+SMALLEST_RING = 64
+CONNECT_SECONDS = 10.0  # long enough for any board to boot
+KNOCK_SECONDS = 0.5
+REPLY_SECONDS = 10.0
+ROBOT_SECONDS = 180.0
+MAX_KEPT_BYTES = 1 << 16
+
+_ESCAPED = [
+    bytes([byte]) if byte == 9 or (32 <= byte < 127 and byte not in b"'\\") else b"\\x%02x" % byte
+    for byte in range(256)
+]
+_ESCAPED[10], _ESCAPED[39] = b"\\n", b"\\'"
+
+
+class RobotFailed(Exception):
+    """One robot could not be dealt with, for the reason in the message. The others carry on."""
+
+
+class NoRepl(RobotFailed):
+    """Nothing on this port answers as MicroPython does."""
+
+
+class Garbled(RobotFailed):
+    """An exchange went wrong in a way that a second attempt may not."""
+
+
+class DeviceError(Garbled):
+    """A command raised an exception on the board."""
+
+    def __init__(self, traceback: str) -> None:
+        super().__init__("the board says " + traceback.strip().rpartition("\n")[2])
+        self.traceback = traceback
+
+
+class Console:
+    """A port that keeps the end of what it has read, and gives up at a deadline or when cancelled."""
+
+    def __init__(self, port: serial.Serial, cancel: threading.Event) -> None:
+        self.heard = b""
+        self._port = port
+        self._cancel = cancel
+        self._deadline = time.monotonic() + ROBOT_SECONDS
+
+    @property
+    def in_waiting(self) -> int:
+        return self._port.in_waiting
+
+    def read(self, size: int) -> bytes:
+        if self._cancel.is_set():
+            raise RobotFailed("interrupted")
+        if time.monotonic() > self._deadline:
+            raise RobotFailed(f"not finished after {ROBOT_SECONDS:.0f} s")
+        data = self._port.read(size)
+        self.heard = (self.heard + data)[-MAX_KEPT_BYTES:]
+        return data
+
+    def write(self, data: bytes) -> None:
+        self._port.write(data)
+
+    def until(self, marker: bytes, seconds: float) -> bytes | None:
+        """What came before `marker`, which is then forgotten. None if time runs out."""
+        deadline = time.monotonic() + seconds
+        while marker not in self.heard:
+            if time.monotonic() > deadline:
+                return None
+            self.read(self.in_waiting or 1)
+        before, _, self.heard = self.heard.partition(marker)
+        return before
+
+
+class RawRepl:
+    def __init__(self, console: Console) -> None:
+        self.console = console
+        self.ring = SMALLEST_RING
+
+    def enter(self) -> None:
+        """Stop whatever runs, and start afresh: a soft reset frees the heap and stops PWM."""
+        self._knock()
+        self.console.write(END)
+        if self.console.until(b"soft reboot", REPLY_SECONDS) is None:
+            raise Garbled("did not restart when asked")
+        if self.console.until(RAW_BANNER, CONNECT_SECONDS / 2) is None:
+            self._knock()  # its boot.py never ends
+        self.console.write(b"print('ready')" + END)
+        if self.console.until(b"OKready", REPLY_SECONDS) is None:  # after the answers to spare knocks
+            raise Garbled("stopped answering")
+        self._reply()
+
+    def _knock(self) -> None:
+        deadline = time.monotonic() + CONNECT_SECONDS
+        while time.monotonic() < deadline:
+            # A program may catch interrupts, and one that is interrupted may lose what was typed after.
+            self.console.write(INTERRUPT)
+            self.console.until(b">>> ", KNOCK_SECONDS / 5)
+            self.console.write(INTERRUPT + ENTER_RAW)
+            if self.console.until(RAW_BANNER, KNOCK_SECONDS) is not None:
+                return
+        if self.console.heard:
+            raise NoRepl("keeps talking, and ignores Ctrl-C; if it has no MicroPython, add it with --runtime")
+        raise NoRepl("is silent; check the cable and the power switch, or install MicroPython with --runtime")
+
+    def reboot(self) -> None:
+        """Start main.py, which a soft reset in raw mode would skip."""
+        self.console.heard = b""
+        self.console.write(INTERRUPT + LEAVE_RAW + END)
+
+    def run(self, code: str) -> str:
+        """What `code` prints."""
+        if len(command := code.encode()) < self.ring - 1:
+            return self._command(command)
+        self._command(b"_=b''")
+        for _ in self.feed("_+=%s", command):
+            pass
+        return self._command(b"exec(_)")
+
+    def evaluate(self, expression: str) -> Any:
+        printed = self.run(f"print(repr({expression}))")
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            return ast.literal_eval(printed.strip())
+        raise Garbled(f"answered {printed[:40]!r}")
+
+    def feed(self, template: str, data: bytes, step: int = 1) -> Iterator[int]:
+        """Run `template` on one piece of `data` after another, each a multiple of `step`. Yields their sizes."""
+        room = self.ring - len(template) - len("b''") - 1
+        start = 0
+        while start < len(data):
+            piece = data[start : start + room - room % step]
+            while len(literal := b"".join(map(_ESCAPED.__getitem__, piece))) > room:
+                piece = piece[:-step]
+            self._command(template.encode() % (b"b'" + literal + b"'"))
+            start += len(piece)
+            yield len(piece)
+
+    def _command(self, command: bytes) -> str:
+        self.console.write(command + END)
+        output, _, error = self._reply().partition(b"OK")[2].partition(END)
+        if error:
+            raise DeviceError(error.decode(errors="replace"))
+        return output.decode(errors="replace")
+
+    def _reply(self) -> bytes:
+        reply = self.console.until(END + b">", REPLY_SECONDS)
+        if reply is None:
+            raise Garbled("stopped answering")
+        return reply
