@@ -1,0 +1,72 @@
+"""`antswarm replay`."""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from antswarm_host.cli.output import Json, print_json, progress
+from antswarm_host.cli.trial_log import LogFile, OneTrial
+from antswarm_host.files import check_output, replacing
+
+app = typer.Typer()
+
+Rerun = Annotated[
+    bool | None,
+    typer.Option(
+        "--rerun/--no-rerun",
+        help="Simulate again, or play the logged counts (default: rerun a simulation without a controller).",
+    ),
+]
+Record = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Save a .gif or .mp4, or the end as .png; opens no window."),
+]
+
+
+@app.command()
+def replay(
+    log: LogFile,
+    trial: OneTrial = None,
+    rerun: Rerun = None,
+    record: Record = None,
+    headless: Annotated[
+        bool, typer.Option("--headless", help="Only check a simulation against its log.")
+    ] = False,
+    json: Json = False,
+) -> None:
+    """Play a logged trial in the window. A simulated one is rerun, and checked against its counts."""
+    from antswarm_host.replay import load_replay
+    from antswarm_sim.viewer import api as viewer
+
+    check_output(record, log)
+    if record:
+        viewer.check_format(record)
+    with progress("Rerunning") as update:
+        found = load_replay(log, trial, rerun=rerun, progress=update)
+    number, robots, differing = found.trial.trial, found.robots, found.differing
+    if json:
+        print_json(
+            {"trial": number, "robots": robots, "rerun": differing is not None, "differing": differing}
+        )
+    elif differing is None:
+        print(f"Trial {number}: the logged counts of {robots:,} robots, not rerun.", flush=True)
+    elif differing:
+        print(
+            f"Trial {number}: a rerun differs from the log for {differing:,} of {robots:,} robots.",
+            flush=True,
+        )
+    else:
+        print(f"Trial {number}: a rerun gives the logged counts of all {robots:,} robots.", flush=True)
+    if differing:
+        logging.getLogger("antswarm").info(
+            "The log, the firmware or a file that the scenario names has changed."
+        )
+
+    if record:
+        with replacing(record) as draft, progress("Recording") as update:
+            viewer.play(found.tape, draft, update)
+    elif not headless:
+        viewer.play(found.tape)
+    raise typer.Exit(1 if differing else 0)

@@ -1,0 +1,123 @@
+"""A logged trial as something that the window can play."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from antswarm_host.log import frames
+from antswarm_host.log.records import SIMULATED, Trial
+from antswarm_host.log.simulated import scenario_of
+from antswarm_host.log.store import Log
+from antswarm_sim.errors import BadInput
+from antswarm_sim.estimates import Columns
+from antswarm_sim.run import simulate
+from antswarm_sim.scenario import Scenario
+from antswarm_sim.viewer.players import Tape
+from antswarm_sim.viewer.snapshot import Snapshot
+from antswarm_sim.viewer.tapes import Logged, simulation
+
+PLAYED_COUNTS = (*frames.RAW, *frames.SHARED, "decision")
+
+
+@dataclass(frozen=True)
+class Replay:
+    trial: Trial
+    robots: int
+    differing: int | None  # robots whose rerun ends on other counts than the logged ones; None: not rerun
+    tape: Tape  # for `antswarm_sim.viewer.api.play`
+
+
+def load_replay(
+    path: Path | str,
+    trial: int | str | None = None,
+    *,
+    rerun: bool | None = None,
+    progress: Callable[[float], None] = lambda share_done: None,
+) -> Replay:
+    """A trial's logged counts or, if it was simulated and gives the same counts again, its simulation.
+
+    A log may come from anybody, so a controller file that it names runs only with `rerun=True`.
+    """
+    with Log(path) as log:
+        chosen = log.trial(trial)
+        finals = frames.finals(log, [chosen])
+        if finals.is_empty():
+            raise BadInput(f"trial {chosen.trial} has no robots to replay")
+        if rerun is None:
+            rerun = chosen.kind == SIMULATED and not chosen.settings.get("controller")
+        elif rerun and chosen.kind != SIMULATED:
+            raise BadInput(f"trial {chosen.trial} ran on robots, so it cannot be rerun")
+        notes = [note.text for note in log.notes(chosen.trial)]
+        differing = _differing(scenario_of(chosen), finals, progress) if rerun else None
+        if differing == 0:
+            words = [f"Trial {chosen.trial}, rerun exactly", *notes]
+            tape: Tape = simulation(scenario_of(chosen), " · ".join(words))
+        else:
+            words = ["Logged counts, which a rerun does not give" if differing else "Logged counts", *notes]
+            tape = Logged(
+                _Samples(chosen, finals, frames.counts_over_time(log, [chosen]), " · ".join(words)).at
+            )
+    return Replay(chosen, len(finals), differing, tape)
+
+
+def _differing(scenario: Scenario, finals: pl.DataFrame, progress: Callable[[float], None]) -> int:
+    if scenario.robots != len(finals):
+        return len(finals)
+    again = simulate(scenario, progress=progress).counts
+    same = [
+        np.isclose(again[name][0], finals[name].to_numpy(), rtol=1e-14, atol=0, equal_nan=True)
+        for name in PLAYED_COUNTS
+        if name in again and name in finals.columns
+    ]
+    return int(np.count_nonzero(~np.all(same, axis=0)))
+
+
+class _Samples:
+    """Each robot holds its latest sample until the next. An excluded robot has none."""
+
+    def __init__(self, trial: Trial, finals: pl.DataFrame, samples: pl.DataFrame, subtitle: str) -> None:
+        self.trial, self.subtitle = trial, subtitle
+        self.names = finals.select(frames.LABEL).to_series().to_list()
+        self.marked = finals["marked"].fill_null(False).to_numpy()
+        self.outcomes = finals.select(
+            pl.when("excluded").then(pl.lit("excluded")).otherwise("outcome")
+        ).to_series()
+        places = finals.with_row_index("place").filter(~pl.col("excluded")).select("id", "place")
+        samples = samples.join(places, on="id").sort("place", "rounds")
+        self.last_round = max(trial.rounds, int(samples["rounds"].to_numpy().max(initial=1)))
+        self._firsts = np.arange(len(finals)) * (self.last_round + 1)
+        self._keys = np.append(-1, self._firsts[samples["place"].to_numpy()] + samples["rounds"].to_numpy())
+        self._columns: Columns = {
+            name: np.append(np.nan, samples[name].to_numpy())
+            for name in PLAYED_COUNTS
+            if name in frames.RAW or samples[name].count()
+        }
+        self._final_rows = self._rows(self.last_round)
+
+    def at(self, round: int) -> Snapshot:
+        trial, rows = self.trial, self._rows(round)
+        ended = pl.Series(rows == self._final_rows)
+        return Snapshot(
+            title=f"Trial {trial.trial}: {len(rows):,} robot{'s' * (len(rows) > 1)}",
+            subtitle=self.subtitle,
+            total_rounds=self.last_round,
+            scale=trial.scale,
+            counts={name: column[rows] for name, column in self._columns.items()},
+            marked=self.marked,
+            names=self.names,
+            states=pl.select(pl.when(ended).then(self.outcomes).otherwise(pl.lit("running")))
+            .to_series()
+            .to_list(),
+            unit=trial.unit,
+            true_density=trial.true_density,
+            true_fraction=trial.true_fraction,
+            thresholds=(trial.settings.get("quorum"), trial.settings.get("quorum_fraction")),
+        )
+
+    def _rows(self, round: int) -> np.ndarray:
+        """Row 0 is empty, for robots with no sample so far."""
+        rows = np.searchsorted(self._keys, self._firsts + round, side="right") - 1
+        return np.where(self._keys[rows] >= self._firsts, rows, 0)

@@ -1,0 +1,86 @@
+"""What commands and notebooks call. Windows belong to the main thread."""
+
+import logging
+import os
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from antswarm_sim.errors import BadInput
+from antswarm_sim.scenario import Scenario
+from antswarm_sim.viewer.players import Live, Playback, Player, Tape
+from antswarm_sim.viewer.snapshot import Snapshot
+from antswarm_sim.viewer.tapes import simulation
+
+Progress = Callable[[float], None]
+
+FORMATS = (".gif", ".mp4", ".png")
+POLL_SECONDS = 0.05
+UNSEEN_DRIVERS = ("dummy", "offscreen", "evdev")
+
+
+def has_display() -> bool:
+    """Whether a window would be seen. If not, this says that the run is headless."""
+    if _screen_answers():
+        return True
+    logging.getLogger("antswarm").info("No display found, so running headless.")
+    return False
+
+
+def show(scenario: Scenario) -> None:
+    """Run the scenario's first replicate in the window, until that is closed."""
+    play(simulation(scenario))
+
+
+def record(scenario: Scenario, path: Path | str, progress: Progress = lambda share_done: None) -> None:
+    """Draw the first replicate into a .gif or .mp4, or its last moment into a .png. Needs no display."""
+    check_format(path)
+    play(simulation(scenario), path, progress)
+
+
+def play(tape: Tape, path: Path | str | None = None, progress: Progress = lambda share_done: None) -> None:
+    """Show any tape in the window or, given a path, record it there."""
+    if path is None:
+        return _open(Playback(tape))
+    check_format(path)
+    from antswarm_sim.viewer.film import SAVERS
+
+    SAVERS[Path(path).suffix.lower()](Playback(tape), Path(path), progress)
+
+
+def watch(latest: Callable[[], Snapshot | None], running: Callable[[], bool]) -> None:
+    """Follow a trial that another thread runs. The window opens with its first snapshot."""
+    while running() and latest() is None:
+        time.sleep(POLL_SECONDS)
+    if first := latest():
+        _open(Live(first, latest, running))
+
+
+def check_format(path: Path | str) -> None:
+    if Path(path).suffix.lower() not in FORMATS:
+        raise BadInput(f"a recording's name must end in {', '.join(FORMATS[:-1])} or {FORMATS[-1]}")
+
+
+def _open(player: Player) -> None:
+    if has_display():
+        from antswarm_sim.viewer.window import opened
+
+        with opened(player) as window:
+            window.run()
+
+
+def _screen_answers() -> bool:
+    driver = os.environ.get("SDL_VIDEODRIVER", "").lower()
+    desktop = sys.platform in ("win32", "darwin") or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY")))
+    if driver in UNSEEN_DRIVERS or not (desktop or driver):
+        return False
+    import pygame
+
+    try:
+        pygame.display.init()
+        return pygame.display.get_driver() not in UNSEEN_DRIVERS
+    except pygame.error:
+        return False
+    finally:
+        pygame.display.quit()

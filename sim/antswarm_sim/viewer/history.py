@@ -1,0 +1,87 @@
+"""What the plots show: the robots' estimates now, and at a bounded number of earlier rounds."""
+
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+from numpy.typing import NDArray
+
+from antswarm_sim.estimates import estimate
+from antswarm_sim.viewer.snapshot import Snapshot
+
+PLOTTED_ROBOTS = 2000  # of a larger swarm, an even sample
+STOPS_PER_DOUBLING = 64
+BAND = (0.05, 0.95)
+DENSITY, FRACTION = 0, 1
+
+
+class Reading:
+    """The estimates at one round. Until a trial is calibrated, its encounter rate stands for density."""
+
+    def __init__(self, snapshot: Snapshot, round: int, chosen: int) -> None:
+        self.round = round
+        self.chosen = chosen
+        self.stride = -(-len(snapshot.marked) // PLOTTED_ROBOTS)
+        robots = np.append(np.arange(0, len(snapshot.marked), self.stride), chosen)
+        scale, true_density = snapshot.scale, snapshot.true_density
+        if scale.sensing_area is None:
+            scale, true_density = replace(scale, sensing_area=1.0, saturating=False), None
+        found = estimate({name: column[robots] for name, column in snapshot.counts.items()}, scale)
+        self._bounds = np.array(
+            [[found[name + end] for end in ("_low", "", "_high")] for name in ("density", "fraction")],
+            np.float32,
+        )
+        self.truth = np.array([true_density, snapshot.true_fraction], float)
+        self.summary = np.array([(*_spread(self.estimates(q)), self.truth[q]) for q in (DENSITY, FRACTION)])
+
+    def estimates(self, quantity: int) -> NDArray[Any]:
+        """Those that are defined, in order of size."""
+        values = self._bounds[quantity, 1, :-1]
+        return np.sort(values[~np.isnan(values)])
+
+    def of(self, robot: int) -> NDArray[Any]:
+        """For density and for fraction: the lower bound, the estimate and the upper bound."""
+        if robot == self.chosen:
+            return self._bounds[..., -1]
+        place, skipped = divmod(robot, self.stride)
+        if skipped or place >= self._bounds.shape[-1] - 1:
+            return np.full((2, 3), np.nan)
+        return self._bounds[..., place]
+
+    def coverage(self) -> float:
+        """The share of density intervals that hold the truth."""
+        low, _, high = self._bounds[DENSITY, :, :-1]
+        truth, known = self.truth[DENSITY], ~np.isnan(low)
+        if np.isnan(truth) or not known.any():
+            return np.nan
+        return float(((low <= truth) & ~(high < truth))[known].mean())
+
+
+class History:
+    def __init__(self) -> None:
+        self._readings: dict[int, Reading] = {}
+
+    def lacks(self, round: int) -> bool:
+        return round > 0 and next_stop(round - 1) not in self._readings
+
+    def add(self, reading: Reading) -> None:
+        self._readings[next_stop(reading.round - 1)] = reading
+
+    def forget_after(self, round: int) -> None:
+        self._readings = {stop: kept for stop, kept in self._readings.items() if kept.round <= round}
+
+    def before(self, round: int) -> list[Reading]:
+        return [reading for _, reading in sorted(self._readings.items()) if reading.round < round]
+
+
+def next_stop(round: int) -> int:
+    """The next round worth keeping: every one at first, then ever fewer."""
+    spacing = 1 << max(0, (round // STOPS_PER_DOUBLING).bit_length() - 1)
+    return round - round % spacing + spacing
+
+
+def _spread(ordered: NDArray[Any]) -> tuple[float, float, float]:
+    if not len(ordered):
+        return np.nan, np.nan, np.nan
+    low, high = (ordered[round(share * (len(ordered) - 1))] for share in BAND)
+    return low, ordered.mean(dtype=float), high

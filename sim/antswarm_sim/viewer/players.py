@@ -1,0 +1,208 @@
+"""Time in the window: played back at the user's pace, or followed as it happens."""
+
+import math
+import time
+from collections import deque
+from collections.abc import Callable
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from antswarm_sim.viewer.history import History, Reading, next_stop
+from antswarm_sim.viewer.snapshot import Snapshot
+
+SPEEDS = tuple(digit * 10**power for power in range(8) for digit in (1, 2, 5))  # rounds a second
+USUAL_SPEED = 5
+LONGEST_SHOW_SECONDS = 120  # longer runs start faster
+WORK_SECONDS = 0.008  # of a frame, for running the world
+SMOOTH_SPEED = 30  # up to here, robots glide from round to round
+TRAIL_ROUNDS = 40
+TRAIL_POINTS = 100_000
+TRAIL_GAP = 4  # rounds; across more, a straight line is not where a robot went
+
+
+class Tape(Protocol):
+    """A trial that can be wound to any round."""
+
+    @property
+    def round(self) -> int: ...
+
+    def rewind(self) -> None: ...
+
+    def advance(self, rounds: int) -> None: ...
+
+    def snapshot(self) -> Snapshot: ...
+
+
+class Player:
+    """What there is to draw: the swarm now, a moment before, and its history."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.now = self.before = snapshot
+        self.round = 0
+        self.chosen = 0
+        self.history = History()
+        self.trail: deque[NDArray[Any]] = deque()
+        self.reading = Reading(snapshot, 0, 0)
+
+    @property
+    def glide(self) -> float:
+        """How far robots have come from `before` to `now`."""
+        return 1.0
+
+    @property
+    def finished(self) -> bool:
+        raise NotImplementedError
+
+    @property
+    def status(self) -> str:
+        raise NotImplementedError
+
+    def update(self, seconds: float) -> None:
+        raise NotImplementedError
+
+    def choose(self, robot: int) -> None:
+        self.chosen = robot % len(self.now.marked)
+        self.reading = Reading(self.now, self.round, self.chosen)
+
+    def _show(self, snapshot: Snapshot, round: int) -> None:
+        if not 0 <= round - self.round <= TRAIL_GAP:
+            self.trail.clear()
+        if snapshot.positions is not None:
+            if round == self.round and self.trail:
+                self.trail.pop()
+            self.trail.append(snapshot.points)
+            if len(self.trail) > max(2, min(TRAIL_ROUNDS, TRAIL_POINTS // len(snapshot.marked))):
+                self.trail.popleft()
+        self.now, self.round = snapshot, round
+        self.choose(self.chosen)
+        if self.history.lacks(round):
+            self.history.add(self.reading)
+
+
+class Live(Player):
+    def __init__(
+        self, first: Snapshot, latest: Callable[[], Snapshot | None], running: Callable[[], bool]
+    ) -> None:
+        super().__init__(first)
+        self._latest, self._running = latest, running
+        self._follow(first)
+
+    @property
+    def finished(self) -> bool:
+        return not self._running()
+
+    @property
+    def status(self) -> str:
+        return "Finished" if self.finished else "Live"
+
+    def update(self, seconds: float) -> None:
+        if (snapshot := self._latest()) and snapshot is not self.now:
+            self._follow(snapshot)
+
+    def _follow(self, snapshot: Snapshot) -> None:
+        round = int(np.nanmax(np.append(snapshot.counts["rounds"], 0)))
+        if len(snapshot.marked) != len(self.now.marked):  # robots go by their place in the arrays
+            self.history, self.trail, self.before = History(), deque(), snapshot
+        elif round != self.round:
+            self.before = self.now
+        self._show(snapshot, round)
+
+
+class Playback(Player):
+    def __init__(self, tape: Tape) -> None:
+        super().__init__(tape.snapshot())
+        self.tape = tape
+        self.total = self.now.total_rounds
+        needed = max(USUAL_SPEED, self.total / LONGEST_SHOW_SECONDS)
+        self.speed = next(speed for speed in SPEEDS if speed >= needed)
+        self.paused = False
+        self._clock = 0.0  # in rounds
+        self._goal: int | None = None
+        self._stride = 1
+        self.refresh()
+
+    @property
+    def glide(self) -> float:
+        if self.paused or self.seeking or self.speed > SMOOTH_SPEED:
+            return 1.0
+        return min(1.0, 1 - (self.round - self._clock))
+
+    @property
+    def finished(self) -> bool:
+        return self._clock >= self.total and not self.seeking
+
+    @property
+    def seeking(self) -> bool:
+        return self._goal is not None
+
+    @property
+    def status(self) -> str:
+        if self.seeking or self.finished:
+            return "Seeking" if self.seeking else "Finished"
+        return f"{'Paused, ' * self.paused}{self.speed:,} round{'s' * (self.speed > 1)} a second"
+
+    def toggle(self) -> None:
+        if self.finished:
+            self.restart()
+        self.paused = not (self.paused or self.seeking)
+
+    def change_speed(self, notches: int) -> None:
+        self.speed = SPEEDS[min(max(SPEEDS.index(self.speed) + notches, 0), len(SPEEDS) - 1)]
+
+    def seek(self, moment: float) -> None:
+        """Later updates wind there, a slice of work at a time."""
+        self._clock = min(max(moment, 0), self.total)
+        self._goal = math.ceil(self._clock)
+
+    def step(self, rounds: int) -> None:
+        self.paused = True
+        self.seek(math.ceil(self._clock) + rounds)
+
+    def restart(self) -> None:
+        self.history = History()
+        self.tape.rewind()
+        self.seek(0)
+        self.refresh()
+
+    def accept_edit(self) -> None:
+        """The tape was changed by hand, so what came after this round will not come again."""
+        self.history.forget_after(self.round)
+        self.trail.clear()
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Show the tape as it is, without a glide."""
+        self.before = self.tape.snapshot()
+        self._show(self.before, self.tape.round)
+
+    def update(self, seconds: float) -> None:
+        if not (self.paused or self.seeking):
+            self._clock = min(self._clock + seconds * self.speed, self.total)
+        goal = math.ceil(self._clock)
+        if goal < self.round:
+            if self.now.edited:
+                self.history = History()
+            self.tape.rewind()
+            self.refresh()
+        if goal > self.round:
+            self._wind(goal)
+        if self.round == self._goal:
+            self._goal = None
+        elif not self.seeking:
+            self._clock = min(self._clock, self.round)  # a world too slow for the speed builds no backlog
+
+    def _wind(self, goal: int) -> None:
+        tape, deadline = self.tape, time.perf_counter() + WORK_SECONDS
+        while tape.round < goal - 1 and (began := time.perf_counter()) < deadline:
+            rounds = min(self._stride, goal - 1 - tape.round, next_stop(tape.round) - tape.round)
+            tape.advance(rounds)
+            fitting = int(rounds * WORK_SECONDS / (time.perf_counter() - began + 1e-9))
+            self._stride = max(1, min(fitting, 8 * self._stride))
+            if self.history.lacks(tape.round):
+                self.history.add(Reading(tape.snapshot(), tape.round, self.chosen))
+        # The last round runs alone, to show who moved where and who met whom in it.
+        self.before = self.now if tape.round == self.round else tape.snapshot()
+        tape.advance(1)
+        self._show(tape.snapshot(), tape.round)

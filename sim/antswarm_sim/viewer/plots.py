@@ -1,0 +1,196 @@
+"""Estimates against rounds, and their histogram."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pygame
+from numpy.typing import NDArray
+from pygame import Rect
+
+from antswarm_sim.viewer.brush import pairs
+from antswarm_sim.viewer.history import BAND, DENSITY, FRACTION, Reading
+from antswarm_sim.viewer.snapshot import Snapshot
+from antswarm_sim.viewer.style import (
+    CHOSEN,
+    INK,
+    MARKED,
+    MUTED,
+    PLAIN,
+    QUORUM,
+    RULE,
+    Colour,
+    Pen,
+    blend,
+    number,
+)
+
+HUES = (PLAIN, MARKED)
+BINS = 28
+FIRST_ROUNDS = 2000  # a longer run's axis grows as it goes
+TICK = 15
+
+
+class Axes:
+    """A frame from zero to `right` and `top`."""
+
+    def __init__(self, pen: Pen, rect: Rect, right: float, top: float) -> None:
+        self.pen, self.rect, self.right, self.top = pen, rect, right, top
+
+    def at(self, x: Any, y: Any) -> Any:
+        across, up = np.clip(x / self.right, 0, 1), np.clip(y / self.top, 0, 1)
+        return self.rect.left + across * self.rect.width + 1j * (self.rect.bottom - up * self.rect.height)
+
+    def label_x(self) -> None:
+        for x in _ticks(self.right, self.rect.width / self.pen.px(95)):
+            where = self.at(x, 0).real, self.rect.bottom + self.pen.px(4)
+            self.pen.text(number(x), TICK, MUTED, midtop=where)
+
+    def label_y(self) -> None:
+        for y in _ticks(self.top, self.rect.height / self.pen.px(32)):
+            height = self.at(0, y).imag
+            pygame.draw.line(self.pen.surface, RULE, (self.rect.left, height), (self.rect.right, height))
+            self.pen.text(number(y), TICK, MUTED, midright=(self.rect.left - self.pen.px(7), height))
+
+    def band(self, x: NDArray[Any], low: NDArray[Any], high: NDArray[Any], colour: Colour) -> None:
+        for run in _runs(low + high):
+            outline = np.append(self.at(x[run], low[run]), self.at(x[run], high[run])[::-1])
+            pygame.draw.polygon(self.pen.surface, colour, pairs(outline))
+
+    def curve(self, x: NDArray[Any], y: NDArray[Any], colour: Colour, width: float) -> None:
+        for run in _runs(np.where(y > self.top, np.nan, y)):
+            points, thickness = self.at(x[run], y[run]), self.pen.px(width)
+            if thickness > 1:
+                pygame.draw.lines(self.pen.surface, colour, False, pairs(points), thickness - 1)
+            for edge in {(1 - thickness) / 2, (thickness - 1) / 2}:  # pygame smooths only thin lines
+                pygame.draw.aalines(self.pen.surface, colour, False, pairs(points + 1j * edge))
+
+    def dashes(self, x: NDArray[Any], y: NDArray[Any], colour: Colour) -> None:
+        """Steps that hold each y up to its x, and the last one from there on."""
+        dash = self.pen.px(9)
+        lefts = np.arange(0, self.rect.width - dash, dash * 1.7) / self.rect.width * self.right
+        heights = y[np.minimum(np.searchsorted(x, lefts), len(x) - 1)]
+        for left, height in pairs(self.at(lefts, heights)[heights <= self.top]):
+            self.pen.surface.fill(colour, (left, height - self.pen.px(1), dash, self.pen.px(2)))
+
+
+def heading(snapshot: Snapshot, quantity: int) -> tuple[str, str]:
+    """A quantity's name and unit."""
+    if quantity == FRACTION:
+        return "Marked fraction", ""
+    if snapshot.scale.sensing_area is None:
+        return "Encounter rate", "per round, not calibrated"
+    return "Density", f"per {snapshot.unit}".replace("square metre", "m²")
+
+
+def draw_series(pen: Pen, rect: Rect, snapshot: Snapshot, readings: list[Reading], quantity: int) -> None:
+    inner, now, hue = pen.panel(rect), readings[-1], HUES[quantity]
+    rounds = np.array([reading.round for reading in readings], float)
+    low, mean, high, truth = np.array([reading.summary[quantity] for reading in readings]).T
+    own_low, own, own_high = np.array([reading.of(now.chosen)[quantity] for reading in readings]).T
+    threshold = snapshot.thresholds[quantity]
+
+    name, unit = heading(snapshot, quantity)
+    title = pen.text(name, 21, bold=True, topleft=inner.topleft)
+    figures = inner.right
+    for label, value, colour in (("truth", truth[-1], INK), ("mean", mean[-1], hue)):
+        if label == "mean" or not np.isnan(value):
+            pen.text(f"{label} {number(value)}", 21, colour, True, topright=(figures, inner.top))
+            figures -= max(pen.px(170), pen.px(95 + 14 * len(number(value))))
+    pen.text(unit, 16, MUTED, bottomleft=(title.right + pen.px(9), title.bottom - pen.px(1)))
+
+    last = min(snapshot.total_rounds, max(FIRST_ROUNDS, _round_up(now.round)))
+    frame = Rect(inner.left + pen.px(56), inner.top + pen.px(38), 0, 0)
+    frame.size = inner.right - pen.px(18) - frame.left, inner.bottom - pen.px(19) - frame.top
+    axes = Axes(pen, frame, last, _top(now, quantity, threshold))
+    axes.band(rounds, low, high, blend(hue, 0.27))
+    axes.label_y()
+    axes.label_x()
+    axes.curve(rounds, own_low, blend(CHOSEN, 0.7), 1)
+    axes.curve(rounds, own_high, blend(CHOSEN, 0.7), 1)
+    axes.curve(rounds, own, CHOSEN, 2)
+    axes.curve(rounds, mean, hue, 4)
+    axes.dashes(rounds, truth, INK)
+    if threshold:
+        axes.dashes(rounds[-1:], np.array([threshold]), QUORUM)
+        corner = "topright" if threshold < truth[-1] else "bottomright"  # away from the truth's line
+        pen.text("quorum", TICK, QUORUM, False, 0, **{corner: (frame.right, axes.at(0, threshold).imag)})
+
+
+def draw_key(pen: Pen, rect: Rect, snapshot: Snapshot, now: Reading) -> None:
+    """What the lines of both plots mean."""
+    entries = [
+        ("mean", PLAIN, 4),
+        (f"{BAND[1] - BAND[0]:.0%} of robots", blend(PLAIN, 0.35), 14),
+        (f"{snapshot.name(now.chosen)}, with interval", CHOSEN, 2),
+    ]
+    left, axis = rect.left, pen.text("by round", 16, MUTED, midright=rect.midright)
+    for label, colour, thickness in entries:
+        swatch = Rect(0, 0, pen.px(22), pen.px(thickness)).move_to(midleft=(left, rect.centery))
+        pen.surface.fill(colour, swatch)
+        left = swatch.right + pen.px(7)
+        left = pen.text(label, 16, MUTED, room=axis.left - left, midleft=(left, rect.centery)).right + pen.px(
+            18
+        )
+
+
+def draw_histogram(pen: Pen, rect: Rect, snapshot: Snapshot, now: Reading) -> None:
+    inner, values = pen.panel(rect), now.estimates(DENSITY)
+    sample = f"{len(values):,} robots" if now.stride == 1 else f"1 robot in {now.stride:,}"
+    title = pen.text(f"Estimates of {sample}", 18, bold=True, room=inner.width, topleft=inner.topleft)
+    if not np.isnan(coverage := now.coverage()):
+        claim = f"{coverage:.0%} of intervals hold the truth"
+        pen.text(claim, 15, MUTED, room=inner.width, topleft=title.bottomleft)
+    frame = Rect(
+        inner.left + pen.px(6), inner.top + pen.px(48), inner.width - pen.px(22), inner.height - pen.px(67)
+    )
+    right = _top(now, DENSITY, None)
+    edges, heights = _bins(values, right)
+    axes = Axes(pen, frame, right, max(heights.max(), 1))
+    for (left, top), (end, _) in zip(
+        pairs(axes.at(edges[:-1], heights)), pairs(axes.at(edges[1:], 0)), strict=True
+    ):
+        pen.surface.fill(
+            PLAIN, (left, top, max(int(end) - int(left) - pen.px(1), 1), frame.bottom - int(top))
+        )
+    pygame.draw.line(pen.surface, RULE, frame.bottomleft, frame.bottomright)
+    axes.label_x()
+    if beyond := len(values) - heights.sum():
+        pen.text(f"{beyond:,} more →", TICK - 2, MUTED, topright=(inner.right, frame.top))
+    for value, colour in ((now.of(now.chosen)[DENSITY, 1], CHOSEN), (now.truth[DENSITY], INK)):
+        if not np.isnan(value):
+            pen.surface.fill(
+                colour, (axes.at(float(value), 0).real - pen.px(1), frame.top, pen.px(2), frame.height)
+            )
+
+
+def _bins(ordered: NDArray[Any], right: float) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Counts over rounds take evenly spaced values. Each bin spans as many, or the bars would form a comb."""
+    gaps = np.diff(np.unique(ordered[ordered < right]))
+    gap = min(float(np.median(gaps)), right / 8) if len(gaps) else right / BINS
+    width = math.ceil(right / BINS / gap) * gap
+    edges = np.arange(-gap / 2, right + gap, width)
+    return edges, np.histogram(ordered, edges)[0]
+
+
+def _top(now: Reading, quantity: int, threshold: float | None) -> float:
+    _, mean, high, truth = now.summary[quantity]
+    reach = np.nanmax([1.9 * (mean if np.isnan(truth) else truth), 1.2 * high, 1.2 * (threshold or 0), 0])
+    top = _round_up(reach, (1, 1.5, 2, 3, 4, 6, 8, 10)) if reach else 1.0
+    return min(top, 1.0) if quantity == FRACTION else top
+
+
+def _round_up(value: float, steps: tuple[float, ...] = (1, 2, 5, 10)) -> Any:
+    power = 10 ** math.floor(math.log10(value or 1))
+    return next(step * power for step in steps if step * power >= value * (1 - 1e-9))
+
+
+def _ticks(end: float, most: float) -> list[float]:
+    step = _round_up(end / max(most, 2))
+    return [step * index for index in range(int(end / step + 1e-9) + 1)]
+
+
+def _runs(values: NDArray[Any]) -> Iterator[slice]:
+    """The stretches of defined values, so that missing ones leave a gap."""
+    return (run for run in np.ma.clump_unmasked(np.ma.masked_invalid(values)) if run.stop - run.start > 1)

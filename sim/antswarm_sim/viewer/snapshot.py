@@ -1,0 +1,55 @@
+"""The plain data that the window draws, whether it comes from a simulation, robots or a log."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from antswarm_sim.estimates import Columns, Scale
+from antswarm_sim.scenario import Scenario
+
+
+def as_points(rows: Any) -> NDArray[np.complex128]:
+    """Rows of x and y, as x + iy."""
+    return np.ascontiguousarray(rows, float).view(complex)[:, 0]
+
+
+class Bodies:
+    """What an arena's floor shows beside positions, copied from it."""
+
+    def __init__(self, floor: Any) -> None:
+        self.headings = as_points(floor.headings()).copy()
+        self.alive = floor.alive.astype(bool)
+        self.links = np.array(floor.links(), int).reshape(-1, 2)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Snapshot:
+    """A swarm at one moment. Every array has an entry a robot, and is not changed afterwards."""
+
+    title: str
+    subtitle: str = ""
+    total_rounds: int
+    scale: Scale
+    counts: Columns  # as `estimates.estimate` takes them; NaN for a robot not yet heard
+    marked: NDArray[Any]
+    names: Sequence[str] = ()  # none: robots go by number
+    states: Sequence[str] = ()  # such as "running" or "lost"
+    unit: str = "square metre"  # what density is counted per
+    true_density: float | None = None
+    true_fraction: float | None = None
+    thresholds: tuple[float | None, float | None] = (None, None)  # of a quorum on density, or on fraction
+    scenario: Scenario | None = None  # the world that `positions` lie in
+    positions: NDArray[Any] | None = None  # NaN for a robot that is not in the arena
+    bodies: Bodies | None = None
+    edited: bool = False  # by hand, so that its seed no longer explains it
+
+    @cached_property
+    def points(self) -> NDArray[np.complex128]:
+        return as_points(self.positions)
+
+    def name(self, robot: int) -> str:
+        return self.names[robot] if len(self.names) else f"Robot {robot:,}"

@@ -1,0 +1,129 @@
+"""Robots with bodies, between walls: their headings, ranges, links and trails."""
+
+from typing import Any
+
+import numpy as np
+import pygame
+from numpy.typing import NDArray
+
+from antswarm_sim.arena.scenario import ArenaScenario
+from antswarm_sim.viewer.brush import Points, lines, marks, pairs
+from antswarm_sim.viewer.camera import Camera
+from antswarm_sim.viewer.players import Player
+from antswarm_sim.viewer.snapshot import as_points
+from antswarm_sim.viewer.style import (
+    BACKDROP,
+    CHOSEN,
+    ENCOUNTER,
+    MARKED,
+    MUTED,
+    PANEL,
+    PLAIN,
+    RULE,
+    Colour,
+    Pen,
+    blend,
+)
+from antswarm_sim.viewer.views.base import Map, glide
+
+TRAIL_ROUNDS = 8  # the chosen robot's is longer
+SMALLEST_HEADING = 3  # body radius, in pixels
+MOST_RANGE_INK = 0.6  # past this share of the view, range circles would hide everything
+
+
+class ArenaView(Map):
+    encounter = "link"
+
+    def __init__(self, scenario: ArenaScenario) -> None:
+        self.scenario, layout = scenario, scenario.layout
+        low, high = complex(*layout.bounds[:2]), complex(*layout.bounds[2:])
+        super().__init__(Camera(low, high, detail=2 * scenario.body.radius))
+        self.layers = {"t": "trails", "c": "range circles", "l": "links"}
+        self._longest = min((high - low).real, (high - low).imag) / 2 if layout.wraps else np.inf
+
+    def paint(self, pen: Pen, player: Player) -> None:
+        camera, now, scenario = self.camera, player.now, self.scenario
+        points = glide(player.before.points, now.points, player.glide, self._longest)
+        shown = np.zeros(len(points), bool)
+        shown[camera.sees(points, margin=scenario.range + scenario.body.radius)] = True
+        robots = np.flatnonzero(shown & ~np.isnan(points))
+        pixels = camera.to_screen(points[robots])
+        spacing = np.sqrt(self.canvas.width * self.canvas.height / (len(robots) + 1))
+        radius = max(scenario.body.radius * camera.scale, min(pen.px(4), spacing / 5))
+
+        self._paint_polygon(scenario.layout.outline, PANEL)
+        self._paint_ranges(pixels, pixels[robots == player.chosen])
+        if self.shows("trails"):
+            for who, hue in ((robots[~now.marked[robots]], PLAIN), (robots[now.marked[robots]], MARKED)):
+                self._paint_trail(player, points, who, TRAIL_ROUNDS, blend(hue, 0.4), 1)
+        self._paint_trail(player, points, [player.chosen], len(player.trail), blend(CHOSEN, 0.7), pen.px(2))
+        for obstacle in scenario.layout.obstacles:
+            self._paint_polygon(obstacle, RULE)
+        self._paint_walls(pen)
+        if self.shows("links") and (bodies := (now if player.glide > 0.5 else player.before).bodies):
+            self._paint_links(
+                points, bodies.links[shown[bodies.links].any(axis=1)], min(pen.px(2), int(radius / 2))
+            )
+        self.paint_robots(pen, now, robots, pixels, radius)
+        self._paint_fronts(player, robots, pixels, radius)
+        self._paint_ruler(pen)
+
+    def _outline(self, corners: Any) -> list[list[float]]:
+        return pairs(self.camera.to_screen(as_points(corners)))
+
+    def _paint_polygon(self, corners: Any, colour: Colour) -> None:
+        pygame.draw.polygon(self.canvas, colour, self._outline(corners))
+
+    def _paint_walls(self, pen: Pen) -> None:
+        layout = self.scenario.layout
+        for wall in (*[layout.outline] * (not layout.wraps), *layout.obstacles):
+            corners = self.camera.to_screen(as_points(wall))
+            lines(self.canvas, corners, np.roll(corners, 1), MUTED, pen.px(2))
+
+    def _paint_ranges(self, pixels: Points, chosen: Points) -> None:
+        reach = self.scenario.range * self.camera.scale
+        marks(self.canvas, chosen, reach, blend(CHOSEN, 0.16))
+        ink = len(pixels) * 2 * np.pi * reach / (self.canvas.width * self.canvas.height)
+        if self.shows("range circles") and ink < MOST_RANGE_INK:
+            marks(self.canvas, pixels, reach, blend(RULE, 1 - ink), "ring")
+
+    def _paint_trail(
+        self, player: Player, points: Points, who: Any, rounds: int, colour: Colour, width: int
+    ) -> None:
+        path = np.array([*(past[who] for past in list(player.trail)[-rounds - 1 : -1]), points[who]])
+        joined = np.abs(path[1:] - path[:-1]) <= self._longest
+        pixels = self.camera.to_screen(path)
+        lines(self.canvas, pixels[:-1][joined], pixels[1:][joined], colour, width)
+
+    def _paint_links(self, points: Points, links: NDArray[Any], width: int) -> None:
+        """A link across the edge of a torus is two stubs."""
+        starts, ends = points[links[~np.isnan(points[links]).any(axis=1)]].T
+        if self.scenario.layout.wraps:
+            size, span = self.camera.size, ends - starts
+            wrap = (
+                np.round(span.real / size.real) * size.real + 1j * np.round(span.imag / size.imag) * size.imag
+            )
+            starts, ends = (
+                np.append(starts, ends[wrap != 0]),
+                np.append(ends - wrap, (starts + wrap)[wrap != 0]),
+            )
+        colour = blend(ENCOUNTER, min(0.85, 0.2 + 0.5 * len(points) / (len(starts) + 1)))
+        lines(self.canvas, self.camera.to_screen(starts), self.camera.to_screen(ends), colour, max(width, 1))
+
+    def _paint_fronts(self, player: Player, robots: NDArray[Any], pixels: Points, radius: float) -> None:
+        """A robot's heading is a dark stroke, and a failed one is hollow."""
+        now, before = player.now.bodies, player.before.bodies
+        if not (now and before):
+            return
+        if radius >= SMALLEST_HEADING:
+            turn = np.angle(now.headings[robots] * np.conj(before.headings[robots]))
+            ahead = np.conj(now.headings[robots] * np.exp(1j * turn * (player.glide - 1)))
+            lines(self.canvas, pixels, pixels + ahead * radius, BACKDROP, max(1, round(radius / 3.5)))
+        marks(self.canvas, pixels[~now.alive[robots]], 0.75 * radius, BACKDROP)
+
+    def _paint_ruler(self, pen: Pen) -> None:
+        metres = 10 ** np.floor(np.log10(self.canvas.width / 3 / self.camera.scale))
+        corner = self.camera.to_screen(self.camera.low)
+        left, bottom = max(corner.real, 0) + pen.px(10), min(corner.imag, self.canvas.height) - pen.px(12)
+        bar = self.canvas.fill(MUTED, (left, bottom, metres * self.camera.scale, pen.px(3)))
+        Pen(self.canvas, pen.scale).text(f"{metres:g} m", 15, MUTED, bottomleft=bar.topleft)
