@@ -1,9 +1,238 @@
-"""Settings of the continuous world."""
+"""Settings of the continuous world. Lengths are in metres."""
 
-from typing import Annotated
+from __future__ import annotations
 
-from antswarm_sim.scenario import Scenario, about
+import builtins
+import math
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
+
+from msgspec import Meta, Struct
+
+from antswarm_neighbours import BEACONS_PER_ROUND
+from antswarm_sim.arena.layout import MAX_METRES, Layout, Polygon, make_layout
+from antswarm_sim.arena.presets import PRESETS
+from antswarm_sim.errors import BadInput
+from antswarm_sim.scenario import MAX_ROUNDS, Scenario, about
+
+if TYPE_CHECKING:
+    from antswarm_sim.arena.world import ArenaWorld
+    from antswarm_sim.estimates import Scale
+
+MAX_ARENA_ROBOTS = 1_000_000
+MAX_PACKING = 0.5  # share of the floor under robots
+MAX_NEIGHBOURS = 500
+MAX_PAIRS = 30_000_000  # robots x neighbours in range
+MAX_SECONDS = 100_000_000
+BATCH_ROBOTS = 512
+LONGEST_STEP_MS = 100
+FIRST_REPLICATE = range(1)
+
+Length = Annotated[float, Meta(ge=0.001, le=100)]
+Decibels = Annotated[float, Meta(ge=0, le=10)]
+Count = Annotated[int, Meta(ge=0, le=MAX_ARENA_ROBOTS)]
+Walk = Literal["simple", "lazy", "persistent", "levy"]  # in the order of the firmware's numbers
+
+
+class Body(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    radius: Length = 0.045
+    track: Length = 0.08  # between the wheels
+    speed: Annotated[float, Meta(ge=0, le=20)] = 0.15
+    run_ms: Annotated[int, Meta(ge=1, le=3_600_000)] = 3000  # of driving between turns
+    avoid: Annotated[float, Meta(ge=0, le=10)] = 0.1  # the gap ahead at which it turns away
+    bias: Annotated[float, Meta(ge=0, le=0.3)] = 0.02  # standard deviation of each motor's speed
+    slip: Annotated[float, Meta(ge=0, le=1)] = 0.05  # the most that a wheel loses of a step
+    drift_ppm: Annotated[float, Meta(ge=0, le=100_000)] = 30.0  # standard deviation of the clock's rate
+
+    @property
+    def half_turn_ms(self) -> int:
+        return round(1000 * math.pi * self.track / (2 * max(self.speed, 0.001)))
+
+
+class Radio(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    beacons: Annotated[int, Meta(ge=1, le=20)] = BEACONS_PER_ROUND
+    loss: Annotated[float, Meta(ge=0, le=0.99)] = 0.0
+    # The rest matters only to the rssi sensor.
+    at_one_metre: Annotated[float, Meta(ge=-120, le=0)] = -80.0  # dBm
+    exponent: Annotated[float, Meta(ge=1, le=6)] = 2.4
+    shadowing: Decibels = 4.0  # standard deviation, packet to packet
+    spread: Decibels = 2.0  # standard deviation, from one pair of robots to another
+    airtime_ms: Annotated[float, Meta(ge=0, le=100)] = 0.3
+    queue: Annotated[int, Meta(ge=1, le=10_000)] = 48  # packets that can wait for the main loop
+    poll_ms: Annotated[float, Meta(ge=0.1, le=1000)] = 30.0  # how long the main loop lets them wait
+
+
+class Event(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """How many robots do what, `at` so many seconds from the start."""
+
+    at: Annotated[float, Meta(ge=0, le=MAX_SECONDS)]
+    join: Count = 0
+    fail: Count = 0
+    mark: Count = 0
+    unmark: Count = 0
 
 
 class ArenaScenario(Scenario, frozen=True, kw_only=True):
-    arena: Annotated[str, about("WIDTHxHEIGHT in metres; selects the continuous world.")]
+    arena: (
+        Annotated[str, about("WIDTHxHEIGHT, circle:DIAMETER or torus:WIDTHxHEIGHT in metres; not a lattice.")]
+        | Polygon
+    )
+    obstacles: tuple[str | Polygon, ...] = ()
+    board: Annotated[str, about("In an arena, take this board's size, speed and sensor.")] | None = None
+    sensor: Annotated[Literal["disc", "rssi", "proximity"], about("How an arena's robots count.")] = "disc"
+    range: Annotated[float, about("Sensing range in metres, centre to centre.", gt=0, le=MAX_METRES)] = 0.3
+    duration: Annotated[float, about("Seconds of counting in an arena.", gt=0, le=MAX_SECONDS)] = 600.0
+    round_ms: Annotated[int, about("Length of a round in an arena.", ge=20, le=60_000)] = 1000
+    step_ms: Annotated[int, Meta(ge=1, le=1000)] = LONGEST_STEP_MS
+    walk: Walk = "simple"
+    start: Annotated[Literal["uniform", "cluster"], about("Spread over the arena, or in a heap.")] = "uniform"
+    burn_in: (
+        Annotated[
+            float, about("Seconds before counting; by default, for a heap to spread.", ge=0, le=MAX_SECONDS)
+        ]
+        | None
+    ) = None
+    controller: Annotated[str, about("Your Python file that drives an arena's robots.")] | None = None
+    calibration: Annotated[str, about("Estimate with this calibration file, as real robots must.")] | None = (
+        None
+    )
+    body: Body = Body()
+    radio: Radio = Radio()
+    schedule: tuple[Event, ...] = ()
+
+    unit: ClassVar[str] = "square metre"
+
+    @classmethod
+    def with_defaults(cls, settings: dict[str, Any]) -> dict[str, Any]:
+        """Fill in what follows from the board, a controller and the round's length."""
+        board = str(settings.get("board")).strip().lower()
+        settings = {**settings, "board": board} if board in PRESETS else dict(settings)
+        for name, value in PRESETS.get(board, {}).items():
+            own = settings.setdefault(name, value)
+            if isinstance(own, dict) and isinstance(value, dict):
+                settings[name] = value | own
+        if settings.get("controller"):
+            settings.setdefault("engine", "firmware")
+        if (round_ms := str(settings.get("round_ms"))).isdecimal() and len(round_ms) < 9:
+            longest = max(1, min(LONGEST_STEP_MS, int(round_ms) // 5))
+            settings.setdefault("step_ms", max(s for s in range(1, longest + 1) if int(round_ms) % s == 0))
+        return settings
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for cause, refused in self._refusals().items():
+            if refused:
+                raise BadInput(cause)
+
+    def _refusals(self) -> dict[str, Any]:
+        body, layout = self.body, self.layout
+        room = int(MAX_PACKING * layout.area / (math.pi * body.radius**2))
+        return {
+            f"robots is past the limit of {MAX_ARENA_ROBOTS:,} in an arena": self.robots > MAX_ARENA_ROBOTS,
+            f"board cannot be {self.board!r}: expected one of {', '.join(PRESETS)}": (
+                self.board and self.board not in PRESETS
+            ),
+            f"{self.robots:,} robots of radius {body.radius} m (body.radius) jam this arena; {room:,} fit": (
+                self.robots > room
+            ),
+            f"range {self.range} m reaches no further than two bodies of radius {body.radius} m that touch": (
+                self.range <= 2 * body.radius
+            ),
+            f"range {self.range} m covers the whole arena, so robots would count each other wherever they are": (
+                self.range >= layout.diameter
+            ),
+            f"past the limit of {MAX_NEIGHBOURS} robots in range of each, or {MAX_PAIRS:,} in all": (
+                self.neighbours > min(MAX_NEIGHBOURS, MAX_PAIRS / self.robots)
+            ),
+            f"duration {self.duration} s is less than one round": self.duration * 1000 < self.round_ms,
+            f"the run is past the limit of {MAX_ROUNDS:,} rounds": self.total_rounds > MAX_ROUNDS,
+            "round_ms must be a multiple of step_ms, with a step or more for each of radio.beacons": (
+                self.round_ms % self.step_ms or self.steps_per_round < self.radio.beacons
+            ),
+            f"these robots turn round in {body.half_turn_ms} ms; set step_ms to half of that or less": (
+                body.half_turn_ms < 2 * self.step_ms
+            ),
+            "a proximity sensor has no radio to share by, and senses no property to decide on": (
+                self.sensor == "proximity" and (self.share or self.quorum_fraction)
+            ),
+            "a controller runs only on the firmware engine": self.controller and self.engine != "firmware",
+            "the schedule has an event after the end of the run": any(
+                self.round_at(event.at) >= self.total_rounds for event in self.schedule
+            ),
+            "the schedule leaves no robot running; `robots` includes those that join": any(
+                running < 1 for _, running in self._spells()
+            ),
+        }
+
+    @property
+    def layout(self) -> Layout:
+        return make_layout(self.arena, self.obstacles)
+
+    @property
+    def area(self) -> float:
+        return self.layout.area
+
+    @property
+    def neighbours(self) -> float:
+        """Roughly how many robots are in range of one."""
+        return (self.robots - 1) * min(1, math.pi * self.range**2 / self.area)
+
+    @property
+    def threshold(self) -> float:
+        """The mean RSSI at `range`, in dBm."""
+        return self.radio.at_one_metre - 10 * self.radio.exponent * math.log10(self.range)
+
+    @property
+    def steps_per_round(self) -> int:
+        return self.round_ms // self.step_ms
+
+    def round_at(self, seconds: float) -> int:
+        return round(seconds * 1000 / self.round_ms)
+
+    @property
+    def burn_in_rounds(self) -> int:
+        if self.burn_in is not None or self.start == "uniform" or not self.body.speed:
+            return self.round_at(self.burn_in or 0)
+        # The decay time of the slowest diffusion mode, for robots that lose half their way to turning.
+        stride = min(self.body.speed * self.body.run_ms / 1000, self.layout.diameter / 2)
+        return self.round_at(self.layout.diameter**2 / (math.pi**2 * self.body.speed * stride / 8))
+
+    @property
+    def total_rounds(self) -> int:
+        return self.burn_in_rounds + self.round_at(self.duration)
+
+    @property
+    def starters(self) -> int:
+        return self.robots - sum(event.join for event in self.schedule)
+
+    @property
+    def true_density(self) -> float:
+        """Of the other running robots, averaged over the counted rounds."""
+        others = sum(rounds * (running - 1) for rounds, running in self._spells())
+        return others / self.round_at(self.duration) / self.area
+
+    def _spells(self) -> list[tuple[int, int]]:
+        """Counted rounds and running robots, from each event to the next."""
+        spells, since, running = [], self.burn_in_rounds, self.starters
+        for event in sorted(self.schedule, key=lambda event: event.at):
+            until = max(since, self.round_at(event.at))
+            spells.append((until - since, running))
+            since, running = until, running + event.join - event.fail
+        return [*spells, (self.total_rounds - since, running)]
+
+    @property
+    def batch(self) -> int:
+        return max(1, BATCH_ROBOTS // self.robots) if self.engine == "compiled" else 1
+
+    def world(self, replicates: builtins.range = FIRST_REPLICATE, threads: int = 1) -> ArenaWorld:
+        if self.engine == "firmware":
+            from antswarm_sim.arena.objects import ObjectWorld
+
+            return ObjectWorld(self, replicates)
+        from antswarm_sim.arena.compiled import CompiledWorld
+
+        return CompiledWorld(self, replicates)
+
+    def scale(self) -> Scale:
+        from antswarm_sim.arena.calibration import scenario_scale
+
+        return scenario_scale(self)

@@ -1,0 +1,241 @@
+"""The arena without the robots' logic: bodies that go where their motors take them."""
+
+import math
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from antswarm_random import Generator, sow
+from antswarm_sim.arena.grid import Grid, make_grid, search, sort_into_cells
+from antswarm_sim.arena.physics import NOTHING, Bodies, Floats, Physics, move
+from antswarm_sim.arena.placement import fits, place, wall_array
+from antswarm_sim.arena.radio import make_air, mean_rssi
+from antswarm_sim.arena.scenario import FIRST_REPLICATE, ArenaScenario
+from antswarm_sim.jit import columns, kernel
+from antswarm_sim.scenario import replicate_seed
+
+T = TypeVar("T")
+
+SONAR_CONE = 0.6  # wider than 45 degrees each way, so that a corner is seen
+WIDEST_BIAS = 3  # standard deviations
+CHANCE_STREAMS = 1 << 29  # the world's generators are numbered after the robots' own
+WORK_PER_CALL = 1_000_000  # compiled code cannot be interrupted, so a call takes only so many robot-steps
+
+
+class Floor:
+    """Arrays have an entry a robot, replicate after replicate. Robots can be edited in a single replicate."""
+
+    def __init__(
+        self, scenario: ArenaScenario, replicates: range = FIRST_REPLICATE, sight: float = 0
+    ) -> None:
+        self.scenario = scenario
+        self.seeds = replicate_seed(scenario.seed, np.array(replicates))
+        self.randoms = [np.random.default_rng(seed) for seed in self.seeds]
+        self.physics = _physics(scenario, sight)
+        self.bodies, self.chance = self._new_bodies(np.arange(scenario.robots))
+        self.steps = 0
+        self._make_room()
+        for replicate in range(len(replicates)):
+            self._put_down(replicate, np.arange(scenario.starters), scenario.start == "cluster")
+
+    @property
+    def robots(self) -> int:
+        """In each replicate, on the floor or not."""
+        return len(self.bodies.x) // len(self.seeds)
+
+    @property
+    def present(self) -> NDArray[np.bool_]:
+        return self.bodies.present
+
+    @property
+    def alive(self) -> NDArray[np.bool_]:
+        return self.bodies.alive
+
+    @property
+    def seconds(self) -> float:
+        return self.steps * self.scenario.step_ms / 1000
+
+    @property
+    def true_density(self) -> float:
+        """Of the other running robots, now."""
+        return max(0, self.alive.sum() / len(self.seeds) - 1) / self.scenario.area
+
+    def positions(self) -> Floats:
+        return np.column_stack((self.bodies.x, self.bodies.y))
+
+    def headings(self) -> Floats:
+        """Unit vectors."""
+        return np.column_stack((self.bodies.heading_x, self.bodies.heading_y))
+
+    def links(self, limit: int = 20_000) -> NDArray[np.int64]:
+        """Pairs of running robots within `range` of each other."""
+        pairs, reach = np.empty((limit, 2), np.int64), float(self.scenario.range)
+        grid = make_grid(self.scenario.layout, self.robots, len(self.seeds), reach, 0.0)
+        return pairs[: _link(grid, self.bodies.x, self.bodies.y, self.alive, reach, pairs)]
+
+    def tick(self, steps: int = 1) -> None:
+        """Let some physics steps pass."""
+        searched = self.scenario.neighbours * (self.air.reach / self.scenario.range) ** 2
+        most = max(1, int(WORK_PER_CALL / len(self.present) / (1 + min(searched, self.robots) / 5)))
+        for done in range(0, steps, most):
+            count = min(most, steps - done)
+            self._run(count)
+            self.steps += count
+            self.settled_steps += count
+
+    def drive(self, i: int, left: float, right: float) -> None:
+        """Set the motors, each from -1 to 1 times the body's speed."""
+        self.bodies.left[i], self.bodies.right[i] = max(-1, min(left, 1)), max(-1, min(right, 1))
+
+    def sonar(self, i: int) -> float | None:
+        """The gap to the wall or robot ahead, in metres. None if there is none in sight."""
+        return max(0.0, float(self.bodies.ahead[i])) if self.bodies.ahead[i] < NOTHING else None
+
+    def proximity(self, i: int) -> bool:
+        return bool(self.bodies.ahead[i] < self.scenario.range - 2 * self.physics.radius)
+
+    def rssi(self, sender: int) -> NDArray[np.int64]:
+        """How loud one packet is at every robot, in dBm."""
+        squares: Any = np.maximum(self._squared_distances(*self.positions()[sender]), self.physics.radius**2)
+        gains = self.bodies.sending_gain[sender] + self.bodies.receiving_gain
+        shadowing = self.randoms[0].choice(self.air.shadowing, len(gains))
+        return np.rint(mean_rssi(self.air, squares) + gains + shadowing).astype(np.int64)
+
+    def move_robot(self, i: int, x: float, y: float) -> bool:
+        """Put a robot down elsewhere, if the spot is free."""
+        if free := self._is_free(x, y, self.present & (np.arange(self.robots) != i)):
+            self.bodies.x[i], self.bodies.y[i] = x, y
+            self._unsettle()
+        return free
+
+    def add_robot(self, x: float, y: float) -> int | None:
+        """Its number, or None if the spot is not free. Every array is replaced by a longer one."""
+        if not self._is_free(x, y, self.present):
+            return None
+        i = self.robots
+        self.bodies, self.chance = joined((self.bodies, self.chance), self._new_bodies(np.array([i])))
+        self._make_room()
+        self.bodies.x[i], self.bodies.y[i] = x, y
+        self.present[i] = self.alive[i] = True
+        return i
+
+    def remove_robot(self, i: int) -> None:
+        """It keeps its number."""
+        self.stop_robot(i)
+        self.present[i] = False
+        self._unsettle()
+
+    def stop_robot(self, i: Any) -> None:
+        """It falls silent, and stays in the others' way."""
+        self.alive[i] = False
+        self.bodies.left[i] = self.bodies.right[i] = self.bodies.sent_ms[i] = 0
+
+    def _run(self, steps: int) -> None:
+        move_for(self.bodies, self.physics, self.grid, self.chance, self.settled_steps, steps)
+
+    def _put_down(self, replicate: int, numbers: Any, cluster: bool = False) -> None:
+        own, new = (
+            slice(replicate * self.robots, (replicate + 1) * self.robots),
+            replicate * self.robots + numbers,
+        )
+        taken = np.column_stack((self.bodies.x[own], self.bodies.y[own]))[self.present[own]]
+        random, radius = self.randoms[replicate], self.physics.radius
+        spots = place(self.scenario.layout, radius, len(new), random, taken, cluster)
+        self.bodies.x[new], self.bodies.y[new] = spots.T
+        self.present[new] = self.alive[new] = True
+        self._unsettle()
+
+    def _new_bodies(self, numbers: Any) -> tuple[Bodies, Generator]:
+        body, radio = self.scenario.body, self.scenario.radio
+        luck = np.hstack([random.standard_normal((7, len(numbers))) for random in self.randoms])
+        strides = body.speed * self.scenario.step_ms / 1000
+        strides *= 1 + body.bias * np.clip(luck[:2], -WIDEST_BIAS, WIDEST_BIAS)
+        heading = luck[2:4] / np.hypot(*luck[2:4])
+        count = luck.shape[1]
+        bodies = Bodies(*np.zeros((len(Bodies._fields), count)))._replace(
+            present=np.zeros(count, bool),
+            alive=np.zeros(count, bool),
+            heading_x=heading[0],
+            heading_y=heading[1],
+            left_stride=strides[0],
+            right_stride=strides[1],
+            ahead=np.full(count, NOTHING),
+            clock_rate=1 + body.drift_ppm * 1e-6 * luck[4],
+            sending_gain=radio.spread * luck[5] / math.sqrt(2),
+            receiving_gain=radio.spread * luck[6] / math.sqrt(2),
+        )
+        return bodies, sown(self.seeds, CHANCE_STREAMS + numbers)
+
+    def _make_room(self) -> None:
+        physics, layout = self.physics, self.scenario.layout
+        self.air = make_air(self.scenario, self.robots)
+        drift = physics.sort_steps * physics.longest_stride
+        reach = max(2 * physics.radius + physics.look + drift, self.air.reach / 3)
+        self.grid = make_grid(layout, self.robots, len(self.seeds), reach, drift)
+        self._unsettle()
+
+    def _unsettle(self) -> None:
+        """Somebody jumped, so what robots know of the floor around them no longer holds."""
+        self.bodies.open_floor[:] = self.bodies.open_to_walls[:] = -1
+        self.settled_steps = 0
+
+    def _is_free(self, x: float, y: float, others: NDArray[np.bool_]) -> bool:
+        radius = self.physics.radius
+        clear = np.all(self._squared_distances(x, y)[others] >= (2 * radius) ** 2)
+        return bool(clear and fits(self.scenario.layout, np.array([[x, y]]), radius)[0])
+
+    def _squared_distances(self, x: float, y: float) -> Floats:
+        ways, layout = np.abs(self.positions() - (x, y)), self.scenario.layout
+        return np.square(np.minimum(ways, np.abs(layout.size - ways)) if layout.wraps else ways).sum(axis=1)
+
+
+def sown(seeds: Any, numbers: Any) -> Generator:
+    """The generators of these robots in each replicate."""
+    everyone: Any = np.arange(len(seeds) * len(numbers))
+    generator = columns(Generator, len(everyone))
+    sow(generator, everyone, seeds[everyone // len(numbers)], numbers[everyone % len(numbers)])
+    return generator
+
+
+def joined(first: T, second: T) -> T:
+    """Nested tuples of arrays, end to end."""
+    if isinstance(first, tuple):
+        return getattr(first, "_make", tuple)(map(joined, first, second))  # type: ignore
+    return np.concatenate((first, second))  # type: ignore
+
+
+def _physics(scenario: ArenaScenario, sight: float) -> Physics:
+    body, proximity = scenario.body, scenario.sensor == "proximity"
+    stride = body.speed * (1 + WIDEST_BIAS * body.bias) * scenario.step_ms / 1000
+    sight = max(sight, body.avoid, (scenario.range - 2 * body.radius) * proximity)
+    return Physics(
+        radius=float(body.radius),
+        track=float(body.track),
+        slip=float(body.slip),
+        longest_stride=stride,
+        sight=float(sight),
+        cone=0.0 if proximity else SONAR_CONE,
+        look=sight + 2 * stride + body.radius,
+        sort_steps=max(1, min(int(body.radius / (stride or 1e-9) / 2), 1000)),
+        walls=wall_array(scenario.layout),
+    )
+
+
+@kernel
+def move_for(bodies: Bodies, physics: Physics, grid: Grid, chance: Generator, first: int, steps: int) -> None:
+    for step in range(first, first + steps):
+        move(bodies, physics, grid, chance, step)
+
+
+@kernel
+def _link(grid: Grid, x: Floats, y: Floats, alive: NDArray[np.bool_], reach: float, pairs: Any) -> int:
+    sort_into_cells(grid, x, y, alive)
+    count = 0
+    for i in range(len(x)):
+        if alive[i] and count < len(pairs):
+            for k in range(search(grid, x, y, i, reach)):
+                if grid.found[k] > i and count < len(pairs):
+                    pairs[count, 0], pairs[count, 1] = i, grid.found[k]
+                    count += 1
+    return count

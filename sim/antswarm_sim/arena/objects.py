@@ -1,0 +1,64 @@
+"""The firmware engine: one object a robot on CPython, which a user's controller can take over."""
+
+from types import SimpleNamespace
+from typing import Any
+
+from antswarm_sim.arena import radio
+from antswarm_sim.arena.controller import Robot, load_controller
+from antswarm_sim.arena.floor import move_for
+from antswarm_sim.arena.mind import Mind, local_ms, meet, think
+from antswarm_sim.arena.scenario import ArenaScenario
+from antswarm_sim.arena.world import ArenaWorld
+from antswarm_sim.jit import kernel
+
+transmit, listeners, receive = kernel(radio.transmit), kernel(radio.listeners), kernel(radio.receive)
+
+
+class ObjectWorld(ArenaWorld):
+    def __init__(self, scenario: ArenaScenario, replicates: range) -> None:
+        self.swarm: list[Robot] = []
+        self.control = load_controller(scenario.controller) if scenario.controller else None
+        super().__init__(scenario, replicates)
+
+    def _adopt(self, minds: Mind) -> None:
+        for i, heard in enumerate(minds.heard.tolist()):
+            parts = (_entry(part, i) for part in minds[:-1])
+            self.swarm.append(Robot(self, len(self.swarm), Mind._make((*parts, [heard]))))
+
+    def _states(self, part: str) -> Any:
+        states = [vars(getattr(robot.mind, part)) for robot in self.swarm]
+        return SimpleNamespace(**{name: [state[name][0] for state in states] for name in states[0]})
+
+    def _run(self, steps: int) -> None:
+        for step in range(steps):
+            move_for(self.bodies, self.physics, self.grid, self.chance, self.settled_steps + step, 1)
+            running = [self.swarm[i] for i in self.alive.nonzero()[0]]
+            self._deliver(running, [robot for robot in running if self._think(robot, self.steps + step)])
+
+    def _think(self, robot: Robot, step: int) -> bool:
+        bodies, i, step_ms = self.bodies, robot.number, self.scenario.step_ms
+        elapsed_ms = local_ms(bodies.clock_rate.item(i), step, step_ms)
+        robot.milliseconds += elapsed_ms
+        bodies.sent_ms[i] = 0
+        if sends := think(robot.mind, 0, self.orders, elapsed_ms, bodies.ahead.item(i)):
+            transmit(bodies.sent_ms, self.chance, i, step_ms)
+        self.drive(i, *(self.control(robot) if self.control else robot.wheels))
+        return sends
+
+    def _deliver(self, running: list[Robot], senders: list[Robot]) -> None:
+        ether, swarm = (self.bodies, self.air, self.grid, self.chance), self.swarm
+        if self.scenario.sensor == "rssi":
+            for robot in running if senders else ():
+                for k in range(receive(*ether, robot.number)):
+                    self._meet(robot, swarm[self.grid.found[k]], self.air.rssi.item(k))
+        else:
+            for sender in senders:
+                for k in range(listeners(*ether, sender.number)):
+                    self._meet(swarm[self.grid.found[k]], sender, self.air.threshold)
+
+    def _meet(self, robot: Robot, sender: Robot, rssi: float) -> None:
+        meet(robot.mind, 0, self.orders, sender.mind, 0, sender.number, sender.marked, rssi)
+
+
+def _entry(columns: Any, i: int) -> SimpleNamespace:
+    return SimpleNamespace(**{name: [column.item(i)] for name, column in columns._asdict().items()})

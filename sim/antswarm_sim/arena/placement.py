@@ -1,0 +1,93 @@
+"""Free spots on the floor."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from antswarm_sim.arena.layout import Layout, Polygon, edges
+from antswarm_sim.errors import BadInput
+
+Points = NDArray[np.float64]
+
+PLAN_SAMPLES = 20_000
+PLAN_TOLERANCE = 0.01
+MOST_SITES = 8_000_000
+
+
+def wall_array(layout: Layout) -> Points:
+    """Rows of x, y and the extent in x and y. On a torus, the obstacles' copies across the wrap too."""
+    walls = np.array(layout.walls, float).reshape(-1, 4)
+    walls[:, 2:] -= walls[:, :2]
+    width, height = layout.size
+    shifts = (-1, 0, 1) if layout.wraps else (0,)
+    return np.concatenate([walls + np.array([i * width, j * height, 0, 0]) for i in shifts for j in shifts])
+
+
+def fits(layout: Layout, points: Points, radius: float) -> NDArray[np.bool_]:
+    """Whether a body at each point is inside the outline and clear of every wall and obstacle."""
+    free = _cover(layout, points) == 1
+    x, y = points.T
+    for left, bottom, dx, dy in wall_array(layout):
+        along = np.clip(((x - left) * dx + (y - bottom) * dy) / (dx * dx + dy * dy), 0, 1)
+        free &= (left + along * dx - x) ** 2 + (bottom + along * dy - y) ** 2 >= radius * radius
+    return free
+
+
+def check_plan(layout: Layout) -> None:
+    """The polygons' areas add up to the free floor only if none crosses itself or another."""
+    spread = np.arange(PLAN_SAMPLES)[:, None] * np.array([0.7548776662, 0.5698402910]) % 1  # evenly
+    free = np.mean(_cover(layout, layout.bounds[:2] + spread * layout.size) == 1)
+    if layout.area <= 0 or abs(free - layout.area / np.prod(layout.size)) > PLAN_TOLERANCE * free**0.5:
+        raise BadInput("an outline crosses itself, or obstacles overlap or lie outside the arena")
+
+
+def place(
+    layout: Layout, radius: float, robots: int, random: np.random.Generator, taken: Points, cluster: bool
+) -> Points:
+    """Spots for more robots: at random, or heaped round the middle.
+
+    They are drawn from a grid of sites one body wide, which no two bodies can overlap on.
+    """
+    origin, size = np.array(layout.bounds[:2]), np.array(layout.size)
+    shape = np.maximum(size // (2.001 * radius), 1).astype(np.int64)
+    spacing = size / shape
+    corners = np.floor((taken - origin) / spacing - 0.5).astype(np.int64)[:, None] + list(np.ndindex(2, 2))
+    covered = np.ravel_multi_index(tuple(corners.reshape(-1, 2).T), tuple(shape), mode="wrap")
+    tried = 2 * robots
+    while True:
+        sites = _central_sites(shape, tried) if cluster else _random_sites(shape, tried, random)
+        sites = sites[~np.isin(sites, covered)]
+        points = origin + (np.column_stack(np.unravel_index(sites, tuple(shape))) + 0.5) * spacing
+        points = points[fits(layout, points, radius)][:robots]
+        if len(points) == robots:
+            return random.permutation(points)
+        if tried >= min(shape.prod(), MOST_SITES):
+            raise BadInput(f"the arena has room for only {len(points) + len(taken):,} robots of this size")
+        tried *= 2
+
+
+def _random_sites(shape: Any, count: int, random: np.random.Generator) -> Any:
+    return random.choice(shape.prod(), min(count, shape.prod()), replace=False)
+
+
+def _central_sites(shape: Any, count: int) -> Any:
+    """At least `count` sites, nearest the middle first."""
+    window = np.minimum(shape, 1 + max(int(count**0.5), count // shape.min()))
+    sites = np.indices(tuple(window)).reshape(2, -1).T + (shape - window) // 2
+    order = np.argsort(np.hypot(*(sites - (shape - 1) / 2).T), kind="stable")
+    return np.ravel_multi_index(tuple(sites[order].T), tuple(shape))
+
+
+def _cover(layout: Layout, points: Points) -> Any:
+    """1 on the free floor."""
+    return _inside(layout.outline, points) - sum(_inside(obstacle, points) for obstacle in layout.obstacles)
+
+
+def _inside(polygon: Polygon, points: Points) -> Any:
+    x, y = points.T
+    crossings = np.zeros(len(points), np.int16)
+    for (x0, y0), (x1, y1) in edges(polygon):
+        if y0 != y1:
+            crossings += ((y0 > y) != (y1 > y)) & (x < x0 + (y - y0) * ((x1 - x0) / (y1 - y0)))
+    return crossings & 1

@@ -1,0 +1,143 @@
+"""A floor with robots that run the firmware: what both engines have in common."""
+
+import math
+from typing import Any, get_args
+
+import numpy as np
+
+from antswarm_density import Counts
+from antswarm_motion import Motion
+from antswarm_neighbours import BeaconTimer
+from antswarm_quorum import Quorum
+from antswarm_share import Shared
+from antswarm_sim.arena.floor import Floor, sown
+from antswarm_sim.arena.mind import Mind, Orders, Round
+from antswarm_sim.arena.scenario import ArenaScenario, Event, Walk
+from antswarm_sim.counters import counters
+from antswarm_sim.estimates import Columns
+from antswarm_sim.jit import columns
+from antswarm_sim.quorum import scenario_weights
+from antswarm_sim.scenario import is_marked
+
+FEWEST_SLOTS = 16
+MOST_SLOTS = 2048
+
+
+class ArenaWorld(Floor):
+    def __init__(self, scenario: ArenaScenario, replicates: range) -> None:
+        super().__init__(scenario, replicates)
+        numbers = np.arange(scenario.robots)
+        self.orders = _orders(scenario)
+        self.marked = is_marked(numbers, scenario.robots, scenario.marked_robots, self.seeds[:, None]).ravel()
+        self.events = sorted(scenario.schedule, key=lambda event: event.at)
+        self.next_to_join = scenario.starters
+        self._adopt(self._new_minds(numbers))
+        super().tick(scenario.steps_per_round)  # meanwhile each robot's first round begins, at its own moment
+        self.steps_before = self.steps
+
+    @property
+    def round(self) -> int:
+        return (self.steps - self.steps_before) // self.scenario.steps_per_round
+
+    @property
+    def seconds(self) -> float:
+        return (self.steps - self.steps_before) * self.scenario.step_ms / 1000
+
+    def advance(self, rounds: int) -> None:
+        self.tick(rounds * self.scenario.steps_per_round)
+
+    def tick(self, steps: int = 1) -> None:
+        end = self.steps + steps
+        while self.events and (due := self._step_of(self.events[0])) < end:
+            super().tick(due - self.steps)
+            event = self.events.pop(0)
+            for replicate in range(len(self.seeds)):
+                self._happen(event, replicate)
+            self.next_to_join += event.join
+        super().tick(end - self.steps)
+
+    def counts(self) -> Columns:
+        shared = self._states("shared") if self.orders.share else None
+        result = counters(
+            self._states("counts"), shared, self._states("quorum") if self.orders.decide else None
+        )
+        if self.scenario.sensor == "proximity":
+            result["marked_encounters"] = np.full(len(self.marked), np.nan)
+        return result
+
+    def add_robot(self, x: float, y: float, marked: bool = False) -> int | None:
+        if (i := super().add_robot(x, y)) is not None:
+            self.marked = np.append(self.marked, marked)
+            self._adopt(self._new_minds(np.array([i]), self.round))
+        return i
+
+    def _adopt(self, minds: Mind) -> None:
+        """Take on more robots, given as one `Mind` of arrays."""
+        raise NotImplementedError
+
+    def _states(self, part: str) -> Any:
+        """One part of every robot's `Mind`, as columns."""
+        raise NotImplementedError
+
+    def _new_minds(self, numbers: Any, now: int = 0) -> Mind:
+        scenario, count = self.scenario, len(numbers) * len(self.seeds)
+        parts: Any = (columns(part, count) for part in (Motion, BeaconTimer, Round, Counts, Shared, Quorum))
+        minds = Mind._make((sown(self.seeds, numbers), *parts, np.zeros((count, _slots(scenario)), np.int32)))
+        phases = np.hstack([random.random((2, len(numbers))) for random in self.randoms])
+        minds.round.elapsed_ms[:] = phases[0] * scenario.round_ms
+        minds.timer.wait_ms[:] = phases[1] * self.orders.beacon_ms
+        starts = np.full(len(numbers), now)
+        joiners = np.repeat([scenario.round_at(e.at) for e in self.events], [e.join for e in self.events])
+        if len(numbers) == scenario.robots:
+            starts[scenario.starters :] = joiners
+        minds.round.uncounted[:] = np.tile(
+            1 + np.maximum(scenario.burn_in_rounds - starts, 0), len(self.seeds)
+        )
+        return minds
+
+    def _step_of(self, event: Event) -> int:
+        return self.steps_before + self.scenario.round_at(event.at) * self.scenario.steps_per_round
+
+    def _happen(self, event: Event, replicate: int) -> None:
+        own = np.arange(self.robots) + replicate * self.robots
+
+        def some(count: int, eligible: Any) -> Any:
+            return self.randoms[replicate].permutation(own[self.alive[own] & eligible])[:count]
+
+        if event.join:
+            self._put_down(replicate, self.next_to_join + np.arange(event.join))
+        self.stop_robot(some(event.fail, True))
+        gaining, losing = some(event.mark, ~self.marked[own]), some(event.unmark, self.marked[own])
+        self.marked[gaining], self.marked[losing] = True, False
+
+
+def _orders(scenario: ArenaScenario) -> Orders:
+    body, weights = scenario.body, scenario_weights(scenario)
+    return Orders(
+        walk=get_args(Walk).index(scenario.walk),
+        run_ms=body.run_ms,
+        half_turn_ms=body.half_turn_ms,
+        avoid=float(body.avoid),
+        round_ms=scenario.round_ms,
+        beacon_ms=0 if scenario.sensor == "proximity" else scenario.round_ms // scenario.radio.beacons,
+        proximity=float(scenario.range - 2 * body.radius),
+        threshold=scenario.threshold,
+        share=scenario.share,
+        decide=any(weights),
+        weights=weights,
+    )
+
+
+def _slots(scenario: ArenaScenario) -> int:
+    """Room for the most neighbours that a round can have: all the robots, or as many as fit in reach."""
+    swept = 2 * scenario.body.speed * scenario.round_ms / 1000
+    reach = scenario.range * (2 if scenario.sensor == "rssi" else 1) + swept
+    crowd = (
+        scenario.robots
+        if scenario.start == "cluster"
+        else 4 * scenario.neighbours * (reach / scenario.range) ** 2
+    )
+    most = min(
+        (reach / scenario.body.radius + 1) ** 2, crowd + 2 * FEWEST_SLOTS, scenario.robots + FEWEST_SLOTS
+    )
+    return min(2 ** math.ceil(math.log2(max(most, FEWEST_SLOTS))), MOST_SLOTS)
