@@ -82,6 +82,19 @@ def log_axis(axes: Any, which: str) -> None:
         axis.set_minor_formatter(NullFormatter())
 
 
+def series_style(place: int) -> dict[str, Any]:
+    """A colour and a marker. The pair repeats only after 36 series."""
+    turn, colour = divmod(place, len(COLOURS))
+    return {"color": COLOURS[colour], "marker": MARKERS[(colour + turn) % len(MARKERS)]}
+
+
+def error_bars(axes: Any, x: Any, table: Any, name: str, **style: Any) -> None:
+    """A table's column against x, with bars from its `_low` to its `_high` column."""
+    value, low, high = (table[name + end].to_numpy() for end in ("", "_low", "_high"))
+    axes.plot(x, value, **{"linestyle": "none", "marker": "o", **style})
+    axes.vlines(x, low, high, color=style["color"], linewidth=1)
+
+
 def check_format(format: str) -> str:
     plain = format.lower().lstrip(".")
     if plain not in FORMATS:

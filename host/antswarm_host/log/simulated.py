@@ -1,6 +1,5 @@
 """A simulation's result as trials in a log, or as a table."""
 
-import functools
 import hashlib
 import shlex
 from collections.abc import Callable, Iterator
@@ -11,12 +10,12 @@ import msgspec
 import numpy as np
 import polars as pl
 
-import antswarm_density
+from antswarm_host.log.provenance import firmware_hash
 from antswarm_host.log.records import SIMULATED, Final, Sample, Trial, now
 from antswarm_host.log.store import Log
 from antswarm_host.tables import as_frame
 from antswarm_sim.run import Result
-from antswarm_sim.scenario import Scenario
+from antswarm_sim.scenario import Scenario, replicate_seed
 from antswarm_sim.settings import make_scenario, settings_of
 
 ROWS_PER_COMMIT = 200_000  # whole trials, but few enough that other commands get their turn
@@ -40,17 +39,21 @@ def store_result(
     result: Result, path: Path | str, progress: Callable[[float], None] = lambda share_done: None
 ) -> list[int]:
     """Add a trial for each replicate, unless the log has that very run already. Returns their numbers."""
+    with Log(path, create=True) as log:
+        return add_result(log, result, progress)
+
+
+def add_result(log: Log, result: Result, progress: Callable[[float], None] = lambda _: None) -> list[int]:
     replicates, robots = result.marked.shape
     step = max(1, ROWS_PER_COMMIT // (robots * (1 + len(result.sample_rounds))))
     trial_for = _trial_maker(result)
     numbers: list[int] = []
-    with Log(path, create=True) as log:
-        for start in range(0, replicates, step):
-            rows = slice(start, start + step)
-            with log.transaction():
-                numbers += [log.add_trial(trial_for(seed)) for seed in result.seeds[rows].tolist()]
-                _store_replicates(log, result, rows, np.array(numbers[rows]))
-            progress(len(numbers) / replicates)
+    for start in range(0, replicates, step):
+        rows = slice(start, start + step)
+        with log.transaction():
+            numbers += [log.add_trial(trial_for(replicate)) for replicate in range(replicates)[rows]]
+            _store_replicates(log, result, rows, np.array(numbers[rows]))
+        progress(len(numbers) / replicates)
     return numbers
 
 
@@ -83,7 +86,7 @@ def _option(name: str, value: Any, default: Any) -> Iterator[str]:
 def _trial_maker(result: Result) -> Callable[[int], Trial]:
     scenario = result.scenario
     settings = {k: v for k, v in settings_of(scenario).items() if k not in ("seed", "replicates")}
-    setup = hashlib.sha256(msgspec.json.encode([settings, firmware_hash()], order="sorted")).hexdigest()[:16]
+    setup = msgspec.json.encode([settings, f"{result.scale.sensing_area or 0:.6g}"], order="sorted")
     command, started = sim_command(scenario), now()
     template = Trial(
         key="",
@@ -101,16 +104,15 @@ def _trial_maker(result: Result) -> Callable[[int], Trial]:
         true_marked=scenario.marked_robots,
         firmware=firmware_hash(),
     )
-    return lambda seed: msgspec.structs.replace(
-        template, key=f"sim-{setup}-{seed}", seed=seed, command=f"{command} --seed {seed}"
-    )
 
+    def trial_for(replicate: int) -> Trial:
+        # The counts are part of the key, since an edited controller changes them under the same settings.
+        seed = replicate_seed(scenario.seed, replicate)
+        counts = b"".join(result.counts[name][replicate].astype("<f8").tobytes() for name in result.counts)
+        key = f"sim-{seed}-{hashlib.sha256(setup + counts).hexdigest()[:16]}"
+        return msgspec.structs.replace(template, key=key, seed=seed, command=f"{command} --seed {seed}")
 
-@functools.cache
-def firmware_hash() -> str:
-    """Of the robot logic that the simulator runs."""
-    sources = sorted(Path(antswarm_density.__file__).parent.glob("antswarm_*.py"))
-    return hashlib.sha256("".join(path.read_text("utf-8") for path in sources).encode()).hexdigest()[:16]
+    return trial_for
 
 
 def _store_replicates(log: Log, result: Result, rows: slice, trials: Any) -> None:

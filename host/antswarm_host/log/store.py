@@ -4,13 +4,13 @@ import functools
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from antswarm_host.log.database import Database, check_place
+from antswarm_host.log.provenance import release
 from antswarm_host.log.records import (
     WHOLE_TRIAL,
     Event,
@@ -53,7 +53,7 @@ def check_log(path: Path | str) -> None:
 class Log(Database):
     def add_trial(self, trial: Trial) -> int:
         """Its number. If the log already has a trial with this key, that one stands."""
-        values = _encoded(msgspec.structs.asdict(trial) | {"version": trial.version or _version()})
+        values = _encoded(msgspec.structs.asdict(trial) | {"version": trial.version or release()})
         del values["trial"]
         insert = _insert("trials", dict.fromkeys(values, "?"))
         with self.transaction():
@@ -215,8 +215,3 @@ def _some_text(text: str, what: str) -> str:
     if not text.strip():
         raise BadInput(f"{what} cannot be empty")
     return text.encode(errors="replace").decode()
-
-
-@functools.cache
-def _version() -> str:
-    return version("antswarm")

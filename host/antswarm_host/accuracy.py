@@ -1,0 +1,134 @@
+"""How good the robots' estimates are, with error bars that resample whole trials.
+
+Robots in one trial meet each other, so their errors are correlated and the trial is the independent unit.
+Each measure is a mean over robots. Its variance is the jackknife's, which leaves out one trial at a time,
+and its interval takes Student's t, so that it holds with the few trials of an afternoon too.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+from scipy.special import stdtrit
+
+from antswarm_host.tables import as_frame
+from antswarm_interval import shared_factor
+from antswarm_sim.errors import BadInput
+from antswarm_sim.estimates import Scale
+
+CONFIDENCE = 0.95
+TOLERANCE = 0.2
+ROUNDING = 1e-9  # a bound that equals the truth holds it
+
+
+class Mean(NamedTuple):
+    value: pl.Expr
+
+    def interval(self, mean: Any, deviation: Any, t: Any, robots: Any) -> tuple[Any, Any, Any]:
+        return mean, mean - t * deviation, mean + t * deviation
+
+
+class Positive(Mean):
+    def interval(self, mean: Any, deviation: Any, t: Any, robots: Any) -> tuple[Any, Any, Any]:
+        return mean, np.maximum(mean - t * deviation, 0), mean + t * deviation
+
+
+class RootMean(Mean):
+    """Of squares. They are skewed, so the interval is symmetric on a log scale."""
+
+    def interval(self, mean: Any, deviation: Any, t: Any, robots: Any) -> tuple[Any, Any, Any]:
+        root, ratio = np.sqrt(mean), np.exp(t * deviation / mean / 2)
+        return root, root / ratio, root * ratio
+
+
+class Share(Mean):
+    """Wilson's interval, for as many independent robots as would vary this much."""
+
+    def interval(self, mean: Any, deviation: Any, t: Any, robots: Any) -> tuple[Any, Any, Any]:
+        pull = t**2 / np.fmin(robots, mean * (1 - mean) / deviation**2)
+        margin = np.sqrt(pull * mean * (1 - mean) + pull**2 / 4)
+        low, high = ((mean + pull / 2 + side) / (1 + pull) for side in (-margin, margin))
+        return mean, np.clip(low, 0, mean), np.clip(high, mean, 1)
+
+
+def measures(tolerance: float) -> dict[str, Mean]:
+    """Density's errors are relative to the truth, and the fraction's are absolute."""
+    error = relative_error(pl.col("density"), pl.col("true_density"))
+    fraction_error = pl.col("fraction") - pl.col("true_fraction")
+    return {
+        "encounter_rate": Positive(pl.col("encounter_rate")),
+        "density": Positive(pl.col("density")),
+        "bias": Mean(error),
+        **error_measures(error, tolerance),
+        "coverage": _coverage("density"),
+        "fraction": Positive(pl.col("fraction")),
+        "fraction_bias": Mean(fraction_error),
+        "fraction_error": RootMean(fraction_error**2),
+        "fraction_coverage": _coverage("fraction"),
+    }
+
+
+def error_measures(error: pl.Expr, tolerance: float) -> dict[str, Mean]:
+    return {"error": RootMean(error**2), "within": Share(error.abs() <= tolerance + ROUNDING)}
+
+
+def relative_error(value: pl.Expr, reference: pl.Expr) -> pl.Expr:
+    return pl.when(reference > 0).then(value / reference - 1)
+
+
+def predicted_error(scale: Scale, density: float, rounds: Any, shared_rounds: Any = None) -> Any:
+    """A robot's relative standard deviation in theory: the root of its variance factor over its count."""
+    neighbours = np.float64(density * (scale.sensing_area or np.nan))
+    rate = -np.expm1(-neighbours) if scale.saturating else neighbours
+    count, factor = rate * (rounds if shared_rounds is None else shared_rounds), scale.factor(rounds)
+    if shared_rounds is not None:
+        factor = shared_factor(factor, count, scale.share_gain, scale.share_power)
+    with np.errstate(all="ignore"):
+        stretch = np.expm1(neighbours) / neighbours if scale.saturating else 1
+        return np.where(count > 0, np.hypot(stretch * np.sqrt(factor / count), scale.area_error), np.nan)
+
+
+def check_tolerance(tolerance: float) -> None:
+    if not 0 < tolerance <= 1:
+        raise BadInput(f"tolerance cannot be {tolerance:g}: expected a share above 0, such as 0.2 for 20%")
+
+
+def across_trials(rows: pl.DataFrame, by: Sequence[str], wanted: Mapping[str, Mean]) -> pl.DataFrame:
+    """Each measure with its `_low` and `_high`, for each group. One trial alone gives no interval."""
+    values = rows.select(*by, "trial", **{name: m.value.cast(pl.Float64) for name, m in wanted.items()})
+    per_trial = values.group_by(*by, "trial", maintain_order=True).agg(
+        pl.col(list(wanted)).sum(), pl.col(list(wanted)).count().name.suffix("_robots")
+    )
+    groups = per_trial.group_by(by, maintain_order=True).agg(
+        pl.len().alias("trials"), *(part for name in wanted for part in _jackknife(name))
+    )
+    columns: dict[str, Any] = {}
+    for name, measure in wanted.items():
+        mean, deviation, trials, robots = (
+            groups[name + part].to_numpy() for part in ("", "_deviation", "_trials", "_robots")
+        )
+        t = stdtrit(trials - 1.0, (1 + CONFIDENCE) / 2)
+        with np.errstate(all="ignore"):
+            interval = measure.interval(mean, deviation, t, robots)
+        columns |= dict(zip((name, f"{name}_low", f"{name}_high"), interval, strict=True))
+    return groups.select(*by, "trials").hstack(as_frame(columns)).sort(by)
+
+
+def _jackknife(name: str) -> list[pl.Expr]:
+    total, robots = pl.col(name), pl.col(f"{name}_robots")
+    trials = (robots > 0).sum()
+    without_one = ((total.sum() - total) / (robots.sum() - robots)).filter(robots > 0)
+    return [
+        (total.sum() / robots.sum()).alias(name),
+        (without_one.var(ddof=0) * (trials - 1.0)).sqrt().alias(f"{name}_deviation"),
+        trials.alias(f"{name}_trials"),
+        robots.sum(),
+    ]
+
+
+def _coverage(name: str) -> Share:
+    """A saturated sensor's interval has no upper end."""
+    truth, low, high = pl.col(f"true_{name}"), pl.col(f"{name}_low"), pl.col(f"{name}_high")
+    holds = truth.is_between(low - ROUNDING * truth, high.fill_null(np.inf) + ROUNDING * truth)
+    return Share(pl.when(low.is_not_null()).then(holds))

@@ -1,0 +1,40 @@
+"""`antswarm report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from antswarm_host.cli.output import Json, print_json, printable
+from antswarm_host.cli.trial_log import LogFile, SomeTrials
+
+app = typer.Typer()
+
+Tolerance = Annotated[float, typer.Option(metavar="X", help="The relative error that counts as close.")]
+
+
+@app.command()
+def report(
+    log: LogFile,
+    html: Annotated[Path | None, typer.Option(metavar="FILE", help="Write one self-contained page.")] = None,
+    figures: Annotated[Path | None, typer.Option(metavar="DIR", help="Write each figure as a file.")] = None,
+    format: Annotated[
+        list[str] | None,
+        typer.Option(metavar="svg|pdf|png", help="Of those files (default svg). May be repeated."),
+    ] = None,
+    trial: SomeTrials = None,
+    tolerance: Tolerance = 0.2,
+    title: Annotated[str | None, typer.Option(metavar="TEXT", help="The page's heading.")] = None,
+    json: Json = False,
+) -> None:
+    """Turn a trial or a whole study into a page of results and figures."""
+    from antswarm_host.report.write import write_report
+
+    facts = write_report(
+        log, html, figures=figures, formats=format or (), trials=trial or (), tolerance=tolerance, title=title
+    )
+    if json:
+        return print_json(facts)
+    for line in facts["cautions"]:
+        print(printable(line))
+    print(f"Wrote {printable(' and '.join(str(path) for path in (html, figures) if path))}.")

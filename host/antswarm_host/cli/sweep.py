@@ -1,0 +1,89 @@
+"""`antswarm sweep`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from antswarm_host.cli.options import scenario_options, split_assignment
+from antswarm_host.cli.output import Json, print_json, print_table, progress
+from antswarm_host.cli.report import Tolerance
+from antswarm_host.cli.trial_log import MOST_ROWS
+from antswarm_sim.errors import BadInput
+
+app = typer.Typer()
+
+PLAIN = {"trials": "trials", "true_density": "true density", "density": "density"}
+PERCENTAGES = {
+    "bias": "bias",
+    "error": "RMS error",
+    "predicted_error": "theory",
+    "within": "within",
+    "coverage": "coverage",
+}
+
+
+def _file(what: str) -> Any:
+    return typer.Option(metavar="FILE", help=what)
+
+
+@app.command()
+@scenario_options()
+def sweep(
+    settings: dict[str, Any],
+    scenario: Annotated[Path | None, typer.Argument(metavar="[SCENARIO.toml]")] = None,
+    vary: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=A,B,C", help="A setting and its values. May be repeated."),
+    ] = None,
+    workers: Annotated[
+        int | None, typer.Option("--workers", "--threads", metavar="N", help="Local cores (default: all).")
+    ] = None,
+    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on a Dask cluster.")] = None,
+    csv: Annotated[Path | None, _file("Write a row for each robot and replicate.")] = None,
+    parquet: Annotated[Path | None, _file("Write the same rows as Parquet.")] = None,
+    log: Annotated[Path | None, _file("Add the trials to a log, for `report`.")] = None,
+    summary: Annotated[Path | None, _file("Write the summary as CSV.")] = None,
+    plot: Annotated[Path | None, _file("Plot the summary as SVG, PDF or PNG.")] = None,
+    tolerance: Tolerance = 0.2,
+    headless: Annotated[
+        bool, typer.Option("--headless", hidden=True)
+    ] = True,  # so that sim's options all fit
+    json: Json = False,
+) -> None:
+    """Simulate every combination of some settings. Run the same command again to resume."""
+    from antswarm_host.sweep import run
+
+    axes = dict(map(split_assignment, vary or ()))
+    if len(axes) < len(vary or ()):
+        raise BadInput("a setting is varied twice; list all its values in one --vary")
+    files: dict[str, Any] = {"csv": csv, "parquet": parquet, "log": log, "summary": summary, "plot": plot}
+    if taken := settings.keys() & {*files, "vary", "workers", "scheduler", "tolerance", "progress"}:
+        raise BadInput(f"unknown setting {taken.pop()!r}")
+    with progress("Sweeping") as update:
+        done = run.sweep(
+            scenario,
+            vary=axes,
+            workers=workers,
+            scheduler=scheduler,
+            tolerance=tolerance,
+            progress=update,
+            **files,
+            **settings,
+        )
+    if json:
+        return print_json({"varied": done.varied, "rows": len(done.rows), "summary": done.summary.to_dicts()})
+    names = PERCENTAGES | {"within": f"within {100 * tolerance:g}%"}
+    print_table(
+        [*done.varied, *PLAIN.values(), *names.values(), "fraction"],
+        (
+            [
+                *(row[name] for name in (*done.varied, *PLAIN)),
+                *(None if row[name] is None else f"{row[name]:.1%}" for name in names),
+                row["fraction"],
+            ]
+            for row in done.summary.head(MOST_ROWS).iter_rows(named=True)
+        ),
+    )
+    if len(done.summary) > MOST_ROWS:
+        print(f"These are the first {MOST_ROWS} of {len(done.summary):,} rows; --summary writes them all.")

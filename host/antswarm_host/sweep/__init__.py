@@ -1,0 +1,1 @@
+"""Scenario settings against each other, on this computer or a cluster."""

@@ -1,0 +1,63 @@
+"""A sweep's summary against its first varied setting, with a line for each combination of the others."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from matplotlib.ticker import PercentFormatter
+
+from antswarm_host.cli.output import printable
+from antswarm_host.figures import GREY, error_bars, log_axis, new_figure, save, series_style, styled
+from antswarm_host.sweep.grid import spelt
+
+PANELS = {
+    "error": "RMS error of density (% of truth)",
+    "bias": "Bias of density (% of truth)",
+    "coverage": "Intervals that hold the true density (%)",
+    "fraction_error": "RMS error of fraction (percentage points)",
+}
+UNITS = {"range": "m", "duration": "s", "side": "cells", "round_ms": "ms", "arena": "m", "burn_in": "s"}
+MOST_IN_LEGEND = 24
+WIDE_RANGE = 8  # a numeric axis that spans this factor is logarithmic
+
+
+def save_plot(summary: pl.DataFrame, varied: list[str], path: Path) -> None:
+    across, *others = varied
+    values = summary[across].unique(maintain_order=True)
+    numeric = values.dtype.is_numeric() and not values.has_nulls()
+    lines = summary.partition_by(others) if others else [summary]
+    with styled():
+        figure, grid = new_figure(2, 2, figsize=(9, 6.5))
+        for axes, (name, label) in zip(grid.flat, PANELS.items(), strict=True):
+            for place, line in enumerate(lines):
+                line = line.sort(across) if numeric else line
+                x = line[across].to_numpy() if numeric else np.arange(len(line)) + _dodge(place, len(lines))
+                caption = printable(spelt({other: line[other][0] for other in others})) or "simulated"
+                style = series_style(place) | {"linestyle": "-" if numeric else "none"}
+                error_bars(axes, x, line, name, label=caption, **style)
+                if name == "error":
+                    theory = {"linestyle": ":"} if numeric else {"linestyle": "none", "marker": "_", "ms": 14}
+                    axes.plot(x, line["predicted_error"], color=style["color"], **theory)
+            axes.set(xlabel=across + (f" ({UNITS[across]})" if across in UNITS else ""), ylabel=label)
+            axes.yaxis.set_major_formatter(PercentFormatter(1, symbol=""))
+            _mark_values(axes, values.to_list(), numeric)
+        errors, bias, _, fraction_errors = grid.flat
+        errors.plot([], [], ":", color=GREY, label="theory")
+        bias.axhline(0, color=GREY, linewidth=0.8)
+        for axes in (errors, fraction_errors):
+            axes.set_ylim(bottom=0)
+        if len(lines) <= MOST_IN_LEGEND:
+            figure.legend(*errors.get_legend_handles_labels(), loc="outside upper center", ncols=4)
+        save(figure, path)
+
+
+def _dodge(place: int, lines: int) -> float:
+    return 0.4 * ((place + 0.5) / lines - 0.5)
+
+
+def _mark_values(axes: Any, values: list[Any], numeric: bool) -> None:
+    if not numeric:
+        axes.set_xticks(range(len(values)), [printable(str(value))[:24] for value in values])
+    elif 0 < WIDE_RANGE * min(values) <= max(values):
+        log_axis(axes, "x")
