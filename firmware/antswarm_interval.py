@@ -25,6 +25,6 @@ def fraction_bound(marked: float, count: float, factor: float, z: float) -> floa
     return (share + pull / 2 + spread) / (1 + pull)
 
 
-def shared_factor(factor: float, count: float, gain: float, power: float) -> float:
+def shared_factor(factor: float, count: float, gain: float, floor: float) -> float:
     """The variance factor of a shared count: the more a robot has met, the more others it speaks for."""
-    return factor / (1 + gain * count**power)
+    return floor + factor / (1 + gain * count)

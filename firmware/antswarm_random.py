@@ -24,12 +24,11 @@ def draw(generator: Generator, i: int) -> int:
     """Sixteen random bits."""
     b = generator.b[i]
     c = generator.c[i]
-    draws = generator.draws[i]
-    bits = (generator.a[i] + b + draws) & WORD
-    generator.draws[i] = (draws + 1) & WORD
+    bits = (((generator.a[i] + b) & WORD) + generator.draws[i]) & WORD  # masked twice, it compiles to 16 bits
+    generator.draws[i] = (generator.draws[i] + 1) & WORD
     generator.a[i] = b ^ (b >> 5)
-    generator.b[i] = (c + (c << 3)) & WORD
-    generator.c[i] = ((c << 6 | c >> 10) + bits) & WORD
+    generator.b[i] = c * 9 & WORD
+    generator.c[i] = ((c << 6) + (c >> 10) + bits) & WORD
     return bits
 
 

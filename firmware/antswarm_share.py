@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 PARTS = 16  # totals are in sixteenths of an encounter
 SMOOTH_PARTS = 128  # and smoothed ones in 128ths
-LARGEST_GAP = 128  # a faulty neighbour moves a total by at most half of this
+LARGEST_GAP = 128  # a faulty neighbour moves a total by at most half of this, or more in a dense crowd
 PLAUSIBLE = 400  # totals further apart than the root of this times their sum are not believed
 
 
@@ -39,10 +39,11 @@ def hear(shared: Shared, counts: Counts, i: int, rounds: int, total: int, marked
     ours = _over_fewer(shared.total[i], own_rounds, rounds)
     gap = abs(theirs - ours)
     if gap <= LARGEST_GAP or gap // PLAUSIBLE <= (theirs + ours) // gap:
+        limit = LARGEST_GAP + (2 * min(theirs, ours) // (min(rounds, own_rounds) + 1) if gap > LARGEST_GAP else 0)
         shared.heard[i] += 1
-        shared.lead[i] += _limited(theirs - ours)
+        shared.lead[i] += _limited(theirs - ours, limit)
         theirs = _over_fewer(marked_total, rounds, own_rounds)
-        shared.marked_lead[i] += _limited(theirs - _over_fewer(shared.marked_total[i], own_rounds, rounds))
+        shared.marked_lead[i] += _limited(theirs - _over_fewer(shared.marked_total[i], own_rounds, rounds), limit)
 
 
 def settle(shared: Shared, counts: Counts, i: int, others: int, marked_others: int) -> None:
@@ -65,8 +66,8 @@ def _smoothed(average: int, value: int) -> int:
     return average + value - (average + 4 >> 3)
 
 
-def _limited(gap: int) -> int:
-    return max(-LARGEST_GAP, min(gap, LARGEST_GAP))
+def _limited(gap: int, limit: int) -> int:
+    return max(-limit, min(gap, limit))
 
 
 def _part(amount: int, robots: int) -> int:

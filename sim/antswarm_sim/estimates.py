@@ -24,7 +24,7 @@ class Scale(Struct, frozen=True, kw_only=True):
     saturating: bool = False  # a binary sensor, which counts at most one a round
     independent: bool = False  # Algorithm 1
     share_gain: float = 0.0
-    share_power: float = 1.0
+    share_floor: float = 0.0
 
     @property
     def z(self) -> float:
@@ -52,7 +52,7 @@ def estimate(counts: Columns, scale: Scale) -> Columns:
         if scale.independent:
             met, marked = independent_count(met, rounds), independent_count(marked, rounds)
         if prefix:
-            factor = shared_factor(factor, met, scale.share_gain, scale.share_power)
+            factor = shared_factor(factor, met, scale.share_gain, scale.share_floor)
         rate = _floats(density(met, rounds))
         result = {"encounter_rate": rate, "density": _neighbours(rate, scale) / area}
         for side, z in (("low", -scale.z), ("high", scale.z)):

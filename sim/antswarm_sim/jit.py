@@ -14,8 +14,9 @@ from typing import Any, TypeVar
 import numba
 import numpy as np
 import platformdirs
-from numba.core import event
-from numba.extending import register_jitable
+from llvmlite import ir
+from numba.core import cgutils, event
+from numba.extending import intrinsic, register_jitable
 
 F = TypeVar("F", bound=Callable[..., Any])
 S = TypeVar("S")
@@ -40,6 +41,21 @@ def kernel(function: F) -> F:
         return numba.njit(cache=True, nogil=True, **OPTIONS)(function)
     finally:
         numba.config.CACHE_DIR = usual
+
+
+@intrinsic
+def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
+    """In a kernel, start loading array[index] into the cache. The index may lie past the end."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = builder.gep(context.make_array(array)(context, builder, arguments[0]).data, arguments[1:])
+        flag = ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
+        read, outer_cache, data = flag(0), flag(2), flag(1)
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, read, outer_cache, data])
+
+    return numba.void(array, index), generate
 
 
 def columns(state: Callable[..., S], length: int) -> S:

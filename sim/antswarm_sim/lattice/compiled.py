@@ -69,6 +69,11 @@ class CompiledWorld:
         coordinates = self.crews[0].places.coordinates[:2]
         return drawn_positions(self.scenario, [self._by_number(axis) for axis in coordinates])
 
+    def pile_up(self) -> None:
+        """Put every robot on the first cell, as if all had just met."""
+        for crew in self.crews:
+            crew.places.cell[:] = crew.places.coordinates[:] = 0
+
     def _by_number(self, column: Any) -> NDArray[Any]:
         result = np.empty_like(column)
         result[self.order] = column
@@ -132,6 +137,7 @@ def _census(scenario: LatticeScenario, batch: int, marked: NDArray[np.bool_]) ->
         hash_shift=64 - hash_bits,
         last=np.zeros(slots * scenario.share, np.int32),
         before=np.zeros(robots * scenario.share, np.int32),
+        met=np.zeros(robots * scenario.share, np.uint32),
         **_grid(slots, marked, np.uint16),
     )
 

@@ -10,13 +10,13 @@ from antswarm_density import STAY
 from antswarm_random import LAST_SEED, Generator, choose_many, sow
 from antswarm_sim.lattice.scenario import LatticeScenario
 
-TORUS, COMPLETE, EXPANDER = range(3)
-BAND_BITS = 16
+TORUS, HYPERCUBE, COMPLETE, EXPANDER = range(4)
+BAND_BITS = 15
 
 
 class Graph(NamedTuple):
     kind: int
-    side: int  # of each axis; a graph that is no torus has one axis
+    side: int  # of each axis; complete graphs and expanders have one
     dims: int
     strides: Any  # cells from one coordinate to the next, for each axis
     edges: Any  # of an expander: edges[direction][cell]
@@ -32,8 +32,8 @@ def make_graph(scenario: LatticeScenario) -> Graph:
     edges = np.zeros((0, 0), np.int32)
     if scenario.topology == "torus":
         kind, side, dims = TORUS, scenario.side, scenario.dims
-    elif scenario.topology == "hypercube":  # a step either way along an axis of two cells flips a bit
-        kind, side, dims = TORUS, 2, scenario.dims
+    elif scenario.topology == "hypercube":
+        kind, side, dims = HYPERCUBE, 2, scenario.dims
     elif scenario.topology == "complete":
         kind, side, dims = COMPLETE, scenario.cells, 1
     else:
@@ -73,6 +73,8 @@ def move(graph: Graph, places: Places, i: int, direction: int) -> None:
         before = coordinates[i]
         coordinates[i] = after = wrapped(before + 1 - 2 * (direction & 1), graph.side)
         places.cell[i] += (after - before) * graph.strides[axis]
+    elif graph.kind == HYPERCUBE:
+        places.cell[i] ^= 1 << (direction >> 1)
     elif graph.kind == EXPANDER:
         places.cell[i] = graph.edges[direction][places.cell[i]]
     else:

@@ -4,14 +4,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from antswarm_density import Counts, simple_step, tally
+from antswarm_density import Counts, tally
 from antswarm_quorum import Quorum, weigh
 from antswarm_random import Generator, sow
 from antswarm_share import Shared, hear, settle
-from antswarm_sim.jit import kernel
-from antswarm_sim.lattice.graph import Graph, Places, move, place, wrapped
-from antswarm_walks import SIMPLE, Course, set_out, walk_step
+from antswarm_sim.jit import kernel, prefetch
+from antswarm_sim.lattice.graph import TORUS, Graph, Places, move, place
+from antswarm_walks import PERSISTENT, SIMPLE, Course, set_out, walk_step
 
+CACHED_SLOTS = 1 << 21
+STREAM_LEAD = 1 << 17
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 SWEEP_SLOTS_PER_ROBOT = 24  # up to here, wiping the whole grid is quicker than retracing the robots
 
@@ -42,6 +44,7 @@ class Census(NamedTuple):
     hash_shift: int
     last: Any  # for sharing: each slot's last robot, and the one before each robot, counted from 1
     before: Any
+    met: Any  # the robots that have company
 
 
 @kernel
@@ -58,27 +61,38 @@ def wake_robots(swarm: Swarm, seeds: Any, numbers: Any) -> None:
         set_out(swarm.walk, swarm.generator, swarm.course, i, swarm.directions)
 
 
+def _walk_all(swarm: Swarm, walk: int, directions: Any) -> None:
+    choices: Any = np.uint8(swarm.directions)
+    for i in range(len(directions)):
+        directions[i] = walk_step(walk, swarm.generator, swarm.course, i, choices)
+
+
 def _step_all(swarm: Swarm, directions: Any) -> None:
+    """With the walk a constant, each loop sheds the other walks' branches."""
     if swarm.walk == SIMPLE:
-        for i in range(len(directions)):
-            directions[i] = simple_step(swarm.generator, i, np.uint16(swarm.directions))  # type: ignore[arg-type]
+        _walk_all(swarm, SIMPLE, directions)
+    elif swarm.walk == PERSISTENT:
+        _walk_all(swarm, PERSISTENT, directions)
     else:
-        for i in range(len(directions)):
-            directions[i] = walk_step(swarm.walk, swarm.generator, swarm.course, i, swarm.directions)
+        _walk_all(swarm, swarm.walk, directions)
 
 
 def _move_on_plane(graph: Graph, places: Places, census: Census, directions: Any) -> None:
-    """`move` for the paper's own torus, in a form that vectorises."""
-    xs, ys, side = places.coordinates[0], places.coordinates[1], np.int32(graph.side)
+    """`move` for the paper's own torus, kept to 32 bits and free of branches so that it vectorises."""
+    side = np.int32(graph.side)
+    for axis in range(2):
+        along = places.coordinates[axis]
+        up, down = np.int16(2 * axis), np.int16(2 * axis + 1)
+        for i in range(len(directions)):
+            moved = np.int32(along[i] + (directions[i] == up) - (directions[i] == down))
+            along[i] = np.int32(side - 1) if moved < 0 else np.int32(0) if moved == side else moved
+    xs, ys = places.coordinates[0], places.coordinates[1]
     for i in range(len(directions)):
-        direction = directions[i]
-        xs[i] = x = wrapped(np.int32(xs[i] + (direction == 0) - (direction == 1)), side)  # type: ignore[arg-type]
-        ys[i] = y = wrapped(np.int32(ys[i] + (direction == 2) - (direction == 3)), side)  # type: ignore[arg-type]
-        census.slot[i] = census.origin[i] + np.int32(y) * side + np.int32(x)
+        census.slot[i] = census.origin[i] + ys[i] * side + xs[i]
 
 
 def _move_all(graph: Graph, places: Places, census: Census, directions: Any) -> None:
-    if graph.dims == 2 and not len(census.owners):
+    if graph.kind == TORUS and graph.dims == 2 and not len(census.owners):
         _move_on_plane(graph, places, census, directions)
         return
     for i in range(len(directions)):
@@ -101,14 +115,22 @@ def _hash_slots(places: Places, census: Census) -> None:
         census.slot[i] = owners[probe] - 1
 
 
-def _count_all(census: Census) -> bool:
-    """What each robot's sensor reads. False if a pile comes too close to overflowing the grid."""
+def _count_all(census: Census, streaming: bool) -> bool:
+    """What each robot's sensor reads. False if a pile comes too close to overflowing the grid.
+
+    A grid too large for the cache is streamed in ahead of the robots, which come in the order of its bands.
+    """
     grid, slot, badge = census.grid, census.slot, census.badge
+    pace = len(grid) * 256 // len(slot)
     bits = badge[0]
     for i in range(len(slot)):
+        if streaming:
+            prefetch(grid, (i * pace >> 8) + STREAM_LEAD)
         grid[slot[i]] = crowd = grid[slot[i]] + badge[i]
         bits |= crowd
     for i in range(len(slot)):
+        if streaming:
+            prefetch(grid, (i * pace >> 8) + STREAM_LEAD)
         census.seen[i] = grid[slot[i]]
     if len(grid) <= SWEEP_SLOTS_PER_ROBOT * len(slot):
         grid[:] = 0
@@ -126,26 +148,37 @@ def _marked_others(census: Census, i: int) -> Any:
     return np.int64(census.seen[i] - census.badge[i]) >> census.half_bits
 
 
-def _exchange(swarm: Swarm, i: int, j: int) -> None:
+def _exchange(swarm: Swarm, i: Any, j: Any) -> None:
     shared, counts = swarm.shared, swarm.counts
     hear(shared, counts, i, counts.rounds[j], shared.total[j], shared.marked_total[j])
     hear(shared, counts, j, counts.rounds[i], shared.total[i], shared.marked_total[i])
 
 
-def _share_all(swarm: Swarm, census: Census) -> None:
-    """Exchanges around each cell's ring of robots, as `Floor.links` gives them."""
-    slot, last, before = census.slot, census.last, census.before
+def _share_all(swarm: Swarm, census: Census) -> int:
+    """Exchanges around each cell's ring of robots, as `Floor.links` gives them. Returns how many met."""
+    slot, last, before, met = census.slot, census.last, census.before, census.met
+    meeting = 0
     for i in range(len(slot)):
-        if census.seen[i] != census.badge[i]:
-            before[i] = last[slot[i]]
-            last[slot[i]] = i + 1
-            if before[i]:
-                _exchange(swarm, i, before[i] - 1)
-    for i in range(len(slot)):
-        if census.seen[i] != census.badge[i] and not before[i]:
-            if _others(census, i) > 1:
-                _exchange(swarm, i, last[slot[i]] - 1)
-            last[slot[i]] = 0
+        met[meeting] = i
+        meeting += census.seen[i] != census.badge[i]
+    for i in met[:meeting]:
+        before[i] = last[slot[i]]
+        last[slot[i]] = i + 1
+        if before[i]:
+            _exchange(swarm, i, np.uint32(before[i] - 1))
+    for i in met[:meeting]:
+        if _others(census, i) > 1 and not before[i]:
+            _exchange(swarm, i, np.uint32(last[slot[i]] - 1))
+        last[slot[i]] = 0
+    return meeting
+
+
+def _settle_all(swarm: Swarm, census: Census, meeting: int) -> None:
+    """Robots that met nobody have nothing to settle, except in the rounds in which all smooth their totals."""
+    everyone = swarm.counts.rounds[0] > swarm.shared.smooth_due[0]
+    for k in range(len(census.slot) if everyone else meeting):
+        i: Any = np.uint32(k) if everyone else census.met[k]
+        settle(swarm.shared, swarm.counts, i, _others(census, i), _marked_others(census, i))
 
 
 @kernel
@@ -165,14 +198,13 @@ def run_rounds(
             continue
         if len(census.owners):
             _hash_slots(places, census)
-        if not _count_all(census):
+        if not _count_all(census, len(census.grid) > CACHED_SLOTS):
             return now
-        if len(census.last):
-            _share_all(swarm, census)
+        meeting = _share_all(swarm, census) if len(census.last) else 0
         for i in range(len(directions)):
             tally(swarm.counts, i, _others(census, i), _marked_others(census, i))
-        for i in range(len(swarm.shared.total)):
-            settle(swarm.shared, swarm.counts, i, _others(census, i), _marked_others(census, i))
+        if len(census.last):
+            _settle_all(swarm, census, meeting)
         for i in range(len(swarm.quorum.decision)):
             weigh(swarm.quorum, swarm.counts, i, swarm.weights, _others(census, i), _marked_others(census, i))
     return stop

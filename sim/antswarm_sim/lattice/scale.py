@@ -1,18 +1,74 @@
 """The variance factors that lattice robots are sent: from theory where it is exact, else from pilot runs."""
 
+from collections.abc import Callable
+from functools import lru_cache
+
 import numpy as np
+from msgspec.structs import replace
 
 from antswarm_sim.estimates import Scale
 from antswarm_sim.lattice.scenario import LatticeScenario
-from antswarm_sim.theory.spectrum import spectrum_of
-import msgspec
+from antswarm_sim.theory.spectrum import RESTING, spectrum_of
+from antswarm_walks import LONGEST_RUN
+
+MARKS_PER_DOUBLING = 2
+PILOT_ROUNDS = 400
+_RUNS = np.arange(1, LONGEST_RUN + 1)
+# How many times faster than the simple walk each spreads: E[run^2] / E[run].
+SPREAD = {"persistent": 7.0, "levy": float(np.sum((2 * _RUNS - 1) / _RUNS) / np.sum(1 / _RUNS))}
+
+Factor = Callable[[float], float]
 
 
 def lattice_scale(scenario: LatticeScenario) -> Scale:
-    s = spectrum_of(msgspec.structs.replace(scenario, walk="simple", algorithm="encounter"))
-    marks = np.unique(np.geomspace(1, scenario.rounds, 20).round().astype(int)).tolist()
+    # Nothing about the swarm itself may reach the intervals, nor spoil the cache.
+    return _scale(replace(scenario, robots=1, marked=0, seed=0, replicates=1, engine="compiled"))
+
+
+@lru_cache(maxsize=256)
+def _scale(scenario: LatticeScenario) -> Scale:
+    factor = variance_factor(scenario)
+    marks = np.geomspace(1, scenario.rounds, MARKS_PER_DOUBLING * scenario.rounds.bit_length()).round()
+    gain, floor = _sharing(scenario) if scenario.share else (0.0, 0.0)
     return Scale(
-        factors=tuple((t, s.variance_factor(t)) for t in marks),
+        factors=tuple((int(rounds), factor(rounds)) for rounds in np.unique(marks).tolist()),
         confidence=scenario.confidence,
         independent=scenario.algorithm == "independent",
+        share_gain=gain,
+        share_floor=floor,
     )
+
+
+def variance_factor(scenario: LatticeScenario) -> Factor:
+    """F as a function of rounds: a robot's count has F times the variance of a Poisson count."""
+    if scenario.algorithm == "independent":  # twice a binomial count
+        return lambda rounds: 2 - rounds / scenario.cells
+    if scenario.walk in RESTING:
+        return spectrum_of(scenario).variance_factor
+    return _measured_factor(scenario)
+
+
+def _measured_factor(scenario: LatticeScenario) -> Factor:
+    """Measured over the first rounds. Seen from further off, any walk is a simple one that spreads faster."""
+    from antswarm_sim.lattice.pilots import bare, recollisions
+
+    excess = np.array(recollisions(bare(scenario), PILOT_ROUNDS)) - 1 / scenario.cells
+    lags = np.arange(1, PILOT_ROUNDS + 1)
+    simple, spread = variance_factor(replace(scenario, walk="simple")), SPREAD[scenario.walk]
+
+    def factor(rounds: float) -> float:
+        if rounds > PILOT_ROUNDS:
+            return factor(PILOT_ROUNDS) + (simple(spread * rounds) - simple(spread * PILOT_ROUNDS)) / spread
+        repeats = np.maximum(1 - lags / rounds, 0) @ excess
+        return float(1 - 1 / scenario.cells + 2 * repeats)
+
+    return factor
+
+
+def _sharing(scenario: LatticeScenario) -> tuple[float, float]:
+    from antswarm_sim.lattice.pilots import sharing, smaller
+
+    world = smaller(scenario)
+    small_factor = variance_factor(world)(world.rounds)
+    gain, floor = sharing(world, round(small_factor, 6))
+    return gain, floor * max(1, variance_factor(scenario)(scenario.rounds) / small_factor)

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
+from msgspec.structs import replace
+
 from antswarm_sim.errors import BadInput
 from antswarm_sim.scenario import MAX_ROUNDS, Scenario, World, about
 from antswarm_walks import FIXED, LAZY, LEVY, PERSISTENT, SIMPLE
@@ -81,6 +83,9 @@ class LatticeScenario(Scenario, frozen=True, kw_only=True):
     @property
     def batch(self) -> int:
         return max(1, BATCH_ROBOTS // self.robots) if self.engine == "compiled" else 1
+
+    def lasting(self, rounds: int) -> LatticeScenario:
+        return replace(self, rounds=rounds)
 
     def world(self, replicates: range = range(1), threads: int = 1) -> World:
         if self.engine == "firmware":

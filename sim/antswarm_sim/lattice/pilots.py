@@ -1,0 +1,71 @@
+"""Short runs that measure what the exact theory does not cover. None depends on the number of robots."""
+
+import numpy as np
+from msgspec.structs import replace
+
+from antswarm_sim.cache import cached
+from antswarm_sim.lattice.compiled import CompiledWorld
+from antswarm_sim.lattice.scenario import LatticeScenario
+from antswarm_sim.pilot import fit_sharing
+from antswarm_sim.run import simulate
+
+PILOT_SEED = 20_160_310
+PILE = 120  # robots; the most that the narrow grid holds
+SETTLING_ROUNDS = 128  # until runs are at every stage
+
+SHARING_ROUNDS = 1500
+SHARING_CELLS_PER_ROUND = 30
+SHARING_COUNTS = (6, 24, 96, 384)  # expected encounters
+SHARING_ROBOTS = 8000  # over all replicates, at the least
+SHARING_REPLICATES = 250
+
+
+def bare(scenario: LatticeScenario, **changes: object) -> LatticeScenario:
+    """Only the world and the walk."""
+    kept = {name: getattr(scenario, name) for name in ("side", "topology", "dims", "degree", "walk")}
+    return replace(LatticeScenario(robots=1, seed=PILOT_SEED, **kept), **changes)
+
+
+@cached
+def recollisions(world: LatticeScenario, rounds: int, piles: int = 200) -> list[float]:
+    """b(1) to b(rounds): how often two robots that have met meet again that many rounds later."""
+    swarm = CompiledWorld(replace(world, robots=PILE), range(piles))
+    swarm.advance(SETTLING_ROUNDS)
+    swarm.pile_up()
+    totals = [swarm.counts()["encounters"].sum()]
+    for _ in range(rounds):
+        swarm.advance(1)
+        totals.append(swarm.counts()["encounters"].sum())
+    return (np.diff(totals) / (piles * PILE * (PILE - 1))).tolist()
+
+
+@cached
+def sharing(world: LatticeScenario, factor: float) -> tuple[float, float]:
+    """Gain and floor for a world that `smaller` has cut down to size."""
+    crowds = [round(count * world.cells / world.rounds) for count in SHARING_COUNTS]
+    crowds = [max(robots, 4 << k) for k, robots in enumerate(crowds)]
+    pilots = (
+        simulate(replace(world, robots=robots, replicates=_replicates(robots, world), share=True))
+        for robots in crowds
+    )
+    return fit_sharing(pilots, factor)
+
+
+def smaller(scenario: LatticeScenario) -> LatticeScenario:
+    """A quick stand-in with as many cells a round, or fewer, which can only make sharing look worse."""
+    rounds = min(scenario.rounds, SHARING_ROUNDS)
+    cells = min(scenario.cells / scenario.rounds, SHARING_CELLS_PER_ROUND) * rounds
+    world = bare(scenario, rounds=rounds)
+    while world.cells > max(cells, 64) and world.dims > 2 and (world.topology == "hypercube" or world.side < 5):
+        world = replace(world, dims=world.dims - 1)
+    if world.topology == "hypercube":
+        return world
+    side = max(3, int(cells ** (1 / world.dims)))
+    side += (side - world.side) % 2  # an even side traps parity, an odd one does not
+    return replace(world, side=min(side, world.side))
+
+
+def _replicates(robots: int, world: LatticeScenario) -> int:
+    """Robots that have mixed err together, so a small world needs many replicates."""
+    independent_regions = max(1, world.cells / world.rounds)
+    return min(int(SHARING_REPLICATES / independent_regions), 4 * SHARING_ROBOTS // robots + 4) + 1
