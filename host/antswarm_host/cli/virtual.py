@@ -1,0 +1,63 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+app = typer.Typer()
+
+
+def chance(of: str) -> object:
+    return Option(metavar="P", help=f"Chance {of}.")
+
+
+@app.command()
+def virtual(
+    robots: Annotated[int, Option(metavar="N", help="Boards to serve.")] = 8,
+    directory: Annotated[
+        Path | None, Option("--dir", metavar="DIR", help="Keep the boards' files and port paths here.")
+    ] = None,
+    board: Annotated[str | None, Option(metavar="NAME", help="A board's name, or a TOML profile.")] = None,
+    side: Annotated[int | None, Option(metavar="S", help="Of the torus (default: ten cells a robot).")] = None,
+    arena: Annotated[
+        str | None, Option(metavar="WxH", help="Drive in an arena: metres, or a scenario file.")
+    ] = None,
+    paced: Annotated[bool, Option("--paced", help="Run at 115,200 baud, with the board's buffer.")] = False,
+    seed: Annotated[int, Option(metavar="K", help="For the faults and the arena.")] = 0,
+    loss: Annotated[float, chance("that a serial line is lost")] = 0,
+    corruption: Annotated[float, chance("of a wrong byte in a serial line")] = 0,
+    junk: Annotated[float, chance("of junk before a serial line")] = 0,
+    radio_loss: Annotated[float, chance("that a radio misses a packet")] = 0,
+    power_cut: Annotated[float, chance("of a power cut at each step of a write to flash")] = 0,
+    reset: Annotated[float, Option(metavar="RATE", help="Resets a minute, for each robot.")] = 0,
+    unplug: Annotated[float, Option(metavar="RATE", help="Pulled cables a minute, for each robot.")] = 0,
+) -> None:
+    """Serve robots that run real MicroPython. Prints one port a line, and serves until stopped."""
+    import logging
+    import signal
+    import threading
+
+    from antswarm_host.virtual.faults import Faults
+    from antswarm_host.virtual.fleet import VirtualFleet
+
+    faults = Faults(
+        loss=loss,
+        corruption=corruption,
+        junk=junk,
+        radio_loss=radio_loss,
+        power_cut=power_cut,
+        reset=reset,
+        unplug=unplug,
+    )
+    fleet = VirtualFleet(
+        robots, board, directory=directory, side=side, arena=arena, paced=paced, faults=faults, seed=seed
+    )
+    stop = threading.Event()
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, lambda *_: stop.set())
+    with fleet:
+        signal.signal(signal.SIGINT, lambda *_: stop.set())
+        print("\n".join(fleet.ports), flush=True)
+        logging.getLogger("antswarm").info("Serving %s. Ctrl-C stops them.", fleet.description)
+        stop.wait()

@@ -1,0 +1,126 @@
+"""A virtual board's USB cable: a pty that looks like a serial port, and optionally a UART's speed."""
+
+import asyncio
+import os
+import termios
+import tty
+from collections.abc import Callable
+from pathlib import Path
+
+BYTES_PER_SECOND = 115_200 / 10
+BURST_BYTES = 64
+BACKLOG_BYTES = 4096  # beyond this, a paced sender is made to wait
+STALL_SECONDS = 0.5
+
+
+class Tap:
+    """Reads a descriptor whenever it has data, unless somebody downstream holds it back."""
+
+    def __init__(self, descriptor: int, sink: Callable[[bytes], None]) -> None:
+        os.set_blocking(descriptor, False)
+        self.descriptor, self.sink = descriptor, sink
+        self.loop = asyncio.get_running_loop()
+        self.holders: set[object] = set()
+        self.loop.add_reader(descriptor, self.read)
+
+    def read(self) -> bool:
+        try:
+            data = os.read(self.descriptor, 4096)
+        except BlockingIOError:
+            return False
+        self.sink(data)
+        return bool(data)
+
+    def hold(self, holder: object, holding: bool) -> None:
+        if holding:
+            self.holders.add(holder)
+            self.loop.remove_reader(self.descriptor)
+        elif holder in self.holders:
+            self.holders.remove(holder)
+            if not self.holders:
+                self.loop.add_reader(self.descriptor, self.read)
+
+    def close(self) -> None:
+        self.holders.clear()
+        self.loop.remove_reader(self.descriptor)
+        os.close(self.descriptor)
+
+
+class Line:
+    """One direction of the link. `deliver` returns how much it took; the rest is offered again."""
+
+    def __init__(self, deliver: Callable[[bytes], int], paced: bool) -> None:
+        self.deliver, self.paced = deliver, paced
+        self.source: Tap | None = None
+        self.loop = asyncio.get_running_loop()
+        self.backlog = bytearray()
+        self.timer: asyncio.TimerHandle | None = None
+
+    def send(self, data: bytes) -> None:
+        self.backlog += data
+        if self.timer is None and self.paced:
+            self._start_burst(self.loop.time())
+        elif self.timer is None:
+            self._arrive(len(self.backlog), 0)
+        self._throttle()
+
+    def clear(self) -> None:
+        self.backlog.clear()
+        self._throttle()
+
+    def _start_burst(self, start: float) -> None:
+        if count := min(len(self.backlog), BURST_BYTES):
+            end = start + count / BYTES_PER_SECOND
+            self.timer = self.loop.call_at(end, self._arrive, count, end)
+
+    def _arrive(self, count: int, due: float) -> None:
+        self.timer = None
+        burst = bytes(self.backlog[:count])
+        taken = self.deliver(burst) if burst else 0
+        del self.backlog[:taken]
+        if taken < len(burst):
+            self.timer = self.loop.call_later(0.005, self._retry)
+        elif self.paced:  # a late server catches up by one burst at most, or it would overrun the board
+            self._start_burst(max(due, self.loop.time() - BURST_BYTES / BYTES_PER_SECOND / 2))
+        elif self.backlog:
+            self._retry()
+        self._throttle()
+
+    def _retry(self) -> None:
+        self.timer = None
+        self.send(b"")
+
+    def _throttle(self) -> None:
+        if self.source:
+            self.source.hold(self, len(self.backlog) > BACKLOG_BYTES)
+
+
+class Cable:
+    """While it is plugged in, `path` is a link to the pty that a host opens."""
+
+    def __init__(self, path: Path, from_host: Callable[[bytes], None]) -> None:
+        self.path = path
+        master, self.slave = os.openpty()
+        tty.setraw(self.slave)
+        self.tap = Tap(master, from_host)
+        self.stalled_since: float | None = None
+        path.unlink(missing_ok=True)
+        path.symlink_to(os.ttyname(self.slave))
+
+    def to_host(self, data: bytes) -> int:
+        """Like native USB, it waits a little for a host that does not read, and then discards old output."""
+        try:
+            written = os.write(self.tap.descriptor, data)
+        except BlockingIOError:
+            now = self.tap.loop.time()
+            self.stalled_since = self.stalled_since or now
+            if now - self.stalled_since > STALL_SECONDS:
+                termios.tcflush(self.slave, termios.TCIFLUSH)
+            return 0
+        self.stalled_since = None
+        return written
+
+    def pull(self) -> None:
+        self.path.unlink(missing_ok=True)
+        self.tap.close()
+        os.close(self.slave)

@@ -1,0 +1,91 @@
+"""The processor that a profile describes, as settings for desktop MicroPython and the models inside it."""
+
+import random
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from antswarm_host.boards.family import Family
+from antswarm_host.boards.profile import Profile
+from antswarm_host.virtual.install import LATEST, micropython
+from antswarm_sim.errors import BadInput
+
+MICROBIT_HEAP_BYTES = 64 * 1024
+MODELS_HEAP_BYTES = 96 * 1024  # what the models do not use of it is filled up
+HEAP_BYTES = 512 * 1024
+IMAGE_BYTES = 352 * 4096
+
+
+class Model(NamedTuple):
+    machine: str  # os.uname().machine
+    libraries: tuple[str, ...] = ()
+    pins: tuple[int, ...] = tuple(range(30))
+    pwm_channels: int = 16
+    input_only_pins: tuple[int, ...] = ()
+
+
+ESP32_PINS = (*range(6), *range(12, 24), 25, 26, 27, *range(32, 40))
+S3_PINS = (*range(22), *range(33, 49))
+MODELS = {
+    "microbit": [Model("micro:bit with nRF52833")],
+    "esp32": [
+        Model("Generic ESP32 module with ESP32", ("espnow",), ESP32_PINS, 16, tuple(range(34, 40))),
+        Model("Generic ESP32S3 module with ESP32-S3", ("espnow",), S3_PINS, 8),
+        Model("ESP32C3 module with ESP32-C3", ("espnow",), (*range(11), *range(18, 22)), 6),
+        Model("Arduino Nano ESP32 with ESP32-S3", ("espnow", "alvik"), S3_PINS, 8),
+        Model("antswarm virtual walker with no processor", ("espnow", "lattice")),
+        Model("antswarm virtual rover with no processor", ("espnow",), ESP32_PINS),
+    ],
+    "rp2": [Model("Raspberry Pi Pico with RP2040")],
+    "pololu": [
+        Model("Pololu 3pi+ 2040 Robot with RP2040", ("pololu",)),
+        Model("Pololu Zumo 2040 Robot with RP2040", ("pololu",)),
+    ],
+}
+
+
+def model_of(profile: Profile) -> Model:
+    for model in MODELS[profile.family.name]:
+        if profile.fits(model.machine):
+            return model
+    raise BadInput(f"there is no virtual board whose machine matches {profile.machine!r}")
+
+
+def interpreter(family: Family) -> Path:
+    return micropython("1.18" if family.name == "microbit" else LATEST)
+
+
+@dataclass
+class Chip:
+    id: str
+    family: Family
+    model: Model
+    storage: Path  # a flash image or, for a micro:bit, a folder
+    side: int
+    robots: int
+    hurried: bool = False  # from the next boot, sleeping takes no time
+
+    def __post_init__(self) -> None:
+        if self.family.filesystem == "flat":
+            self.storage.mkdir(exist_ok=True)
+        else:
+            with self.storage.open("ab") as image:
+                image.truncate(IMAGE_BYTES)
+
+    def command(self) -> list[str]:
+        heap = MICROBIT_HEAP_BYTES + MODELS_HEAP_BYTES if self.family.name == "microbit" else HEAP_BYTES
+        return [str(interpreter(self.family)), "-X", f"heapsize={heap}"]
+
+    def setup(self, run_main: bool) -> dict[str, Any]:
+        return self.model._asdict() | {
+            "id": self.id,
+            "platform": self.family.platform,
+            "filesystem": self.family.filesystem,
+            "storage": str(self.storage),
+            "heap_bytes": MICROBIT_HEAP_BYTES,
+            "reply_bytes": 128 + 110 * self.robots * ("lattice" in self.model.libraries),
+            "scripts": ["boot.py", "main.py"] if run_main else ["boot.py"],
+            "noise": random.SystemRandom().getrandbits(30),
+            "side": self.side,
+            "hurried": self.hurried,
+        }

@@ -1,0 +1,229 @@
+"""A fleet of virtual boards, served from a thread of this process."""
+
+import asyncio
+import math
+import os
+import random
+import secrets
+import tempfile
+import threading
+from collections.abc import Iterator
+from concurrent.futures import Future
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import msgspec
+
+from antswarm_host.boards.profile import load_profile
+from antswarm_host.virtual.faults import Faults
+from antswarm_sim.errors import BadInput
+from antswarm_sim.settings import convert, make_scenario
+
+if TYPE_CHECKING:
+    from antswarm_host.virtual.board import VirtualBoard
+    from antswarm_host.virtual.world import World
+
+MAX_ROBOTS = 1000
+DESCRIPTORS_PER_ROBOT = 8
+FAULT_TICK_SECONDS = 0.1
+DEFAULT_ARENA = "3x2"
+
+
+def default_side(robots: int) -> int:
+    """About ten cells a robot. It is odd, since on an even torus half the robots can never meet."""
+    return math.isqrt(10 * robots) | 1
+
+
+class VirtualFleet:
+    """`with VirtualFleet(8) as fleet:` serves blank boards on `fleet.ports`; `fleet.boards` has their switches.
+
+    `arena` is a size such as "3x2", or a scenario file. `world` replaces the torus or arena.
+    """
+
+    def __init__(
+        self,
+        robots: int,
+        board: str | Path | None = None,
+        *,
+        directory: str | Path | None = None,
+        side: int | None = None,
+        arena: str | Path | None = None,
+        paced: bool = False,
+        faults: Faults | None = None,
+        seed: int = 0,
+        world: "World | None" = None,
+    ) -> None:
+        if os.name == "nt":
+            raise BadInput("virtual robots need ptys, which Windows lacks; run this under WSL")
+        if not 1 <= robots <= MAX_ROBOTS:
+            raise BadInput(f"robots must be from 1 to {MAX_ROBOTS:,} in a virtual fleet, not {robots:,}")
+        self.profile = load_profile(board or ("virtual" if arena is None else "virtual-rover"))
+        self.scenario = self._scenario(robots, side, arena, seed)
+        self.directory = None if directory is None else Path(directory)
+        self.paced, self.seed = paced, seed
+        self.world = world or self._world()
+        self.world.chance.seed(seed)
+        self.boards: list[VirtualBoard] = []
+        self.faults = faults or Faults()
+        self._cleanup = ExitStack()
+
+    @property
+    def ports(self) -> list[str]:
+        return [board.port for board in self.boards]
+
+    @property
+    def description(self) -> str:
+        scenario = self.scenario
+        on_torus = "lattice" in self.profile.parts
+        where = f"on a torus of side {scenario.side}" if on_torus else f"in {scenario.area:.3g} square metres"
+        return f"{scenario.robots} x {self.profile.name} {where}"
+
+    @property
+    def faults(self) -> Faults:
+        return self._faults
+
+    @faults.setter
+    def faults(self, faults: Faults) -> None:
+        self._faults = convert(msgspec.structs.asdict(faults), Faults)
+        self.world.radio_loss = faults.radio_loss
+        for board in self.boards:
+            board.faults = faults
+
+    def __enter__(self) -> Self:
+        from antswarm_host.virtual.chip import interpreter, model_of
+
+        model_of(self.profile)
+        interpreter(self.profile.family)
+        _allow_descriptors(DESCRIPTORS_PER_ROBOT * self.scenario.robots + 1024)
+        with ExitStack() as cleanup:
+            folder, id_prefix = cleanup.enter_context(_claim(self.directory, self.profile.name))
+            started: Future[None] = Future()
+            stop = threading.Event()
+            serving = self._serve(folder, id_prefix, started, stop)
+            server = threading.Thread(target=asyncio.run, args=[serving], name="virtual fleet", daemon=True)
+            server.start()
+            cleanup.callback(server.join)
+            cleanup.callback(stop.set)
+            started.result()
+            self._cleanup = cleanup.pop_all()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._cleanup.close()
+
+    def _scenario(self, robots: int, side: int | None, arena: str | Path | None, seed: int) -> Any:
+        name = self.profile.name
+        if "lattice" in self.profile.parts:
+            if arena is not None:
+                raise BadInput(f"board {name} walks on a torus; for an arena choose one with wheels")
+            return make_scenario(robots=robots, side=default_side(robots) if side is None else side, seed=seed)
+        if side is not None:
+            raise BadInput(f"board {name} has wheels, so it lives in an arena and takes no side")
+        from antswarm_host.virtual.arena import arena_scenario
+
+        return arena_scenario(arena or DEFAULT_ARENA, self.profile, robots, seed)
+
+    def _world(self) -> "World":
+        if "lattice" in self.profile.parts:
+            from antswarm_host.virtual.torus import Torus
+
+            return Torus(self.scenario.side)
+        from antswarm_host.virtual.arena import Arena
+
+        return Arena(self.scenario)
+
+    async def _serve(self, folder: Path, id_prefix: str, started: "Future[None]", stop: threading.Event) -> None:
+        try:
+            for index in range(self.scenario.robots):
+                await self._add_board(index, folder, id_prefix)
+                if stop.is_set():
+                    return
+            await self._wait_for_boot()
+            started.set_result(None)
+            chance = random.Random(self.seed)
+            while not stop.is_set():
+                await asyncio.sleep(FAULT_TICK_SECONDS)
+                self._cause_faults(chance)
+        except Exception as error:
+            if started.done():
+                raise
+            started.set_exception(error)
+        finally:
+            for board in self.boards:
+                board.unplug()
+                board.power_off()
+
+    async def _add_board(self, index: int, folder: Path, id_prefix: str) -> None:
+        from antswarm_host.virtual.board import VirtualBoard
+        from antswarm_host.virtual.chip import Chip, model_of
+        from antswarm_host.virtual.hardware import Hardware
+
+        family, robots = self.profile.family, self.scenario.robots
+        chip_id = f"{id_prefix}{index:0{4 if family.name == 'esp32' else 8}x}"
+        storage = folder / f"{chip_id}.{family.filesystem}"
+        chip = Chip(chip_id, family, model_of(self.profile), storage, getattr(self.scenario, "side", 0), robots)
+        hardware = Hardware(index, chip_id, self.profile, self.world)
+        board = VirtualBoard(chip, hardware, folder / f"tty{index:03}", self.paced, self.faults, f"{self.seed} {index}")
+        self.world.robots.append(hardware)
+        self.boards.append(board)
+        board.plug()
+        board.reset()
+        await asyncio.sleep(0)
+
+    async def _wait_for_boot(self) -> None:
+        for board in self.boards:
+            while not board.booted:
+                if board.failure:
+                    raise OSError(board.failure)
+                await asyncio.sleep(0.005)
+
+    def _cause_faults(self, chance: random.Random) -> None:
+        faults, minutes = self.faults, FAULT_TICK_SECONDS / 60
+        for board in self.boards if faults.reset or faults.unplug else ():
+            if not board.in_raw_repl and chance.random() < faults.reset * minutes:
+                board.reset()
+            if not board.in_raw_repl and board.cable and chance.random() < faults.unplug * minutes:
+                board.unplug()
+                board.loop.call_later(faults.unplugged_seconds, board.plug)
+
+
+class Manifest(msgspec.Struct):
+    format: int
+    board: str
+    id_prefix: str
+
+
+@contextmanager
+def _claim(directory: Path | None, board: str) -> Iterator[tuple[Path, str]]:
+    """The folder for the boards' filesystems and ports, and the start of their chip ids."""
+    import fcntl
+
+    with ExitStack() as cleanup:
+        folder = directory or Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="antswarm-")))
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            file = cleanup.enter_context((folder / "virtual-fleet.json").open("a+b"))
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise BadInput(f"another virtual fleet is being served from {folder}") from None
+        except OSError as error:
+            raise BadInput(f"cannot keep a virtual fleet in {folder}: {error.strerror}") from None
+        if not file.tell():
+            file.write(msgspec.json.encode(Manifest(1, board, "02" + secrets.token_hex(3))))
+        file.seek(0)
+        try:
+            manifest = msgspec.json.decode(file.read(), type=Manifest)
+        except msgspec.DecodeError:
+            raise BadInput(f"{file.name} is damaged; choose another folder") from None
+        if manifest.board != board:
+            raise BadInput(f"{folder} holds {manifest.board} boards, not {board}; choose another folder")
+        yield folder.resolve(), manifest.id_prefix
+
+
+def _allow_descriptors(count: int) -> None:
+    import resource
+
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < count:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (count if hard < 0 else min(count, hard), hard))

@@ -1,0 +1,23 @@
+"""`lattice`: the wheels and sensor of a robot that lives on the server's torus."""
+
+import model_wire as wire
+
+PATIENCE_MS = 20
+
+_news = wire.watcher(0, wire.CALLS)
+
+
+def sense() -> "list | None":
+    wire.ready(_news, PATIENCE_MS)
+    reply = wire.answer(0)
+    return reply and [wire.data(beacon) for beacon in reply[0]]
+
+
+wire.module(
+    "lattice",
+    side=wire.setup["side"],
+    join=lambda *place: wire.tell("join", *place),
+    step=lambda direction, beacon: wire.post("step", direction, wire.text(beacon)),
+    sense=sense,
+    leave=lambda: wire.tell("leave"),
+)

@@ -1,0 +1,123 @@
+"""One life of a virtual board, from a reset to the next: a MicroPython process on a terminal of its own."""
+
+import asyncio
+import fcntl
+import os
+import socket
+import subprocess
+import sys
+import termios
+import tty
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from antswarm_host.virtual.cable import Tap
+
+MODELS = Path(__file__).with_name("models")
+BOOT = "__import__('model_boot').boot(globals())"
+SOFT_RESET, HARD_RESET, POWER_CUT = 0, 70, 71  # exit statuses
+
+Reply = Callable[[Any], None]
+
+
+class Process:
+    def __init__(
+        self,
+        command: list[str],
+        setup: dict[str, Any],
+        *,
+        output: Callable[[bytes], None],
+        call: Callable[..., None],
+        ended: Callable[[int, str], None],
+    ) -> None:
+        self.loop = asyncio.get_running_loop()
+        self.call, self.ended = call, ended
+        self.complaint = b""
+        master, self.terminal = os.openpty()
+        _keep_only_ctrl_c(self.terminal)
+        (self.calls, their_calls), (self.events, their_events) = _datagram_pair(), _datagram_pair()
+        errors, their_errors = os.pipe()
+        with their_calls, their_events, os.fdopen(their_errors, "wb") as error_pipe:
+            sockets = their_calls.fileno(), their_events.fileno()
+            setup = setup | {"sockets": sockets, "terminal": os.ttyname(self.terminal)}
+            self.child = subprocess.Popen(
+                [*command, "-i", "-c", BOOT],
+                stdin=self.terminal,
+                stdout=self.terminal,
+                stderr=error_pipe,
+                pass_fds=sockets,
+                env={"MICROPYPATH": str(MODELS), "BOARD": msgspec.json.encode(setup).decode()},
+                cwd=MODELS,
+                start_new_session=True,
+            )
+        self.console = Tap(master, output)
+        self.errors = Tap(errors, self._note_error)
+        self.loop.add_reader(self.calls, self.take_calls)
+
+    def type(self, data: bytes) -> int:
+        try:
+            return os.write(self.console.descriptor, data)
+        except BlockingIOError:
+            return 0
+
+    def unread_bytes(self) -> int:
+        return int.from_bytes(fcntl.ioctl(self.terminal, termios.FIONREAD, bytes(4)), sys.byteorder)
+
+    def notify(self, event: bytes) -> None:
+        _send(self.events, event)
+
+    def take_calls(self) -> None:
+        with suppress(BlockingIOError, ConnectionError):
+            for _ in range(64):  # and then the other boards have their turn
+                number, *call = msgspec.json.decode(self.calls.recv(2048))
+                self.call(self._replier(number), *call)
+
+    def close(self) -> bytes:
+        """End the process. Returns what was typed and never read."""
+        self.child.kill()
+        self.child.wait()
+        unread = b""
+        os.set_blocking(self.terminal, False)
+        with suppress(OSError):
+            unread = os.read(self.terminal, 4096)
+        self.loop.remove_reader(self.calls)
+        for resource in (self.console, self.errors, self.calls, self.events):
+            resource.close()
+        os.close(self.terminal)
+        return unread
+
+    def _replier(self, number: int) -> Reply:
+        return lambda value: _send(self.calls, msgspec.json.encode((number, value))) if number else None
+
+    def _note_error(self, text: bytes) -> None:
+        self.complaint = (self.complaint + text)[-2000:]
+        if not text:
+            status = self.child.wait()
+            self.take_calls()
+            while self.console.read():
+                pass
+            self.ended(status, self.complaint.decode(errors="replace"))
+
+
+def _datagram_pair() -> tuple[socket.socket, socket.socket]:
+    ours, theirs = socket.socketpair(type=socket.SOCK_DGRAM)
+    ours.setblocking(False)
+    return ours, theirs
+
+
+def _send(to: socket.socket, message: bytes) -> None:
+    with suppress(OSError):  # the board has just ended, or does not listen
+        to.send(message)
+
+
+def _keep_only_ctrl_c(terminal: int) -> None:
+    tty.setraw(terminal)
+    mode = termios.tcgetattr(terminal)
+    mode[tty.LFLAG] = termios.ISIG | termios.NOFLSH
+    for key in (termios.VQUIT, termios.VSUSP):
+        mode[tty.CC][key] = os.fpathconf(terminal, "PC_VDISABLE")
+    termios.tcsetattr(terminal, termios.TCSANOW, mode)

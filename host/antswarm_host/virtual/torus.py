@@ -1,0 +1,95 @@
+"""The paper's torus, on which the robots of a trial take every round together."""
+
+import asyncio
+from collections import defaultdict
+from typing import Any, NamedTuple
+
+from antswarm_beacon import BEACON_SHARED
+from antswarm_density import STAY
+from antswarm_host.virtual.process import Reply
+from antswarm_host.virtual.world import World
+from antswarm_sim.lattice.floor import Floor
+from antswarm_sim.lattice.scenario import LatticeScenario
+
+PATIENCE_SECONDS = 10.0  # since the last step; a robot that resets or stops is not waited for at all
+
+
+class Step(NamedTuple):
+    direction: int
+    beacon: str  # in hex. Only linked robots hear the shared totals at its end, as in the simulator
+    reply: Reply
+
+
+class Lockstep:
+    """One trial. Robots go by their number in it, and start where the simulator would start them."""
+
+    def __init__(self, scenario: LatticeScenario) -> None:
+        self.floor = Floor(scenario)
+        self.awaited = set(range(scenario.robots))
+        self.steps: dict[int, Step] = {}
+        self.timer: asyncio.TimerHandle | None = None
+
+    def step(self, number: int, direction: int, beacon: str, reply: Reply) -> None:
+        self.steps[number] = Step(direction, beacon, reply)
+        self._stop_waiting_for(number)
+
+    def leave(self, number: int) -> None:
+        self.steps.pop(number, None)
+        self._stop_waiting_for(number)
+
+    def _stop_waiting_for(self, number: int) -> None:
+        self.awaited.discard(number)
+        if self.timer:
+            self.timer.cancel()
+        if self.steps and self.awaited:
+            self.timer = asyncio.get_running_loop().call_later(PATIENCE_SECONDS, self._end_round)
+        elif self.steps:
+            self._end_round()
+
+    def _end_round(self) -> None:
+        steps, self.steps, self.awaited = self.steps, {}, set(self.steps)
+        self.floor.step(steps[n].direction if n in steps else STAY for n in range(self.floor.scenario.robots))
+        piles = defaultdict(list)
+        for number in sorted(steps):
+            piles[self.floor.places.cell[number]].append(number)
+        links = {frozenset(pair) for pair in self.floor.links()}
+        for pile in piles.values():
+            for number in pile:
+                steps[number].reply(
+                    [
+                        steps[other].beacon[: None if frozenset((number, other)) in links else 2 * BEACON_SHARED]
+                        for other in pile
+                        if other != number
+                    ]
+                )
+
+
+class Torus(World):
+    def __init__(self, side: int) -> None:
+        super().__init__()
+        self.side = side
+        self.trials: dict[tuple[int, int, int], Lockstep] = {}
+        self.places: dict[int, tuple[tuple[int, int, int], int]] = {}  # each robot's trial and number
+        self.latest: Lockstep | None = None
+
+    def join(self, robot: int, trial: int, seed: int, number: int, robots: int) -> None:
+        self.leave(robot)
+        key = trial, seed, robots
+        if key not in self.trials:
+            self.trials[key] = self.latest = Lockstep(LatticeScenario(robots=robots, side=self.side, seed=seed))
+        self.places[robot] = key, number
+
+    def step(self, robot: int, direction: int, beacon: str, reply: Reply) -> None:
+        if robot in self.places:
+            key, number = self.places[robot]
+            self.trials[key].step(number, direction, beacon, reply)
+
+    def leave(self, robot: int) -> None:
+        if robot in self.places:
+            key, number = self.places.pop(robot)
+            self.trials[key].leave(number)
+            if all(other != key for other, _ in self.places.values()):
+                del self.trials[key]
+
+    def positions(self) -> Any:
+        return self.latest and self.latest.floor.positions()
