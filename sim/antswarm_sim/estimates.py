@@ -22,6 +22,9 @@ class Scale(Struct, frozen=True, kw_only=True):
     sensing_area: float | None = 1.0  # in cells or square metres; None until calibrated
     area_error: float = 0.0  # relative standard deviation of the sensing area
     saturating: bool = False  # a binary sensor, which counts at most one a round
+    background: float = 0.0  # neighbours that the sensor reports in an empty arena: its walls
+    # Bodies get in each other's way: (neighbours in range, multiple of the area, multiple of the factor).
+    crowding: tuple[tuple[float, float, float], ...] = ()
     independent: bool = False  # Algorithm 1
     share_gain: float = 0.0
     share_floor: float = 0.0
@@ -30,11 +33,35 @@ class Scale(Struct, frozen=True, kw_only=True):
     def z(self) -> float:
         return NormalDist().inv_cdf((1 + self.confidence) / 2)
 
-    def factor(self, rounds: Any) -> Any:
+    def factor(self, rounds: Any, rate: Any = 0.0) -> Any:
+        """The variance factor of a robot that has counted `rate` encounters a round for `rounds`."""
         if not self.factors:
             return np.full(np.shape(rounds), np.nan)
         known_rounds, factors = np.log(self.factors).T
-        return np.exp(np.interp(np.log(np.maximum(rounds, 1)), known_rounds, factors))
+        uncrowded = np.exp(np.interp(np.log(np.maximum(rounds, 1)), known_rounds, factors))
+        return uncrowded * self._crowded(self._neighbours(rate), 2) if self.crowding else uncrowded
+
+    def density(self, rate: Any) -> Any:
+        neighbours = self._neighbours(rate)
+        return neighbours / ((self.sensing_area or np.nan) * self._crowded(neighbours, 1))
+
+    def rate(self, density: float) -> float:
+        """The encounters a round to expect: the inverse of `density`."""
+        neighbours = 0.0
+        for _ in range(30 if self.crowding else 1):
+            neighbours = density * (self.sensing_area or np.nan) * self._crowded(neighbours, 1)
+        sensed = neighbours + self.background
+        return float(-np.expm1(-sensed) if self.saturating else sensed)
+
+    def _neighbours(self, rate: Any) -> Any:
+        """The mean number in range. A binary sensor is silent only when there are none."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            sensed = -np.log1p(-rate) if self.saturating else rate
+        return np.maximum(sensed - self.background, 0) if self.background else sensed
+
+    def _crowded(self, neighbours: Any, column: int) -> Any:
+        table = np.array(self.crowding)
+        return np.interp(neighbours, table[:, 0], table[:, column]) if self.crowding else 1.0
 
 
 def estimate(counts: Columns, scale: Scale) -> Columns:
@@ -46,19 +73,18 @@ def estimate(counts: Columns, scale: Scale) -> Columns:
     prefix = "shared_" if "shared_rounds" in counts else ""
     names = ("rounds", "encounters", "marked_encounters")
     rounds, met, marked = (_floats(counts[prefix + name]) for name in names)
-    factor = scale.factor(counts["rounds"])
-    area = scale.sensing_area or np.nan
     with np.errstate(invalid="ignore", divide="ignore"):
         if scale.independent:
             met, marked = independent_count(met, rounds), independent_count(marked, rounds)
+        rate = _floats(density(met, rounds))
+        factor = scale.factor(counts["rounds"], rate)
         if prefix:
             factor = shared_factor(factor, met, scale.share_gain, scale.share_floor)
-        rate = _floats(density(met, rounds))
-        result = {"encounter_rate": rate, "density": _neighbours(rate, scale) / area}
+        result = {"encounter_rate": rate, "density": scale.density(rate)}
         for side, z in (("low", -scale.z), ("high", scale.z)):
-            bound = _neighbours(density(count_bound(met, factor, z), rounds), scale) / area
+            bound = scale.density(density(count_bound(met, factor, z), rounds))
             result[f"density_{side}"] = _with_area_error(bound, result["density"], z * scale.area_error)
-        result["marked_density"] = _floats(density(marked, rounds)) / area
+        result["marked_density"] = result["density"] * fraction(marked, np.where(met > 0, met, 1))  # type: ignore[arg-type]
         result["fraction"] = _floats(fraction(marked, met))
         for side, z in (("low", -scale.z), ("high", scale.z)):
             result[f"fraction_{side}"] = np.clip(fraction_bound(marked, met, factor, z), 0, 1)
@@ -71,13 +97,9 @@ def _floats(values: Any) -> Any:
     return np.atleast_1d(np.asarray(values, float))
 
 
-def _neighbours(rate: Any, scale: Scale) -> Any:
-    """The mean number in range. A binary sensor is silent only when there are none."""
-    return -np.log1p(-rate) if scale.saturating else rate
-
-
 def _with_area_error(bound: Any, centre: Any, margin: float) -> Any:
-    """Counting error and calibration error are independent, so their margins add in squares."""
+    """Counting error and calibration error are independent, so their relative margins add in squares."""
     if not margin:
         return bound
-    return np.maximum(centre + np.sign(margin) * np.hypot(bound - centre, centre * margin), 0)
+    widened = centre * np.exp(np.sign(margin) * np.hypot(np.log(bound / centre), margin))
+    return np.where(centre > 0, widened, bound * np.exp(margin))

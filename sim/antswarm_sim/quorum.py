@@ -30,7 +30,7 @@ def density_weights(threshold: float, scale: Scale, rounds: int) -> Weights:
     low, high = _rates(threshold, scale)
     # Repeat meetings add up with time. Few robots are still undecided at twice the fixed test's length.
     horizon = min(rounds, 2 * fixed_test_rounds(threshold, scale))
-    return _integers((low - high, math.log(high / low), 0), scale, horizon)
+    return _integers((low - high, math.log(high / low), 0), scale, horizon, high)
 
 
 def fraction_weights(threshold: float, scale: Scale, rounds: int) -> Weights:
@@ -45,25 +45,25 @@ def fixed_test_rounds(threshold: float, scale: Scale) -> float:
     low, high = _rates(threshold, scale)
     spread = NormalDist().inv_cdf(scale.confidence) * (math.sqrt(low) + math.sqrt(high)) / (high - low)
     rounds = np.geomspace(1, scale.factors[-1][0], 2000)
-    enough = rounds[rounds >= spread**2 * scale.factor(rounds)]
+    enough = rounds[rounds >= spread**2 * scale.factor(rounds, high)]
     return math.ceil(enough[0]) if len(enough) else math.inf
 
 
 def _rates(threshold: float, scale: Scale) -> tuple[float, float]:
     if scale.sensing_area is None:
         raise BadInput("a density quorum needs a calibration, since robots count encounters, not density")
-    low, high = ((1 + side * MARGIN) * threshold * scale.sensing_area for side in (-1, 1))
-    if scale.saturating:
-        low, high = -math.expm1(-low), -math.expm1(-high)
+    low, high = (scale.rate((1 + side * MARGIN) * threshold) for side in (-1, 1))
     if high <= low:
         raise BadInput(f"the sensor is saturated at a density of {threshold:g}")
     return low, high
 
 
-def _integers(log_ratios: tuple[float, float, float], scale: Scale, rounds: float) -> Weights:
+def _integers(
+    log_ratios: tuple[float, float, float], scale: Scale, rounds: float, rate: float = 0
+) -> Weights:
     if not scale.factors:
         raise BadInput("a quorum needs a variance factor; calibrate first")
-    settled = float(scale.factor(rounds)) * math.log(1 / (1 - scale.confidence))
+    settled = float(scale.factor(rounds, rate)) * math.log(1 / (1 - scale.confidence))
     per_round, per_encounter, per_marked = (round(ENOUGH * ratio / settled) for ratio in log_ratios)
     if any(ratio and ENOUGH * abs(ratio) < SMALLEST_WEIGHT * settled for ratio in log_ratios):
         raise BadInput(f"this quorum would take over {ENOUGH // SMALLEST_WEIGHT:,} rounds to decide")

@@ -54,6 +54,11 @@ class Scenario(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     unit: ClassVar[str]  # what density is counted per
 
+    @classmethod
+    def with_defaults(cls, settings: dict[str, Any]) -> dict[str, Any]:
+        """The user's settings, over any that they imply."""
+        return settings
+
     def __post_init__(self) -> None:
         if self.robots * self.replicates > MAX_ROWS:
             raise BadInput(
@@ -75,6 +80,14 @@ class Scenario(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     def batch(self) -> int:
         """How many replicates one world should hold."""
         return 1
+
+    @property
+    def longest(self) -> int:
+        """The most rounds that `lasting` accepts."""
+        return MAX_ROUNDS
+
+    def lasting(self, rounds: int) -> Scenario:
+        raise NotImplementedError
 
     def world(self, replicates: range = range(1), threads: int = 1) -> World:
         raise NotImplementedError

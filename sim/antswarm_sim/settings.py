@@ -25,14 +25,14 @@ def make_scenario(file: Path | str | None = None, /, **settings: Any) -> Scenari
     merged = read_toml(Path(file)) if file else {}
     for name, value in settings.items():
         if value is not None:
-            _assign(merged, _plain_key(name).split("."), value)
+            _assign(merged, _plain_key(name).split("."), _structured(value))
     kind, other = SCENARIOS[::-1] if "arena" in merged else SCENARIOS
     for name in merged:
         if name in other.__struct_fields__ and name not in kind.__struct_fields__:
             raise BadInput(
                 f"{name} does not apply in an arena" if "arena" in merged else f"{name} needs an arena"
             )
-    return convert(merged, kind)
+    return convert(kind.with_defaults(merged), kind)
 
 
 def settings_of(scenario: Scenario) -> dict[str, Any]:
@@ -91,6 +91,16 @@ def bare_type(info: Any) -> Any:
     """A msgspec type description without its metadata and its `| None`."""
     info = getattr(info, "types", (info,))[0]
     return info.type if isinstance(info, msgspec.inspect.Metadata) else info
+
+
+def _structured(value: Any) -> Any:
+    """A list or table that was typed as JSON, as on a command line."""
+    if not (isinstance(value, str) and value.startswith(("[", "{"))):
+        return value
+    try:
+        return msgspec.json.decode(value)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise BadInput(f"cannot read {value[:60]!r}: {error}") from None
 
 
 def _assign(table: dict[str, Any], path: list[str], value: Any) -> None:

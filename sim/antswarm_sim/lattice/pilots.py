@@ -56,7 +56,9 @@ def smaller(scenario: LatticeScenario) -> LatticeScenario:
     rounds = min(scenario.rounds, SHARING_ROUNDS)
     cells = min(scenario.cells / scenario.rounds, SHARING_CELLS_PER_ROUND) * rounds
     world = bare(scenario, rounds=rounds)
-    while world.cells > max(cells, 64) and world.dims > 2 and (world.topology == "hypercube" or world.side < 5):
+    while (
+        world.cells > max(cells, 64) and world.dims > 2 and (world.topology == "hypercube" or world.side < 5)
+    ):
         world = replace(world, dims=world.dims - 1)
     if world.topology == "hypercube":
         return world

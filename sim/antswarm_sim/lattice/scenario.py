@@ -84,6 +84,10 @@ class LatticeScenario(Scenario, frozen=True, kw_only=True):
     def batch(self) -> int:
         return max(1, BATCH_ROBOTS // self.robots) if self.engine == "compiled" else 1
 
+    @property
+    def longest(self) -> int:
+        return self.side - 1 if self.algorithm == "independent" else MAX_ROUNDS
+
     def lasting(self, rounds: int) -> LatticeScenario:
         return replace(self, rounds=rounds)
 

@@ -1,0 +1,65 @@
+"""`antswarm plan`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from antswarm_host.cli.options import scenario_options
+from antswarm_host.cli.output import Json, print_json, print_table
+from antswarm_sim.errors import BadInput
+from antswarm_sim.settings import make_scenario, read_toml
+
+if TYPE_CHECKING:
+    from antswarm_sim.theory.plan import Plan
+
+app = typer.Typer()
+
+USUAL_ERROR = 0.1
+LENGTHS = {"rounds", "duration"}
+
+
+@app.command("plan")
+@scenario_options(without=("seed", "replicates", "engine", "quorum", "quorum_fraction"))
+def plan_command(
+    settings: dict[str, Any],
+    file: Annotated[
+        Path | None, typer.Argument(metavar="[SCENARIO.toml]", help="Options override it.")
+    ] = None,
+    error: Annotated[float | None, typer.Option(help="The relative error to reach, such as 0.1.")] = None,
+    quantity: Annotated[
+        Literal["density", "fraction"], typer.Option("--of", help="What to estimate.")
+    ] = "density",
+    json: Json = False,
+) -> None:
+    """Work out the rounds needed for --error, or the error left after --rounds or --duration."""
+    from antswarm_sim.theory.plan import plan
+
+    if error is not None and LENGTHS & settings.keys():
+        raise BadInput("give --error to get the length, or the length to get the error, not both")
+    if error is None and not LENGTHS & {*settings, *(read_toml(file) if file else ())}:
+        error = USUAL_ERROR
+    if error is not None and settings.get("algorithm") == "independent":
+        settings["rounds"] = 1  # the default would be too long for it
+    result = plan(make_scenario(file, **settings), error, quantity)
+    if json:
+        print_json(result)
+    else:
+        _print_plan(result)
+
+
+def _print_plan(plan: "Plan") -> None:
+    promise = f"{plan.confidence * 100:g}% of robots within {plan.error:.1%} of the true {plan.quantity}"
+    if plan.rounds is None:
+        print(f"Out of reach: {promise}.\n{plan.advice}")
+    else:
+        minutes = f" ({plan.minutes:,.1f} minutes)" if plan.minutes else ""
+        print(f"{plan.rounds:,} rounds{minutes} put {promise}.")
+        print(
+            f"Expect {plan.encounters:,.0f} encounters a robot, with variance factor {plan.variance_factor:.2f}."
+        )
+    print()
+    rows = (
+        [a.method, f"{a.rounds:,}" if a.rounds else "out of reach", f"{a.error:.1%}"] for a in plan.beside
+    )
+    print_table(["beside it", "rounds", "error"], rows)

@@ -1,0 +1,98 @@
+"""`antswarm sim`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from antswarm_host.cli.options import scenario_options
+from antswarm_host.cli.output import Json, print_json, print_table, progress, shown
+from antswarm_host.files import check_output, replacing
+from antswarm_sim.scenario import Scenario
+from antswarm_sim.settings import make_scenario, settings_of
+
+app = typer.Typer()
+
+USUAL_SAMPLES = 100
+USUAL_SAMPLE_ROWS = 2_000_000
+
+
+@app.command()
+@scenario_options()
+def sim(
+    settings: dict[str, Any],
+    file: Annotated[
+        Path | None, typer.Argument(metavar="[SCENARIO.toml]", help="Options override it.")
+    ] = None,
+    threads: Annotated[int | None, typer.Option(min=1, help="Default: every core.")] = None,
+    headless: Annotated[bool, typer.Option("--headless", help="Open no window.")] = False,
+    log: Annotated[Path | None, typer.Option(help="Add each replicate to this log as a trial.")] = None,
+    samples: Annotated[int | None, typer.Option(min=0, help="Points of each time series in the log.")] = None,
+    csv: Annotated[Path | None, typer.Option(help="Write a row for each robot and replicate.")] = None,
+    record: Annotated[Path | None, typer.Option(help="Save the window as .gif, .mp4 or .png.")] = None,
+    json: Json = False,
+) -> None:
+    """Simulate a swarm with the robots' own firmware."""
+    from antswarm_host.log.store import check_log
+    from antswarm_sim.run import simulate
+    from antswarm_sim.summary import summarise
+
+    scenario = make_scenario(file, **settings)
+    check_output(csv, file, log, record)
+    check_output(record, file, log)
+    if log:
+        check_log(log)
+    if samples is None:
+        samples = min(USUAL_SAMPLES, USUAL_SAMPLE_ROWS // (scenario.robots * scenario.replicates))
+
+    _show(scenario, record, headless)
+    with progress("Simulating") as update:
+        result = simulate(scenario, threads=threads, samples=samples if log else 0, progress=update)
+    summary = summarise(result)
+    if log:
+        from antswarm_host.log.simulated import store_result
+
+        with progress("Logging") as update:
+            store_result(result, log, update)
+    if csv:
+        from antswarm_host.log.simulated import result_frame
+        from antswarm_host.tables import write_csv
+
+        write_csv(result_frame(result), csv)
+    if json:
+        print_json(summary | {"settings": settings_of(scenario)})
+    else:
+        _print_summary(summary)
+
+
+def _show(scenario: Scenario, record: Path | None, headless: bool) -> None:
+    from antswarm_sim.viewer import api as viewer
+
+    if record:
+        with replacing(record) as draft, progress("Recording") as update:
+            viewer.record(scenario, draft, update)
+    elif not headless and viewer.has_display():
+        viewer.show(scenario)
+
+
+def _print_summary(summary: dict[str, Any]) -> None:
+    repeats = f", {summary['replicates']:,} replicates" if summary["replicates"] > 1 else ""
+    print(
+        f"{summary['robots']:,} robots ({summary['marked_robots']:,} marked), {summary['rounds']:,} rounds"
+        f"{repeats}, seed {summary['seed']}: {shown(summary['encounters'])} encounters a robot"
+    )
+    header = [
+        "",
+        "truth",
+        "mean estimate",
+        "rms error",
+        f"in {summary['confidence'] * 100:g}% interval",
+        "missing",
+    ]
+    labels = {"density": f"density per {summary['unit']}", "fraction": "marked fraction"}
+    print_table(header, ([label, *summary[name].values()] for name, label in labels.items()))
+    if quorum := summary.get("quorum"):
+        print(
+            f"Quorum: {quorum['above']:,} above, {quorum['below']:,} below, {quorum['undecided']:,} undecided;"
+            f" {shown(quorum['mean_rounds'])} rounds to decide on average"
+        )

@@ -1,0 +1,174 @@
+"""How long a trial must run for a given error, or the error that a given length leaves."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from msgspec.structs import replace
+
+from antswarm_interval import shared_factor
+from antswarm_sim.errors import BadInput
+from antswarm_sim.estimates import Scale
+from antswarm_sim.lattice.scenario import LatticeScenario
+from antswarm_sim.scenario import Scenario
+from antswarm_sim.theory.spectrum import RESTING, spectrum_of
+
+CAUTION = 1.08  # counts are skewed and whole, so a normal error a little understates theirs
+SHARING_PASSES = 3
+
+Quantity = Literal["density", "fraction"]
+Error = Callable[[int], float]  # relative error after so many rounds
+
+
+@dataclass(frozen=True)
+class Answer:
+    method: str
+    rounds: int | None  # None: out of reach
+    error: float
+
+
+@dataclass(frozen=True)
+class Plan:
+    rounds: int | None
+    error: float
+    quantity: Quantity
+    confidence: float
+    minutes: float | None  # in an arena
+    encounters: float | None  # that a robot can expect
+    variance_factor: float | None
+    beside: list[Answer]
+    advice: str | None  # why the goal is out of reach, and the cure
+
+
+def plan(scenario: Scenario, error: float | None = None, quantity: Quantity = "density") -> Plan:
+    """With `error`, the rounds after which `confidence` of the robots are within it. Else the error."""
+    _check(scenario, error, quantity)
+    goal = _Goal(scenario, error, quantity)
+    answer = goal.answer("as planned", scenario)
+    rounds, scale, rate = answer.rounds, goal.scale, goal.scale.rate(scenario.true_density)
+    round_seconds = getattr(scenario, "round_seconds", None)
+    return Plan(
+        rounds=rounds,
+        error=answer.error,
+        quantity=quantity,
+        confidence=scenario.confidence,
+        minutes=rounds and round_seconds and rounds * round_seconds / 60,
+        encounters=rounds and rounds * rate,
+        variance_factor=rounds and float(scale.factor(rounds, rate)),
+        beside=goal.alternatives(),
+        advice=None if rounds else goal.advice(),
+    )
+
+
+def _check(scenario: Scenario, error: float | None, quantity: Quantity) -> None:
+    if error is not None and not 0 < error < 1:
+        raise BadInput(f"error cannot be {error:g}: expected a share between 0 and 1, such as 0.1 for 10%")
+    if scenario.robots < 2:
+        raise BadInput("one robot meets nobody; plan for 2 robots or more")
+    if quantity == "fraction" and not 0 < scenario.marked_robots < scenario.robots:
+        raise BadInput("a fraction's error needs some robots marked, and some not")
+
+
+class _Goal:
+    def __init__(self, scenario: Scenario, error: float | None, quantity: Quantity) -> None:
+        self.scenario, self.error, self.quantity = scenario, error, quantity
+        self.longest = scenario.longest if error else scenario.total_rounds
+        self.scale = self._unshared_scale(scenario)
+
+    def answer(self, method: str, scenario: Scenario) -> Answer:
+        unshared = self._unshared_scale(scenario)
+        answer = self._solve(method, self._error(unshared))
+        # What sharing gains depends on the length, so each pass measures it at the last one's answer.
+        for _ in range(SHARING_PASSES if scenario.share else 0):
+            rounds = answer.rounds or self.longest
+            shared = replace(scenario.lasting(rounds).scale(), factors=unshared.factors)
+            answer = self._solve(method, self._error(shared, measured_at=rounds))
+            if not answer.rounds or 0.7 * rounds <= answer.rounds <= rounds:
+                break
+        return answer
+
+    def alternatives(self) -> list[Answer]:
+        scenario, ideal = self.scenario, replace(self.scale, factors=((1, 1.0),), area_error=0)
+        answers = [self._solve("independent sampling", self._error(ideal, caution=1))]
+        if isinstance(scenario, LatticeScenario):
+            if scenario.algorithm == "independent":
+                return answers
+            if (scenario.topology, scenario.dims) == ("torus", 2):
+                answers.append(self._solve("the paper's bound", self._paper_error))
+        answers.append(
+            self.answer(
+                "--no-share" if scenario.share else "--share", replace(scenario, share=not scenario.share)
+            )
+        )
+        if (
+            isinstance(scenario, LatticeScenario)
+            and scenario.topology == "torus"
+            and scenario.walk != "persistent"
+        ):
+            answers.append(
+                self.answer("--walk persistent --share", replace(scenario, walk="persistent", share=True))
+            )
+        return answers
+
+    def advice(self) -> str:
+        scenario = self.scenario
+        best = f"{self._error(self.scale)(self.longest):.1%}"
+        if isinstance(scenario, LatticeScenario) and _has_two_colours(scenario):
+            cure = "--walk lazy" if scenario.topology == "hypercube" else "--walk lazy, or an odd side"
+            return f"Parity: robots on cells of opposite colour never meet, so the error stops at {best}. Use {cure}."
+        if self.scale.area_error:
+            return f"The sensing area's own uncertainty keeps the error at {best} or more. Calibrate, or use --share."
+        return f"Even {self.longest:,} rounds, the most allowed here, leave an error of {best}. Add robots."
+
+    def _unshared_scale(self, scenario: Scenario) -> Scale:
+        return replace(scenario.lasting(self.longest), share=False).scale()
+
+    def _error(self, scale: Scale, caution: float = CAUTION, measured_at: int = 0) -> Error:
+        truth, share = self.scenario.true_density, self._share
+        rate = scale.rate(truth)
+        # Saturation and background make density change faster than the rate does.
+        leverage = float(scale.density(rate * 1.001) / scale.density(rate) - 1) / 0.001
+
+        def error(rounds: int) -> float:
+            factor = float(scale.factor(rounds, rate))
+            if measured_at:
+                floor = scale.share_floor * max(1, factor / float(scale.factor(measured_at, rate)))
+                factor = shared_factor(factor, rounds * rate, scale.share_gain, floor)
+            variance = caution * factor / (rounds * rate)
+            if self.quantity == "fraction":
+                return scale.z * math.sqrt(variance * (1 - share) / share)
+            return scale.z * math.sqrt(variance * leverage**2 + scale.area_error**2)
+
+        return error
+
+    def _paper_error(self, rounds: int) -> float:
+        """Theorem 2 and section 6.2, with every constant taken as 1."""
+        density = self.scenario.true_density * (self._share if self.quantity == "fraction" else 1)
+        return math.sqrt(
+            -math.log(1 - self.scenario.confidence) * math.log(max(rounds, 3)) / (rounds * density)
+        )
+
+    @property
+    def _share(self) -> float:
+        return self.scenario.marked_robots / self.scenario.robots
+
+    def _solve(self, method: str, error: Error) -> Answer:
+        if self.error is None:
+            return Answer(method, self.longest, error(self.longest))
+        if not error(self.longest) <= self.error:
+            return Answer(method, None, self.error)
+        too_few, enough = 0, self.longest
+        while enough - too_few > 1:
+            middle = (too_few + enough) // 2
+            too_few, enough = (too_few, middle) if error(middle) <= self.error else (middle, enough)
+        return Answer(method, enough, self.error)
+
+
+def _has_two_colours(scenario: LatticeScenario) -> bool:
+    if scenario.algorithm != "encounter":
+        return False
+    return (
+        spectrum_of(scenario if scenario.walk in RESTING else replace(scenario, walk="simple")).never_mixing
+        > 0
+    )
