@@ -17,7 +17,8 @@ from antswarm_sim.scenario import replicate_seed
 
 T = TypeVar("T")
 
-SONAR_CONE = 0.6  # wider than 45 degrees each way, so that a corner is seen
+SONAR_ROBOT_CONE = 0.85
+SONAR_WALL_CONE = 0.6  # wider than 45 degrees each way, so that a corner is seen
 WIDEST_BIAS = 3  # standard deviations
 CHANCE_STREAMS = 1 << 29  # the world's generators are numbered after the robots' own
 WORK_PER_CALL = 1_000_000  # compiled code cannot be interrupted, so a call takes only so many robot-steps
@@ -215,7 +216,8 @@ def _physics(scenario: ArenaScenario, sight: float) -> Physics:
         slip=float(body.slip),
         longest_stride=stride,
         sight=float(sight),
-        cone=0.0 if proximity else SONAR_CONE,
+        robot_cone=0.0 if proximity else SONAR_ROBOT_CONE,
+        wall_cone=0.0 if proximity else SONAR_WALL_CONE,
         look=sight + 2 * stride + body.radius,
         sort_steps=max(1, min(int(body.radius / (stride or 1e-9) / 2), 1000)),
         walls=wall_array(scenario.layout),

@@ -43,7 +43,8 @@ class Physics(NamedTuple):
     slip: float
     longest_stride: float
     sight: float  # the largest gap that the distance sensor reports
-    cone: float  # cosine of half its field of view
+    robot_cone: float  # cosine of the widest angle at which it sees a robot's centre
+    wall_cone: float  # and a wall's nearest point
     look: float  # the largest gap that a robot looks for others in
     sort_steps: int
     walls: Floats
@@ -100,7 +101,8 @@ def _look_around(bodies: Bodies, physics: Physics, grid: Grid, i: int) -> int:
         distance = math.sqrt(way_x * way_x + way_y * way_y)
         gap = distance - physics.radius * (2 if thing < robots else 1)
         closest = min(closest, gap if thing < robots else NOTHING)
-        in_view = way_x * bodies.heading_x[i] + way_y * bodies.heading_y[i] > physics.cone * distance
+        cone = physics.robot_cone if thing < robots else physics.wall_cone
+        in_view = way_x * bodies.heading_x[i] + way_y * bodies.heading_y[i] > cone * distance
         ahead = min(ahead, gap if in_view else NOTHING)
         if gap < physics.longest_stride:
             grid.found_x[contacts], grid.found_y[contacts] = way_x / distance, way_y / distance

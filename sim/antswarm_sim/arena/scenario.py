@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import builtins
 import math
+from os import PathLike
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, to_builtins
+from msgspec.structs import replace
 
-from antswarm_neighbours import BEACONS_PER_ROUND
+from antswarm_sim.arena.calibration import ROBOT_SETTINGS, Calibration, read_calibration
 from antswarm_sim.arena.layout import MAX_METRES, Layout, Polygon, make_layout
+from antswarm_sim.arena.parts import Body, Radio, Sensor, Walk
 from antswarm_sim.arena.presets import PRESETS
 from antswarm_sim.errors import BadInput
 from antswarm_sim.scenario import MAX_ROUNDS, Scenario, about
@@ -27,38 +30,7 @@ BATCH_ROBOTS = 512
 LONGEST_STEP_MS = 100
 FIRST_REPLICATE = range(1)
 
-Length = Annotated[float, Meta(ge=0.001, le=100)]
-Decibels = Annotated[float, Meta(ge=0, le=10)]
 Count = Annotated[int, Meta(ge=0, le=MAX_ARENA_ROBOTS)]
-Walk = Literal["simple", "lazy", "persistent", "levy"]  # in the order of the firmware's numbers
-
-
-class Body(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    radius: Length = 0.045
-    track: Length = 0.08  # between the wheels
-    speed: Annotated[float, Meta(ge=0, le=20)] = 0.15
-    run_ms: Annotated[int, Meta(ge=1, le=3_600_000)] = 3000  # of driving between turns
-    avoid: Annotated[float, Meta(ge=0, le=10)] = 0.1  # the gap ahead at which it turns away
-    bias: Annotated[float, Meta(ge=0, le=0.3)] = 0.02  # standard deviation of each motor's speed
-    slip: Annotated[float, Meta(ge=0, le=1)] = 0.05  # the most that a wheel loses of a step
-    drift_ppm: Annotated[float, Meta(ge=0, le=100_000)] = 30.0  # standard deviation of the clock's rate
-
-    @property
-    def half_turn_ms(self) -> int:
-        return round(1000 * math.pi * self.track / (2 * max(self.speed, 0.001)))
-
-
-class Radio(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    beacons: Annotated[int, Meta(ge=1, le=20)] = BEACONS_PER_ROUND
-    loss: Annotated[float, Meta(ge=0, le=0.99)] = 0.0
-    # The rest matters only to the rssi sensor.
-    at_one_metre: Annotated[float, Meta(ge=-120, le=0)] = -80.0  # dBm
-    exponent: Annotated[float, Meta(ge=1, le=6)] = 2.4
-    shadowing: Decibels = 4.0  # standard deviation, packet to packet
-    spread: Decibels = 2.0  # standard deviation, from one pair of robots to another
-    airtime_ms: Annotated[float, Meta(ge=0, le=100)] = 0.3
-    queue: Annotated[int, Meta(ge=1, le=10_000)] = 48  # packets that can wait for the main loop
-    poll_ms: Annotated[float, Meta(ge=0.1, le=1000)] = 30.0  # how long the main loop lets them wait
 
 
 class Event(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -78,7 +50,7 @@ class ArenaScenario(Scenario, frozen=True, kw_only=True):
     )
     obstacles: tuple[str | Polygon, ...] = ()
     board: Annotated[str, about("In an arena, take this board's size, speed and sensor.")] | None = None
-    sensor: Annotated[Literal["disc", "rssi", "proximity"], about("How an arena's robots count.")] = "disc"
+    sensor: Annotated[Sensor, about("How an arena's robots count.")] = "disc"
     range: Annotated[float, about("Sensing range in metres, centre to centre.", gt=0, le=MAX_METRES)] = 0.3
     duration: Annotated[float, about("Seconds of counting in an arena.", gt=0, le=MAX_SECONDS)] = 600.0
     round_ms: Annotated[int, about("Length of a round in an arena.", ge=20, le=60_000)] = 1000
@@ -92,9 +64,11 @@ class ArenaScenario(Scenario, frozen=True, kw_only=True):
         | None
     ) = None
     controller: Annotated[str, about("Your Python file that drives an arena's robots.")] | None = None
-    calibration: Annotated[str, about("Estimate with this calibration file, as real robots must.")] | None = (
-        None
-    )
+    calibration: (
+        Annotated[str, about("A calibration file: take its robots and its sensing area.")]
+        | Calibration
+        | None
+    ) = None
     body: Body = Body()
     radio: Radio = Radio()
     schedule: tuple[Event, ...] = ()
@@ -103,14 +77,16 @@ class ArenaScenario(Scenario, frozen=True, kw_only=True):
 
     @classmethod
     def with_defaults(cls, settings: dict[str, Any]) -> dict[str, Any]:
-        """Fill in what follows from the board, a controller and the round's length."""
-        board = str(settings.get("board")).strip().lower()
-        settings = {**settings, "board": board} if board in PRESETS else dict(settings)
-        for name, value in PRESETS.get(board, {}).items():
-            own = settings.setdefault(name, value)
-            if isinstance(own, dict) and isinstance(value, dict):
-                settings[name] = value | own
+        """Fill in what follows from a calibration, a board, a controller and the round's length."""
+        settings = dict(settings)
+        if isinstance(file := settings.get("calibration"), str | PathLike):
+            calibration = settings["calibration"] = to_builtins(read_calibration(file))
+            _lay_under(settings, {name: calibration[name] for name in ROBOT_SETTINGS})
+        if isinstance(board := settings.get("board"), str):
+            settings["board"] = board.strip().lower()
+            _lay_under(settings, PRESETS.get(settings["board"], {}))
         if settings.get("controller"):
+            settings["controller"] = str(settings["controller"])
             settings.setdefault("engine", "firmware")
         if (round_ms := str(settings.get("round_ms"))).isdecimal() and len(round_ms) < 9:
             longest = max(1, min(LONGEST_STEP_MS, int(round_ms) // 5))
@@ -125,14 +101,13 @@ class ArenaScenario(Scenario, frozen=True, kw_only=True):
 
     def _refusals(self) -> dict[str, Any]:
         body, layout = self.body, self.layout
-        room = int(MAX_PACKING * layout.area / (math.pi * body.radius**2))
         return {
             f"robots is past the limit of {MAX_ARENA_ROBOTS:,} in an arena": self.robots > MAX_ARENA_ROBOTS,
             f"board cannot be {self.board!r}: expected one of {', '.join(PRESETS)}": (
                 self.board and self.board not in PRESETS
             ),
-            f"{self.robots:,} robots of radius {body.radius} m (body.radius) jam this arena; {room:,} fit": (
-                self.robots > room
+            f"{self.robots:,} robots of radius {body.radius} m (body.radius) jam this arena; {self.room:,} fit": (
+                self.robots > self.room
             ),
             f"range {self.range} m reaches no further than two bodies of radius {body.radius} m that touch": (
                 self.range <= 2 * body.radius
@@ -143,7 +118,7 @@ class ArenaScenario(Scenario, frozen=True, kw_only=True):
             f"past the limit of {MAX_NEIGHBOURS} robots in range of each, or {MAX_PAIRS:,} in all": (
                 self.neighbours > min(MAX_NEIGHBOURS, MAX_PAIRS / self.robots)
             ),
-            f"duration {self.duration} s is less than one round": self.duration * 1000 < self.round_ms,
+            f"duration {self.duration} s is less than one round": self.duration < self.round_seconds,
             f"the run is past the limit of {MAX_ROUNDS:,} rounds": self.total_rounds > MAX_ROUNDS,
             "round_ms must be a multiple of step_ms, with a step or more for each of radio.beacons": (
                 self.round_ms % self.step_ms or self.steps_per_round < self.radio.beacons
@@ -153,6 +128,11 @@ class ArenaScenario(Scenario, frozen=True, kw_only=True):
             ),
             "a proximity sensor has no radio to share by, and senses no property to decide on": (
                 self.sensor == "proximity" and (self.share or self.quorum_fraction)
+            ),
+            "the calibration was made with another sensor, round_ms or walk": (
+                isinstance(self.calibration, Calibration)
+                and (self.calibration.sensor, self.calibration.round_ms, self.calibration.walk)
+                != (self.sensor, self.round_ms, self.walk)
             ),
             "a controller runs only on the firmware engine": self.controller and self.engine != "firmware",
             "the schedule has an event after the end of the run": any(
@@ -172,6 +152,11 @@ class ArenaScenario(Scenario, frozen=True, kw_only=True):
         return self.layout.area
 
     @property
+    def room(self) -> int:
+        """The most robots that can still move."""
+        return int(MAX_PACKING * self.area / (math.pi * self.body.radius**2))
+
+    @property
     def neighbours(self) -> float:
         """Roughly how many robots are in range of one."""
         return (self.robots - 1) * min(1, math.pi * self.range**2 / self.area)
@@ -189,12 +174,21 @@ class ArenaScenario(Scenario, frozen=True, kw_only=True):
         return round(seconds * 1000 / self.round_ms)
 
     @property
-    def burn_in_rounds(self) -> int:
-        if self.burn_in is not None or self.start == "uniform" or not self.body.speed:
-            return self.round_at(self.burn_in or 0)
-        # The decay time of the slowest diffusion mode, for robots that lose half their way to turning.
+    def round_seconds(self) -> float:
+        return self.round_ms / 1000
+
+    @property
+    def mixing_rounds(self) -> int:
+        """The decay time of the slowest diffusion mode, for robots that lose half their way to turning."""
         stride = min(self.body.speed * self.body.run_ms / 1000, self.layout.diameter / 2)
-        return self.round_at(self.layout.diameter**2 / (math.pi**2 * self.body.speed * stride / 8))
+        diffusion = self.body.speed * stride / 8
+        return self.round_at(self.layout.diameter**2 / (math.pi**2 * diffusion)) if diffusion else 0
+
+    @property
+    def burn_in_rounds(self) -> int:
+        if self.burn_in is None and self.start == "cluster":
+            return self.mixing_rounds
+        return self.round_at(self.burn_in or 0)
 
     @property
     def total_rounds(self) -> int:
@@ -223,6 +217,10 @@ class ArenaScenario(Scenario, frozen=True, kw_only=True):
     def batch(self) -> int:
         return max(1, BATCH_ROBOTS // self.robots) if self.engine == "compiled" else 1
 
+    def lasting(self, rounds: int) -> ArenaScenario:
+        """With so many counted rounds."""
+        return replace(self, duration=rounds * self.round_seconds)
+
     def world(self, replicates: builtins.range = FIRST_REPLICATE, threads: int = 1) -> ArenaWorld:
         if self.engine == "firmware":
             from antswarm_sim.arena.objects import ObjectWorld
@@ -233,6 +231,13 @@ class ArenaScenario(Scenario, frozen=True, kw_only=True):
         return CompiledWorld(self, replicates)
 
     def scale(self) -> Scale:
-        from antswarm_sim.arena.calibration import scenario_scale
+        from antswarm_sim.arena.scale import arena_scale
 
-        return scenario_scale(self)
+        return arena_scale(self)
+
+
+def _lay_under(settings: dict[str, Any], defaults: dict[str, Any]) -> None:
+    for name, value in defaults.items():
+        own = settings.setdefault(name, value)
+        if isinstance(own, dict) and isinstance(value, dict):
+            settings[name] = value | own

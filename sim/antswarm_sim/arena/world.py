@@ -12,7 +12,8 @@ from antswarm_quorum import Quorum
 from antswarm_share import Shared
 from antswarm_sim.arena.floor import Floor, sown
 from antswarm_sim.arena.mind import Mind, Orders, Round
-from antswarm_sim.arena.scenario import ArenaScenario, Event, Walk
+from antswarm_sim.arena.parts import Walk
+from antswarm_sim.arena.scenario import ArenaScenario, Event
 from antswarm_sim.counters import counters
 from antswarm_sim.estimates import Columns
 from antswarm_sim.jit import columns

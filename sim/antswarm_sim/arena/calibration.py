@@ -1,0 +1,63 @@
+"""The calibration file: what a trial with a known density showed about the robots' sensing."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta, Struct
+
+from antswarm_sim.arena.layout import MAX_METRES, Shape
+from antswarm_sim.arena.parts import Body, Radio, Sensor, Walk
+from antswarm_sim.errors import BadInput
+
+FORMAT = 1
+MAX_BYTES = 1 << 20
+ROBOT_SETTINGS = ("board", "sensor", "range", "round_ms", "step_ms", "walk", "body", "radio")
+
+Positive = Annotated[float, Meta(gt=0, le=1e9)]
+
+
+class Calibration(Struct, frozen=True, kw_only=True):
+    format: int = FORMAT
+    # The measurement.
+    arena: Shape
+    obstacles: tuple[Shape, ...] = ()
+    robots: Annotated[int, Meta(ge=2)]
+    encounter_rate: Positive
+    sensing_area: Positive  # effective, in that arena and at that density; square metres
+    area_error: Annotated[float, Meta(ge=0, le=10)]  # relative standard deviation
+    dispersion: Annotated[float, Meta(ge=1, le=1e6)] = 1.0  # variance between robots, over the twin's
+    trials: tuple[str, ...] = ()  # their keys in the log
+    threshold: int | None = None  # dBm; None for a simulated trial
+    # The twin: simulated robots that count as those did. It carries the measurement to other arenas.
+    board: str | None = None
+    sensor: Sensor
+    range: Annotated[float, Meta(gt=0, le=MAX_METRES)]
+    round_ms: int
+    step_ms: int
+    walk: Walk
+    body: Body
+    radio: Radio
+
+    def as_json(self) -> bytes:
+        return msgspec.json.format(msgspec.json.encode(self)) + b"\n"
+
+
+class _Version(Struct):
+    format: int
+
+
+def read_calibration(path: str | PathLike[str]) -> Calibration:
+    try:
+        with Path(path).open(encoding="utf-8-sig") as file:
+            text = file.read(MAX_BYTES)
+        if msgspec.json.decode(text, type=_Version, strict=False).format > FORMAT:
+            raise BadInput(f"{path} is a calibration from a newer antswarm; upgrade to read it")
+        return msgspec.json.decode(text, type=Calibration, strict=False)
+    except OSError as error:
+        raise BadInput(f"cannot read {path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise BadInput(f"{path} is not UTF-8 text, as a calibration file is") from None
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise BadInput(f"{path} is not a calibration file: {error}") from None
