@@ -19,8 +19,8 @@ from antswarm_record import (
     SATURATING,
     SENSING_AREA,
     SHARE,
+    SHARE_FLOOR,
     SHARE_GAIN,
-    SHARE_POWER,
     SHARED_ENCOUNTERS,
     SHARED_ROUNDS,
     WALK,
@@ -74,7 +74,7 @@ def _evidence(trial: "Trial", lane: int) -> "tuple[float, float, float, float, f
         rounds = record[SHARED_ROUNDS] / SMOOTH_PARTS
         met = record[SHARED_ENCOUNTERS] / SMOOTH_PARTS
         marked = record[MARKED + 2 * lane + 1] / SMOOTH_PARTS
-        factor = shared_factor(factor, met, record[SHARE_GAIN] / MILLION, record[SHARE_POWER] / MILLION)
+        factor = shared_factor(factor, met, record[SHARE_GAIN] / MILLION, record[SHARE_FLOOR] / MILLION)
     if record[WALK] == FIXED and rounds:
         met = independent_count(met, rounds)
         marked = independent_count(marked, rounds)

@@ -41,7 +41,7 @@ class RadioBody(WheeledBody):
         super().__init__(drive, ranger)
         self.radio = radio
         self.header = header(BEACON, key)
-        self.on_command: "Callable[[bytes | bytearray], None] | None" = None
+        self.on_command: "Callable[[bytes | bytearray], bool] | None" = None
 
     def start(self, trial: "Trial") -> None:
         super().start(trial)
@@ -68,8 +68,7 @@ class RadioBody(WheeledBody):
             if packet is None:
                 break
             if agree(packet, self.header, 1, HEADER_BYTES) and packet[0] >> 1 == COMMAND >> 1:  # or ANSWER
-                if self.on_command and packet[0] == COMMAND:
-                    self.on_command(packet)
+                if self.on_command and packet[0] == COMMAND and self.on_command(packet):
                     break  # it may have ended the trial
             elif trial:
                 self.hear(trial, packet)

@@ -21,7 +21,8 @@ class Remote:
         self.keys = round_keys(key)
         self.roll_call = self.command_at_roll_call = 0
 
-    def hear(self, packet: "bytes | bytearray") -> None:
+    def hear(self, packet: "bytes | bytearray") -> bool:
+        """True if the command was meant for this robot."""
         robot = self.robot
         words = decode(bytes(packet[HEADER_BYTES:])) or []
         ours = len(words) > 5 and words[2] in (b"%d" % robot.boot, b"%d" % EVERYONE)
@@ -38,6 +39,7 @@ class Remote:
                 # Robots answer in groups, and those that the host has since spoken to keep quiet.
                 if robot.last_command == self.command_at_roll_call and robot.boot % subject == values[0]:
                     self.answer(robot.hello(number))
+        return ours
 
     def answer(self, line: bytes) -> None:
         self.radio.send(self.header + line)

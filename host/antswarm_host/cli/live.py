@@ -1,0 +1,116 @@
+"""The table of robots in a terminal: live while a trial runs, and once more at its end."""
+
+import logging
+import math
+import sys
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING, Any
+
+from antswarm_host.cli.output import PLAIN_PROGRESS_SECONDS, print_table, printable, shown, table
+
+if TYPE_CHECKING:
+    from antswarm_host.trials.view import Outcome, View
+
+REDRAW_SECONDS = 0.25
+CALM_STATES = ("running", "done", "collected")
+DECISIONS = {1: "above", -1: "below"}
+
+
+@contextmanager
+def live_table() -> Iterator[Callable[["View"], None]]:
+    """Yields a function to call with each view: a table on a terminal, elsewhere a line now and then."""
+    due, collected = -math.inf, 0
+    live: Any = None
+
+    def show(view: "View") -> None:
+        nonlocal due, collected, live
+        now = time.monotonic()
+        if sys.stderr.isatty():
+            if now >= due:
+                due = now + REDRAW_SECONDS
+                live = live or _start_live(cleanup)
+                live.update(_screen(view, live.console.height), refresh=True)
+        elif now >= due or view.collected != collected:
+            due, collected = now + PLAIN_PROGRESS_SECONDS, view.collected
+            print(headline(view), file=sys.stderr)
+
+    with ExitStack() as cleanup:
+        yield show
+
+
+def _start_live(cleanup: ExitStack) -> Any:
+    from rich.console import Console
+    from rich.live import Live
+
+    live = cleanup.enter_context(Live(console=Console(stderr=True), auto_refresh=False, transient=True))
+    for handler in logging.getLogger("antswarm").handlers:
+        if isinstance(handler, logging.StreamHandler):  # so that notices scroll above the table
+            cleanup.callback(handler.setStream, handler.setStream(sys.stderr))
+    return live
+
+
+def _screen(view: "View", height: int) -> Any:
+    from rich.console import Group
+    from rich.text import Text
+
+    header, rows = _rows(view, live=True)
+    room = max(1, height - 5)
+    if len(rows) > room:  # those in trouble must stay in sight
+        rows.sort(key=lambda row: row[1] in CALM_STATES)
+    rest = [Text(f"and {len(rows) - room} more")] * (len(rows) > room)
+    return Group(Text(headline(view)), table(header, rows[:room]), *rest)
+
+
+def headline(view: "View") -> str:
+    states = Counter(robot.state for robot in view.robots)
+    if not states["running"] and not states["armed"]:
+        return printable(f"Trial {view.trial.trial}: collected {view.tally}")
+    rounds = max((robot.sample.rounds for robot in view.robots if robot.sample), default=0)
+    counted = ", ".join(f"{count} {state}" for state, count in states.most_common())
+    return f"Trial {view.trial.trial}: round {rounds:,} of {view.trial.rounds:,}; {counted}"
+
+
+def _rows(view: "View", *, live: bool) -> tuple[list[str], list[Any]]:
+    from antswarm_sim.estimates import estimate
+
+    counts = view.counts()
+    found = estimate(counts, view.scale)
+    robots = view.robots
+    columns: dict[str, Any] = {
+        "robot": [robot.name for robot in robots],
+        "state": [robot.state for robot in robots],
+        "rounds": [robot.sample and robot.sample.rounds for robot in robots],
+    }
+    if view.scale.sensing_area is None:
+        columns["rate"] = found["encounter_rate"].tolist()
+    else:
+        columns |= {"density": found["density"].tolist()}
+        columns |= {} if live else {side: found[f"density_{side}"].tolist() for side in ("low", "high")}
+    columns["fraction"] = found["fraction"].round(3).tolist()
+    if "decision" in counts:
+        columns["quorum"] = [DECISIONS.get(decision) for decision in counts["decision"].tolist()]
+    columns["loss"] = [None if robot.loss is None else f"{robot.loss:.0%}" for robot in robots]
+    if live:
+        columns["heard"] = [
+            None if r.silent_seconds is None else f"{r.silent_seconds:.0f} s ago" for r in robots
+        ]
+    else:
+        columns["route"] = [robot.route for robot in robots]
+    return list(columns), list(zip(*columns.values(), strict=True))
+
+
+def print_outcome(outcome: "Outcome") -> None:
+    if not outcome.views:
+        print("No robot holds a result.")
+    for view in outcome.views:
+        trial = view.trial
+        if any(robot.sample and robot.sample.rounds for robot in view.robots):
+            print_table(*_rows(view, live=False))
+            if trial.scale.sensing_area is None:
+                print("Rates are encounters a round. `antswarm calibrate` turns them into densities.")
+            if trial.true_density is not None:
+                print(f"True density: {shown(trial.true_density)} per {trial.unit}")
+        print(f"{headline(view)} (seed {trial.seed})")

@@ -1,0 +1,149 @@
+"""`trial run`, `trial stop` and `collect`."""
+
+import shlex
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from antswarm_host.cli import trial_log
+from antswarm_host.cli.output import Json, print_json, printable
+
+if TYPE_CHECKING:
+    from antswarm_host.trials.view import Outcome
+
+app = typer.Typer()
+group = typer.Typer(
+    help="Run and stop trials on robots, and look after them in the log.", no_args_is_help=True
+)
+app.add_typer(group, name="trial")
+group.add_typer(trial_log.commands)
+
+
+def option(metavar: str, help: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=help, show_default=False)
+
+
+Ports = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="[PORT]...", help="Of robots or a gateway (default: every board plugged in)."),
+]
+Ignore = Annotated[list[str] | None, option("PORT", "Leave this port alone.")]
+LogOption = Annotated[Path, option("FILE", "The trial log; made if it is not there.", "--log")]
+Patience = Annotated[float | None, option("SECONDS", "How long to wait for a silent robot (default 20).")]
+Headless = Annotated[bool, typer.Option("--headless", help="No window with live plots.")]
+
+
+@group.command()
+def run(
+    context: typer.Context,
+    log: LogOption,
+    ports: Ports = None,
+    rounds: Annotated[int | None, option("T", "Default: ten minutes' worth, or 1000 on a lattice.")] = None,
+    round_ms: Annotated[int | None, option("MS", "Default 1000, or 0 (flat out) on a lattice.")] = None,
+    duration: Annotated[float | None, option("SECONDS", "Instead of --rounds.")] = None,
+    marked: Annotated[float | None, option("FRACTION", "Of robots with the property (default 0.25).")] = None,
+    seed: Annotated[int | None, option("K", "Default: a fresh one, which is logged.")] = None,
+    robots: Annotated[int | None, option("N", "Wait for this many; they may be armed one by one.")] = None,
+    arena: Annotated[str | None, option("WIDTHxHEIGHT", "In metres; stored, and gives the truth.")] = None,
+    calibration: Annotated[str | None, option("FILE", "Turns encounter rates into densities.")] = None,
+    start: Annotated[str | None, option("now|button", "With button, only arm the robots.")] = None,
+    countdown: Annotated[float | None, option("SECONDS", "Only arm the robots, to start together.")] = None,
+    burn_in: Annotated[float | None, option("SECONDS", "Walk before counting (0; 60 by button).")] = None,
+    properties: Annotated[
+        list[str] | None, option("NAME[=FRACTION|=ROBOT,...]", "A further property to count.", "--property")
+    ] = None,
+    toggle: Annotated[str | None, option("NAME", "The property that a robot's button switches.")] = None,
+    algorithm: Annotated[str | None, option("encounter|independent", "The paper's 2 or 1.")] = None,
+    walk: Annotated[str | None, option("simple|lazy|persistent|levy", "How robots move.")] = None,
+    share: Annotated[bool, typer.Option("--share", help="Robots that meet average their totals.")] = False,
+    quorum: Annotated[float | None, option("X", "Decide whether the density is above this.")] = None,
+    quorum_fraction: Annotated[
+        float | None, option("X", "Decide whether the fraction is above this.")
+    ] = None,
+    confidence: Annotated[float | None, option("P", "Of intervals and decisions (default 0.95).")] = None,
+    threshold: Annotated[int | None, option("DBM", "The weakest beacon that counts.")] = None,
+    speed: Annotated[int | None, option("PERCENT", "Of the motors (default 40).")] = None,
+    run_ms: Annotated[int | None, option("MS", "Of driving between turns (default 3000).")] = None,
+    half_turn_ms: Annotated[int | None, option("MS", "That a robot takes to turn round.")] = None,
+    checkpoint: Annotated[float | None, option("SECONDS", "Between saves to flash (default 30+).")] = None,
+    patience: Patience = None,
+    ignore: Ignore = None,
+    headless: Headless = False,
+    json: Json = False,
+) -> None:
+    """Start the robots, follow them and collect their counts. Ctrl-C stops them."""
+    from antswarm_host.trials.run import run_trial
+    from antswarm_host.trials.settings import TrialSettings, checked
+
+    settings = checked(None, {name: context.params[name] for name in TrialSettings.__struct_fields__})
+    command = shlex.join(["antswarm", *sys.argv[1:]]) if "trial" in sys.argv else None
+    work = partial(run_trial, ports or (), log, settings, ignore=ignore or (), command=command)
+    outcome = _follow(work, window=not (headless or json or settings.armed_only), json=json)
+    if settings.armed_only and not json:
+        print(f"When they have finished: antswarm collect --watch --log {printable(shlex.quote(str(log)))}")
+    _conclude(outcome.problems)
+
+
+@app.command()
+def collect(
+    log: LogOption,
+    ports: Ports = None,
+    watch: Annotated[
+        bool, typer.Option("--watch", help="Take robots as they are plugged in, until all are there.")
+    ] = False,
+    plots: Annotated[bool, typer.Option("--plots", help="Open a window with live plots.")] = False,
+    patience: Patience = None,
+    ignore: Ignore = None,
+    json: Json = False,
+) -> None:
+    """Store the results that robots hold, by cable or through a gateway."""
+    from antswarm_host.trials.collect import collect
+
+    work = partial(collect, ports or (), log, wait=watch, patience=patience, ignore=ignore or ())
+    if watch:
+        print("Plug the robots in, in any order. Ctrl-C ends this and loses nothing.", file=sys.stderr)
+    _conclude(_follow(work, window=plots, json=json).problems)
+
+
+@group.command()
+def stop(ports: Ports = None, ignore: Ignore = None, json: Json = False) -> None:
+    """Halt every robot, by cable or through a gateway. They keep their counts for `collect`."""
+    from antswarm_host.trials.stop import stop_robots
+
+    halt = stop_robots(ports or (), ignore=ignore or ())
+    if json:
+        print_json(halt)
+    else:
+        relayed = f" Another antswarm command stopped those on {len(halt.relayed)} ports." * bool(
+            halt.relayed
+        )
+        print((f"{len(halt.still)} robots stand still." * bool(halt.still or not relayed) + relayed).strip())
+    _conclude(halt.problems)
+
+
+def _follow(work: Callable[..., "Outcome"], *, window: bool, json: bool) -> "Outcome":
+    from antswarm_host.cli.live import live_table, print_outcome
+    from antswarm_host.trials.window import with_window
+
+    with live_table() as show:
+        outcome = (
+            with_window(lambda watch, cancel: work(watch=watch, cancel=cancel), show)
+            if window
+            else work(watch=show)
+        )
+    if json:
+        print_json(outcome.summary())
+    else:
+        print_outcome(outcome)
+    return outcome
+
+
+def _conclude(problems: list[str]) -> None:
+    for problem in problems:
+        print(f"antswarm: {printable(problem)}", file=sys.stderr)
+    if problems:
+        raise typer.Exit(1)

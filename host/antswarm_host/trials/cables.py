@@ -1,0 +1,161 @@
+"""Any number of serial ports in one loop. They may come and go."""
+
+import os
+import queue
+import selectors
+import sys
+import threading
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Self
+
+from antswarm_host.fleet.ports import Port, choose_ports, open_port, present_ports
+from antswarm_sim.errors import BadInput
+
+READ_BYTES = 65_536
+FILES_PER_PORT = 5  # pyserial keeps two pipes beside each
+THREAD_WAIT_SECONDS = 0.1
+
+Arrivals = list[tuple[str, bytes]]  # by port; empty bytes when it has gone
+
+
+class Polled:
+    """Reads descriptors directly, since pyserial's own `select` fails from about the 200th port."""
+
+    timeout = 0.0
+
+    def __init__(self) -> None:
+        # On macOS only `select` works on a serial device.
+        self.selector = (
+            selectors.SelectSelector() if sys.platform == "darwin" else selectors.DefaultSelector()
+        )
+
+    def add(self, path: str, port: Port) -> None:
+        self.selector.register(port.fileno(), selectors.EVENT_READ, path)
+
+    def remove(self, port: Port) -> None:
+        self.selector.unregister(port.fileno())
+
+    def read(self, seconds: float) -> Arrivals:
+        arrivals = []
+        for key, _ in self.selector.select(seconds):
+            try:
+                arrivals.append((key.data, os.read(key.fd, READ_BYTES)))
+            except BlockingIOError:
+                pass
+            except OSError:
+                arrivals.append((key.data, b""))
+        return arrivals
+
+    def write(self, port: Port, data: bytes) -> None:
+        os.write(port.fileno(), data)
+
+
+class Threaded:
+    """A thread a port, for Windows, which cannot wait on several."""
+
+    timeout = THREAD_WAIT_SECONDS
+
+    def __init__(self) -> None:
+        self.arrivals: queue.SimpleQueue[tuple[str, bytes]] = queue.SimpleQueue()
+        self.readers: dict[Port, threading.Thread] = {}
+
+    def add(self, path: str, port: Port) -> None:
+        port.write_timeout = THREAD_WAIT_SECONDS
+        self.readers[port] = threading.Thread(target=self._drain, args=(path, port), daemon=True)
+        self.readers[port].start()
+
+    def remove(self, port: Port) -> None:
+        reader = self.readers.pop(port)
+        port.cancel_read()
+        reader.join(2 * THREAD_WAIT_SECONDS)
+
+    def _drain(self, path: str, port: Port) -> None:
+        try:
+            while port in self.readers:
+                if data := port.read(port.in_waiting or 1):
+                    self.arrivals.put((path, data))
+        except OSError:
+            self.arrivals.put((path, b""))
+
+    def read(self, seconds: float) -> Arrivals:
+        try:
+            first = self.arrivals.get(timeout=seconds)
+        except queue.Empty:
+            return []
+        return [first, *(self.arrivals.get() for _ in range(self.arrivals.qsize()))]
+
+    def write(self, port: Port, data: bytes) -> None:
+        port.write(data)
+
+
+class Cables:
+    """The named ports, which may be wildcards, or else every board that discovery finds."""
+
+    def __init__(self, ports: Sequence[str] = (), ignore: Sequence[str] = ()) -> None:
+        self.named = [str(port) for port in ports]
+        self.ignore = ignore
+        self.ports: dict[str, Port] = {}
+        self.refusals: dict[str, str] = {}  # why a port that is there could not be opened
+        self.reader = Threaded() if os.name == "nt" else Polled()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for path in list(self.ports):
+            self._close(path)
+
+    def now(self) -> float:
+        return time.monotonic()
+
+    def paths(self) -> list[str]:
+        return list(self.ports)
+
+    def require(self) -> None:
+        """Refuse a missing port, or none at all."""
+        choose_ports(self.named, self.ignore)
+
+    def scan(self, *, anywhere: bool = False) -> None:
+        """Open what has been plugged in. With `anywhere`, also boards on ports that were not named."""
+        present = present_ports(self.named, self.ignore)
+        if anywhere and self.named:
+            present += present_ports((), [*self.ignore, *present])
+        self.refusals = {}
+        _allow_files(FILES_PER_PORT * len(present) + 256)
+        for path in present:
+            if path not in self.ports:
+                try:
+                    self.ports[path] = open_port(path, self.reader.timeout)
+                except BadInput as refusal:
+                    self.refusals[path] = str(refusal)
+                else:
+                    self.reader.add(path, self.ports[path])
+
+    def read(self, seconds: float) -> Arrivals:
+        arrivals = self.reader.read(seconds)
+        for path, data in arrivals:
+            if not data and path in self.ports:
+                self._close(path)
+        return arrivals
+
+    def write(self, path: str, data: bytes) -> None:
+        """Never waits. What a full or vanished port drops is asked again, like any lost command."""
+        with suppress(OSError, KeyError):
+            self.reader.write(self.ports[path], data)
+
+    def _close(self, path: str) -> None:
+        port = self.ports.pop(path)
+        self.reader.remove(port)
+        with suppress(OSError):
+            port.close()
+
+
+def _allow_files(count: int) -> None:
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 <= soft < count:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (count if hard < 0 else min(count, hard), hard))

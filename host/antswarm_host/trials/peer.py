@@ -1,0 +1,90 @@
+"""A robot as the host knows it, whichever route its lines take."""
+
+import math
+
+from antswarm_host.trials.hello import Hello
+from antswarm_record import ARMED, FINISHED, FORMAT, RECORD_LENGTH, RUNNING, STATE, TRIAL
+from antswarm_wire import READ, WRITE
+
+Command = tuple[int, ...]  # a kind, then its fields
+
+
+class Peer:
+    def __init__(self, hello: Hello, name: str) -> None:
+        self.id = hello.id
+        self.name = name
+        self.port: str | None = None
+        self.heard = self.answered = -math.inf  # when any line came, and when the latest answer was asked for
+        self.lines_lost = 0
+        self.text: list[str] = []  # what it last printed besides protocol lines, such as a traceback
+        self.record = [0] * RECORD_LENGTH  # a copy of its own, as far as known
+        self._meet(hello)
+
+    def _meet(self, hello: Hello) -> None:
+        self.hello = hello
+        self.number = self.confirmed = 0  # of the latest command, and of the latest that it answered
+        self.reports: int | None = None
+        self.asked: Command | None = None
+        self.asked_at = self.due = -math.inf
+        self.tries = 0
+        self.read_to = 0  # places before these have been read in its present state, and written
+        self.written_to = FORMAT
+
+    @property
+    def state(self) -> int:
+        return self.record[STATE]
+
+    @property
+    def trial(self) -> int:
+        return self.record[TRIAL]
+
+    @property
+    def busy(self) -> bool:
+        return self.state in (ARMED, RUNNING)
+
+    @property
+    def ended(self) -> bool:
+        return self.state >= FINISHED
+
+    def greet(self, hello: Hello) -> None:
+        if hello.boot != self.hello.boot:
+            self._meet(hello)
+        if hello.last_command >= self.confirmed:  # or it is old news, held up on the other route
+            self.number = max(self.number, hello.last_command)
+            if hello.trial != self.trial:
+                self.record = [0] * RECORD_LENGTH
+            self.update(TRIAL, [hello.trial, hello.state])
+
+    def update(self, start: int, values: list[int]) -> None:
+        before = self.record[TRIAL : STATE + 1]
+        self.record[start : start + len(values)] = values
+        if self.record[TRIAL : STATE + 1] != before:
+            self.read_to = 0
+
+    def ask(self, command: Command, now: float, patience: float) -> int:
+        """Note that a command is going out, and return its number."""
+        if not self.asked or command[:2] != self.asked[:2]:
+            self.tries, self.asked_at = 0, now
+        self.asked, self.due = command, now + patience
+        self.tries += 1
+        self.number += 1
+        return self.number
+
+    def answer(self, number: int, start: int, values: list[int]) -> None:
+        """Take the answer to any try of the command in flight."""
+        if not (self.asked and self.number - self.tries < number <= self.number):
+            return
+        kind, subject, *fields = self.asked
+        self.update(start, values)
+        if kind == READ and start == self.read_to:
+            self.read_to = start + len(values)
+        if kind == WRITE:
+            self.written_to = subject + len(fields)
+        self.confirmed, self.answered = number, self.asked_at
+        self.asked, self.tries, self.due = None, 0, -math.inf
+
+    def report(self, number: int, start: int, values: list[int]) -> None:
+        if self.reports is not None and number > self.reports:
+            self.lines_lost += number - self.reports - 1
+        self.reports = number
+        self.update(start, values)

@@ -1,0 +1,119 @@
+"""From a robot's record to a log's rows."""
+
+import struct
+from collections.abc import Iterator, Sequence
+from statistics import NormalDist
+
+import antswarm_record as place
+from antswarm_host.log.records import Final, PropertyCount, Sample, Trial
+from antswarm_host.trials.design import key_of
+from antswarm_host.trials.hello import STATES
+from antswarm_host.trials.peer import Peer
+from antswarm_host.trials.properties import FIRST
+from antswarm_record import DECISION, ENCOUNTERS, MARKED, ROUNDS, SHARED_ENCOUNTERS, SHARED_ROUNDS
+from antswarm_share import SMOOTH_PARTS
+from antswarm_sim.arena.scenario import ArenaScenario
+from antswarm_sim.estimates import Scale
+from antswarm_sim.lattice.scenario import LatticeScenario
+from antswarm_walks import FIXED
+from antswarm_wire import checksum
+
+DONE = "done"
+
+
+def is_whole(record: Sequence[int]) -> bool:
+    """Whether the pages that were read make up the record that the robot saved."""
+    saved = record[place.SAVES :]
+    return record[place.CHECK] == checksum(struct.pack(f"<{len(saved)}i", *saved))
+
+
+class Reader:
+    """Reads the records of one trial's robots."""
+
+    def __init__(self, trial: Trial) -> None:
+        self.trial = trial
+        self.number = trial.trial
+        self.sharing = bool(trial.settings.get("share"))
+        self.deciding = bool({"quorum", "quorum_fraction"} & trial.settings.keys())
+        self.further = list(enumerate(trial.properties))[1:]
+
+    def sample(self, peer: Peer, record: Sequence[int]) -> Sample:
+        marked = None if peer.hello.body == "proximity" else record[MARKED]
+        counts = self.number, peer.id, record[ROUNDS], record[ENCOUNTERS], marked
+        decision = record[DECISION] if self.deciding else None
+        if not self.sharing:
+            return Sample(*counts, None, None, None, decision)
+        rounds, met, marked_met = (
+            record[index] / SMOOTH_PARTS for index in (SHARED_ROUNDS, SHARED_ENCOUNTERS, MARKED + 1)
+        )
+        return Sample(*counts, rounds, met, marked_met, decision)
+
+    def property_counts(self, peer: Peer, record: Sequence[int]) -> Iterator[PropertyCount]:
+        for lane, name in self.further:
+            met, shared = record[MARKED + 2 * lane : MARKED + 2 * lane + 2]
+            carried = bool(record[place.PROPERTIES] >> lane & 1)
+            shared_met = shared / SMOOTH_PARTS if self.sharing else None
+            yield PropertyCount(self.number, peer.id, record[ROUNDS], name, met, shared_met, carried)
+
+    def series(self, peer: Peer, record: Sequence[int]) -> Iterator[Sample]:
+        every, first, width = record[place.SAMPLE_EVERY : place.SAMPLE_WIDTH + 1]
+        starts = range(place.SERIES, place.RECORD_LENGTH - width + 1, max(width, 1))
+        for rounds, start in zip(range(every, record[ROUNDS], max(every, 1)), starts, strict=False):
+            then = list(record)
+            then[first : first + width] = record[start : start + width]
+            then[ROUNDS] = rounds
+            then[DECISION] *= rounds >= record[place.DECISION_ROUND]
+            yield self.sample(peer, then)
+
+    def final(self, peer: Peer, record: Sequence[int], route: str) -> Final:
+        complete = record[ROUNDS] == record[place.LAST_ROUND]
+        final = Final(
+            *self.sample(peer, record),
+            decision_round=record[place.DECISION_ROUND] if self.deciding else None,
+            outcome=DONE if complete else STATES[record[place.STATE]],
+            route=route,
+            marked=None if peer.hello.body == "proximity" else bool(record[place.PROPERTIES] & 1),
+            lines_lost=peer.lines_lost if route == "tethered" else None,
+        )
+        count, floor, rest, square_floor, square_rest = record[place.READINGS : place.SERIES]
+        if count:
+            total, squares = floor * count + rest, square_floor * count + square_rest
+            final = final._replace(readings=count, reading_sum=total, reading_squares=squares)
+        if peer.hello.body != "radio":
+            return final
+        return final._replace(
+            packets_heard=record[place.HEARD],
+            packets_lost=record[place.LOST],
+            packets_rejected=record[place.REJECTED],
+            overflows=record[place.OVERFLOWS] if record[place.OVERFLOWS] >= 0 and record[ROUNDS] else None,
+        )
+
+
+def recovered_trial(peer: Peer, record: Sequence[int]) -> Trial:
+    """As much of a trial as its robots know, for a log that has never heard of it."""
+    scaled = record[place.FACTOR : place.SHARE_FLOOR + 1]
+    factor, z, area, gain, floor = (value / place.MILLION for value in scaled)
+    rounds, weights = record[place.LAST_ROUND], record[place.WEIGHTS : place.WEIGHTS + 3]
+    side = peer.hello.body.partition(":")[2]
+    settings = {"robots": record[place.ROBOTS], "rounds": rounds, "round_ms": record[place.ROUND_MS]}
+    question = {"quorum_fraction" if weights[2] else "quorum": None} if any(weights) else {}
+    return Trial(
+        key=key_of(record[place.TRIAL]),
+        seed=record[place.SEED],
+        rounds=rounds,
+        round_ms=record[place.ROUND_MS] or None,
+        settings={**settings, **question, "share": bool(record[place.SHARE]), "recovered": True},
+        properties=(FIRST, *(f"property{lane}" for lane in range(1, record[place.LANES]))),
+        scale=Scale(
+            factors=((rounds, factor),) if factor else (),
+            confidence=round(2 * NormalDist().cdf(z) - 1, 5),
+            sensing_area=area or None,
+            saturating=bool(record[place.SATURATING]),
+            independent=record[place.WALK] == FIXED,
+            share_gain=gain,
+            share_floor=floor,
+        ),
+        unit=LatticeScenario.unit if side else ArenaScenario.unit,
+        area=float(side) ** 2 if side else None,
+        true_robots=record[place.ROBOTS],
+    )

@@ -1,0 +1,253 @@
+"""Running a trial: find the robots, give them their settings, start them, follow them, collect."""
+
+import logging
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from antswarm_host.log.database import LogError
+from antswarm_host.log.store import Log, check_log
+from antswarm_host.trials.design import Design, arena_area
+from antswarm_host.trials.keeper import Keeper
+from antswarm_host.trials.peer import Command, Peer
+from antswarm_host.trials.properties import aliases, check_carriers, read_properties
+from antswarm_host.trials.session import Ports, Session, Watch, connected, listed
+from antswarm_host.trials.settings import MAX_ROBOTS, TrialSettings, checked
+from antswarm_host.trials.view import Outcome, early_endings
+from antswarm_record import ARMED, CHECK, IDLE, PROPERTIES, STATE, UNSAVED
+from antswarm_sim.errors import BadInput
+from antswarm_wire import GO, MAX_COMMAND, READ, WRITE, encode
+
+RADIO_START_SECONDS = 1.0  # and for each robot the next, so that all have heard before any moves
+RADIO_START_SECONDS_EACH = 0.04
+LAST_WORDS_SECONDS = 0.7  # for stopping the robots after Ctrl-C
+NEVER = -1
+notices = logging.getLogger("antswarm")
+
+
+def run_trial(
+    ports: Ports,
+    log: Path | str,
+    settings: TrialSettings | None = None,
+    *,
+    ignore: Sequence[str] = (),
+    watch: Watch | None = None,
+    cancel: threading.Event | None = None,
+    command: str | None = None,
+    **changes: Any,
+) -> Outcome:
+    """Run one trial on the robots at `ports` (none: all that are plugged in), or in reach of a gateway there.
+
+    Keywords are those of `TrialSettings`. `watch` gets a `View` ten times a second. Setting `cancel` stops
+    the robots and collects what they have. So does any exception, as far as a moment allows.
+    """
+    settings = checked(settings, changes)
+    read_properties(settings)
+    arena_area(settings.arena)
+    check_log(log)
+    one_by_one = settings.armed_only and settings.robots is not None
+    with connected(ports, ignore, required=not one_by_one) as cables:
+        session = Session(cables, watch, cancel)
+        peers = _find(session, settings, one_by_one)
+        if session.cancel.is_set():
+            return Outcome([], ["cancelled before the start"])
+        design = Design(settings, peers)
+        _refuse_unfit(session, design, peers)
+        with Log(log, create=True) as opened:
+            return Run(session, design, Keeper(opened, session.swarm)).conduct(peers, command)
+
+
+def _find(session: Session, settings: TrialSettings, one_by_one: bool) -> list[Peer]:
+    swarm = session.swarm
+    swarm.welcoming = settings.robots is not None
+    if one_by_one:
+        notices.info("Plug in the %d robots, together or one after another.", settings.robots)
+    session.find(1 if one_by_one else settings.robots or 0, float("inf") if one_by_one else settings.patience)
+    swarm.welcoming = False
+    peers, wanted = sorted(swarm.peers.values(), key=lambda peer: peer.id), settings.robots
+    if session.cancel.is_set():
+        return peers
+    if swarm.foreign or not peers:
+        raise BadInput(session.why_nobody())
+    if len(peers) > (wanted or MAX_ROBOTS) or (wanted and len(peers) < wanted and not one_by_one):
+        raise BadInput(f"{len(peers)} robots answered, not {wanted or f'at most {MAX_ROBOTS}'}")
+    if running := [peer.name for peer in peers if peer.busy]:
+        raise BadInput(
+            f"still in a trial: {listed(running)}; use `antswarm collect` or `antswarm trial stop`"
+        )
+    if holding := [peer.name for peer in peers if peer.ended]:
+        raise BadInput(f"an uncollected result is on {listed(holding)}; run `antswarm collect` first")
+    return peers
+
+
+def _refuse_unfit(session: Session, design: Design, peers: list[Peer]) -> None:
+    if reason := next(filter(None, map(design.unfit, peers)), None):
+        raise BadInput(
+            f"{listed([peer.name for peer in peers if design.unfit(peer) == reason])}: it {reason}"
+        )
+    known = set().union(*map(aliases, peers))
+    if len(peers) < design.robots:
+        known |= {name.casefold() for pair in session.swarm.labels.items() for name in pair}
+    check_carriers(design.properties, known)
+
+
+class Run:
+    def __init__(self, session: Session, design: Design, keeper: Keeper) -> None:
+        self.session = session
+        self.swarm = session.swarm
+        self.design = design
+        self.settings = design.settings
+        self.keeper = session.keeper = keeper
+        self.records: dict[Peer, list[int]] = {}
+        self.started: set[Peer] = set()  # never to be started again
+        self.ready: set[Peer] = set()  # armed, with the settings safe in flash
+        self.turned_away: set[Peer] = set()
+        self.start_at: float | None = None
+        self.problems = session.unanswered()
+
+    def conduct(self, peers: list[Peer], command: str | None) -> Outcome:
+        session, swarm = self.session, self.swarm
+        for problem in self.problems:
+            notices.warning("%s", problem)
+        self.records = {peer: self.design.record(peer, number) for number, peer in enumerate(peers)}
+        session.follow(self._wish, self._all_written)
+        with self.keeper.log.transaction():
+            self.book = self.keeper.open(self.design.token, self.design.trial(command))
+            for number, peer in enumerate(peers):
+                self._enrol(peer, number)
+            self.keeper.flush(now=True)
+        try:
+            self.start_at = swarm.cables.now() + self._countdown()
+            swarm.welcoming = len(peers) < self.design.robots
+            swarm.hurry()
+            session.follow(self._wish, self._over)
+            self.keeper.flush(now=True)
+        except BaseException:
+            self._abandon()
+            raise
+        session.show()
+        return self._outcome()
+
+    def _countdown(self) -> float:
+        by_radio = sum(not peer.port for peer in self.records)
+        least = RADIO_START_SECONDS + RADIO_START_SECONDS_EACH * by_radio if by_radio else 0.0
+        return max(least, self.settings.countdown or 0.0)
+
+    def _enrol(self, peer: Peer, number: int) -> None:
+        marked = None if self.design.body == "proximity" else bool(self.records[peer][PROPERTIES] & 1)
+        self.keeper.enrol(self.book, peer, number, marked)
+
+    def _wish(self, peer: Peer) -> Command | None:
+        if peer not in self.records and not self._admit(peer):
+            return None
+        if peer.state != IDLE:
+            if peer.trial != self.design.token:
+                return None
+            self.started.add(peer)
+            return self._check_saved(peer) if peer.state == ARMED else self.keeper.wish(peer)
+        if peer in self.started or self.swarm.stop_began is not None or self.session.cancel.is_set():
+            return None
+        if peer.written_to < STATE:
+            return _write(self.records[peer], peer.written_to)
+        if self.start_at is None:
+            return None
+        delay_ms = max(0, round(1000 * (self.start_at - self.swarm.now)))
+        return GO, self.design.token, NEVER if self.settings.start == "button" else delay_ms
+
+    def _admit(self, peer: Peer) -> bool:
+        """Take a robot that was plugged in later, while the trial has places left."""
+        if not self.swarm.welcoming or len(self.records) == self.design.robots:
+            return False
+        reason = self.design.unfit(peer) or ("holds another trial; collect that first" * (peer.state != IDLE))
+        if reason and peer not in self.turned_away:
+            self.turned_away.add(peer)
+            notices.warning("%s: it %s", peer.name, reason)
+        if not reason:
+            self.records[peer] = self.design.record(peer, len(self.records))
+            self._enrol(peer, len(self.records) - 1)
+            self.keeper.flush(now=True)
+        return not reason
+
+    def _check_saved(self, peer: Peer) -> Command | None:
+        """A robot that leaves its cable has only its flash to rely on."""
+        if not self.settings.armed_only or peer in self.ready:
+            return None
+        if not peer.read_to:
+            return READ, CHECK
+        self.ready.add(peer)
+        if peer.record[CHECK] == UNSAVED:
+            self.problems.append(
+                f"{peer.name} cannot write checkpoints, so keep it powered until it is collected"
+            )
+        notices.info("Armed %s: %d of %d.", peer.name, len(self.ready), self.design.robots)
+        return None
+
+    def _gone(self, peer: Peer) -> bool:
+        return self.swarm.is_gone(peer, self.settings.patience)
+
+    def _all_written(self) -> bool:
+        given_up = self.session.cancel.is_set() or self.swarm.stop_began is not None
+        return given_up or all(
+            peer.written_to == STATE or peer.state or self._gone(peer) for peer in self.records
+        )
+
+    def _over(self) -> bool:
+        swarm = self.swarm
+        assert self.start_at is not None
+        if self.session.cancel.is_set():
+            swarm.stop()
+        if swarm.stop_began is not None:
+            waiting = [peer for peer in self.records if peer.state != IDLE] + swarm.not_stopped()
+            return all(map(self._gone, waiting))
+        if self.settings.armed_only:
+            too_late = self.settings.countdown is not None and swarm.now > self.start_at + 1
+            return (
+                len(self.ready | {peer for peer in self.started if peer.state != ARMED}) == self.design.robots
+                or too_late
+            )
+        due = swarm.now > self.start_at + self.design.walking_ms / 1000
+        return all(self._finished_with(peer, due) for peer in self.records)
+
+    def _finished_with(self, peer: Peer, due: bool) -> bool:
+        if peer.state == IDLE or peer.trial != self.design.token:
+            return peer in self.started or peer.state != IDLE or (due and self._gone(peer))
+        return (due or peer.id in self.book.stored) and self._gone(peer)
+
+    def _abandon(self) -> None:
+        """Stop the robots, and keep what can be had in a moment. The rest stays on them."""
+        swarm, session = self.swarm, self.session
+        session.watch = session.keeper = None
+        deadline = swarm.cables.now() + LAST_WORDS_SECONDS
+        swarm.stop()
+        session.follow(lambda peer: None, lambda: not swarm.not_stopped(), LAST_WORDS_SECONDS * 2 / 3)
+        with suppress(LogError, BadInput):
+            session.keeper = self.keeper
+            session.follow(
+                self._wish, lambda: not any(peer.state for peer in self.records), deadline - swarm.now
+            )
+            self.keeper.flush(now=True)
+        if moving := [peer.name for peer in swarm.not_stopped()]:
+            notices.warning("Not known to have stopped: %s. Use `antswarm trial stop`.", listed(moving))
+        if not self.book.complete:
+            notices.warning("The robots keep their counts until `antswarm collect` has stored them.")
+
+    def _outcome(self) -> Outcome:
+        views = self.session.views()
+        view = next(view for view in views if view.trial.key == self.book.trial.key)
+        problems = self.problems + early_endings(self.book, view)
+        if self.settings.armed_only and self.swarm.stop_began is None:
+            if len(self.started) < self.design.robots:
+                problems.append(f"the countdown ended with {len(self.started)} of {self.design.robots} armed")
+        elif not self.book.complete:
+            problems.append(f"collected {view.tally}; `antswarm collect` takes the rest")
+        return Outcome([view], problems)
+
+
+def _write(record: list[int], start: int) -> Command:
+    """As many settings as fit one command, with room for the longest boot id and number."""
+    end = STATE
+    while len(encode(WRITE, 2**29, 999_999, [start, *record[start:end]])) >= MAX_COMMAND:
+        end -= 1
+    return WRITE, start, *record[start:end]

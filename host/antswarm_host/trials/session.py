@@ -1,0 +1,117 @@
+"""What `run`, `collect` and `stop` share: finding the robots, and the loop that follows them."""
+
+import math
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+from antswarm_host.trials.cables import Cables
+from antswarm_host.trials.keeper import Keeper
+from antswarm_host.trials.stop_requests import waiting_requests
+from antswarm_host.trials.swarm import Swarm, Wish
+from antswarm_host.trials.view import View, view_of
+from antswarm_sim.errors import BadInput
+from antswarm_wire import VERSION
+
+HELLO_SECONDS = 5.0  # an ESP32 may reboot when its port opens
+WATCH_SECONDS = 0.1
+
+Ports = Sequence[str] | Cables
+Watch = Callable[[View], None]
+
+
+class Session:
+    def __init__(
+        self, cables: Cables, watch: Watch | None = None, cancel: threading.Event | None = None
+    ) -> None:
+        self.swarm = Swarm(cables)
+        self.watch = watch
+        self.cancel = cancel or threading.Event()
+        self.keeper: Keeper | None = None
+        self._began = time.time()
+        self._look_due = -math.inf
+        self._hello_deadline = cables.now() + HELLO_SECONDS
+
+    @property
+    def all_found(self) -> bool:
+        """Whether every port and the radio have answered, or had their chance."""
+        swarm = self.swarm
+        called = swarm.roll_call.complete or not swarm.gateways
+        return called and (not swarm.silent_ports or swarm.now > self._hello_deadline)
+
+    def find(self, enough: int = 0, patience: float = 0.0, until: Callable[[], bool] = bool) -> None:
+        """Wait for all to be found, and with `patience` for `enough` robots; or only `until` something."""
+        swarm, deadline = self.swarm, self.swarm.now + patience
+
+        def done() -> bool:
+            return self.all_found and (len(swarm.peers) >= enough or swarm.now >= deadline)
+
+        self.follow(lambda peer: None, lambda: done() or until() or self.cancel.is_set())
+
+    def follow(self, wish: Wish, done: Callable[[], bool], seconds: float = math.inf) -> None:
+        """`done` is asked only once a tick, since it may look at every robot."""
+        swarm = self.swarm
+        deadline, checked = swarm.cables.now() + seconds, -1
+        while swarm.now < deadline:
+            swarm.step(wish)
+            if self.keeper:
+                self.keeper.flush()
+            if swarm.now >= self._look_due:
+                self._look_due = swarm.now + WATCH_SECONDS
+                self._heed_stop_requests()
+                self.show()
+            if checked != swarm.ticks:
+                checked = swarm.ticks
+                if done():
+                    return
+
+    def _heed_stop_requests(self) -> None:
+        swarm = self.swarm
+        for request in waiting_requests(swarm.plugs, self._began):
+            swarm.stop()
+            if not swarm.not_stopped():
+                request.unlink(missing_ok=True)
+
+    def views(self) -> list[View]:
+        books = sorted(self.keeper.books.items(), key=lambda item: item[1].trial.trial) if self.keeper else []
+        return [view_of(token, book, self.swarm) for token, book in books]
+
+    def show(self) -> None:
+        if self.watch and (views := self.views()):
+            self.watch(views[-1])
+
+    def foreigners(self) -> list[str]:
+        return [
+            f"{self.swarm.labels.get(hello.id, hello.id)} speaks protocol {hello.protocol} and this antswarm "
+            f"speaks {VERSION}; collect with the version that flashed it, then flash it again"
+            for hello in self.swarm.foreign.values()
+        ]
+
+    def unanswered(self) -> list[str]:
+        return [
+            f"nothing answers on {path}; reset that board, or flash it" for path in self.swarm.silent_ports
+        ]
+
+    def why_nobody(self) -> str:
+        return [
+            *self.foreigners(),
+            *self.unanswered(),
+            "no robot answers the gateway; are they switched on?",
+        ][0]
+
+
+@contextmanager
+def connected(ports: Ports, ignore: Sequence[str], *, required: bool = True) -> Iterator[Cables]:
+    """If they are `required`, a port that is missing or busy is bad input."""
+    with ports if isinstance(ports, Cables) else Cables(ports, ignore) as cables:
+        if required:
+            cables.require()
+        cables.scan()
+        if required and cables.refusals:
+            raise BadInput(next(iter(cables.refusals.values())))
+        yield cables
+
+
+def listed(names: Sequence[str], most: int = 8) -> str:
+    return " ".join(sorted(names)[:most]) + f" and {len(names) - most} more" * (len(names) > most)

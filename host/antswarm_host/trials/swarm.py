@@ -1,0 +1,259 @@
+"""Talks to every robot at once, by cable where there is one and otherwise through a gateway.
+
+The caller only says which command it wishes each robot to get next. Here it is sent until it is answered.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from antswarm_host.fleet.labels import read_labels
+from antswarm_host.trials.airtime import Gateway, RollCall
+from antswarm_host.trials.cables import Cables
+from antswarm_host.trials.hello import ASK, ASK_SECONDS, STATES, Hello, parse_hello
+from antswarm_host.trials.peer import Command, Peer
+from antswarm_record import ENCOUNTERS, PROPERTIES, RECORD_LENGTH, STATE
+from antswarm_wire import DATA, EVERYONE, POLL, PROGRESS, STOP, VERSION, Lines, decode, encode
+
+TICK_SECONDS = 0.05
+SCAN_SECONDS = 0.5
+CABLE_RETRY_SECONDS = 0.4
+RADIO_RETRY_SECONDS = 0.15
+POLL_SECONDS = 1.0
+RADIO_POLLS_A_SECOND = 20  # over the whole swarm: about 3% of the air
+CALL_SECONDS = 0.03
+BACKGROUND_CALL_SECONDS = 0.25
+STOP_SECONDS = 0.025
+CABLE_TRIES = 3  # before the radio gets a turn too
+LOST_TRIES = 12  # after which a robot may have rebooted, and is asked only now and then
+TEXT_LINES = 12
+RESTART = b"\x03\x04"  # at MicroPython's prompt, runs main.py again
+
+Wish = Callable[[Peer], Command | None]
+
+
+@dataclass
+class Plug:
+    """What is known of one open port."""
+
+    lines: Lines = field(default_factory=Lines)
+    hello: Hello | None = None
+    peer: Peer | None = None
+    gateway: Gateway | None = None
+    ask_due: float = -math.inf
+
+
+class Swarm:
+    def __init__(self, cables: Cables) -> None:
+        self.cables = cables
+        self.now = cables.now()
+        self.labels = read_labels()
+        self.plugs = {path: Plug() for path in cables.paths()}
+        self.gateways: dict[str, Gateway] = {}
+        self.peers: dict[str, Peer] = {}
+        self.by_boot: dict[int, Peer] = {}
+        self.foreign: dict[str, Hello] = {}  # those with another protocol version
+        self.roll_call = RollCall(self.by_boot.__len__)
+        self.ticks = 0
+        self.welcoming = False  # whether to keep looking for newcomers
+        self.stop_began: float | None = None
+        self.on_progress: Callable[[Peer], None] = lambda peer: None
+        self.on_unplugged: Callable[[Peer], None] = lambda peer: None
+        self._ready: dict[Peer, None] = {}  # ordered sets
+        self._for_radio: dict[Peer, None] = {}
+        self._to_hush: set[Peer] = set()
+        self._tick_due = self._scan_due = self._stop_due = self._awake_since = -math.inf
+        self._unplugged: set[str] = set()  # ids, of gateways too
+        self._someone_lost = False
+
+    @property
+    def silent_ports(self) -> list[str]:
+        return [path for path, plug in self.plugs.items() if not plug.hello]
+
+    def route(self, peer: Peer) -> str | None:
+        return "tethered" if peer.port else "radio" if self._has_radio(peer) else None
+
+    def _has_radio(self, peer: Peer) -> bool:
+        return bool(self.gateways) and "remote" in peer.hello.modules
+
+    def is_gone(self, peer: Peer, patience: float) -> bool:
+        return self.now - max(peer.heard, self._awake_since) > patience + self._poll_seconds(peer)
+
+    def _poll_seconds(self, peer: Peer) -> float:
+        return POLL_SECONDS if peer.port else max(POLL_SECONDS, len(self.peers) / RADIO_POLLS_A_SECOND)
+
+    def hurry(self) -> None:
+        """The wishes have changed: do not wait for the next tick, or for commands in flight."""
+        for peer in self.peers.values():
+            peer.asked, peer.due = None, -math.inf
+        self._ready = dict.fromkeys(self.peers.values())
+
+    def stop(self) -> None:
+        """From now on, whatever else is wished, every robot is told to stop."""
+        if self.stop_began is None:
+            self.stop_began = self.now = self.cables.now()
+            self.hurry()
+
+    def not_stopped(self) -> list[Peer]:
+        return [peer for peer in self.peers.values() if self._must_stop(peer)]
+
+    def _must_stop(self, peer: Peer) -> bool:
+        if self.stop_began is None or peer.ended or not peer.trial:
+            return False
+        return peer.busy or peer.answered < self.stop_began  # its GO may be on the way
+
+    def step(self, wish: Wish) -> None:
+        """Wait a moment for lines, take them in, and send what is due."""
+        for path, data in self.cables.read(self._wait_seconds()):
+            self.now = self.cables.now()
+            if data:
+                self._receive(path, data)
+            else:
+                self._unplug(path)
+        self.now = self.cables.now()
+        if self.now >= self._tick_due:
+            self._tick()
+        ready, self._ready = self._ready, {}
+        for peer in ready:
+            if self.now >= peer.due:
+                self._serve(peer, wish)
+        for path, gateway in self.gateways.items():
+            if self.now >= gateway.due and (line := self._radio_line(gateway, wish)):
+                self.cables.write(path, b"\n" + line)
+
+    def _wait_seconds(self) -> float:
+        due = -math.inf if self._ready else self._tick_due
+        if self._for_radio or not self.roll_call.complete:
+            due = min([due, *(max(gateway.due, self.now + 0.002) for gateway in self.gateways.values())])
+        return max(0.0, due - self.cables.now())
+
+    def _tick(self) -> None:
+        if (
+            self.now > self._tick_due + POLL_SECONDS
+        ):  # the host was busy or asleep, which is no robot's silence
+            self._awake_since = self.now
+        self.ticks += 1
+        self._tick_due = self.now + TICK_SECONDS
+        self._ready = dict.fromkeys(self.peers.values())
+        self._someone_lost = any(peer.tries >= LOST_TRIES for peer in self._ready)
+        if (self.welcoming or self._unplugged) and self.now >= self._scan_due:
+            self._scan_due = self.now + SCAN_SECONDS
+            self.cables.scan(anywhere=not self.welcoming)
+            self.plugs = {path: self.plugs.get(path) or Plug() for path in self.cables.paths()}
+        for path, plug in self.plugs.items():
+            if not (plug.peer or plug.gateway):
+                self._ask_hello(path, plug)
+
+    def _ask_hello(self, path: str, plug: Plug) -> None:
+        if self.now >= plug.ask_due:
+            plug.ask_due = self.now + ASK_SECONDS
+            self.cables.write(path, ASK)
+
+    def _command(self, peer: Peer, wish: Wish) -> Command | None:
+        if self._must_stop(peer):
+            return STOP, peer.trial
+        overdue = self.now - peer.heard > self._poll_seconds(peer) or peer in self._to_hush
+        return wish(peer) or ((POLL, 0) if overdue else None)
+
+    def _serve(self, peer: Peer, wish: Wish) -> None:
+        if not (command := self._command(peer, wish)):
+            return
+        if self._has_radio(peer) and (not peer.port or (peer.tries >= CABLE_TRIES and peer.tries % 2)):
+            self._for_radio[peer] = None
+        elif peer.port:
+            self._to_hush.discard(peer)
+            number = peer.ask(command, self.now, CABLE_RETRY_SECONDS)
+            self.cables.write(peer.port, b"\n" + encode(command[0], peer.hello.boot, number, command[1:]))
+
+    def _radio_line(self, gateway: Gateway, wish: Wish) -> bytes | None:
+        if self.stop_began is not None and self.now >= self._stop_due and (moving := self.not_stopped()):
+            self._stop_due = self.now + STOP_SECONDS
+            return gateway.signed(EVERYONE, 0, (STOP, moving[0].trial), self.now, broadcast=True)
+        call = self.roll_call
+        if self.now >= call.due and (not call.complete or self.welcoming or self._someone_lost):
+            call.due = self.now + (BACKGROUND_CALL_SECONDS if call.complete else CALL_SECONDS)
+            return gateway.signed(EVERYONE, call.number, next(call.calls), self.now, broadcast=True)
+        while self._for_radio:
+            peer = next(iter(self._for_radio))
+            del self._for_radio[peer]
+            if command := self._command(peer, wish):
+                self._to_hush.discard(peer)
+                retry = POLL_SECONDS if peer.tries >= LOST_TRIES else RADIO_RETRY_SECONDS
+                number = peer.ask(command, self.now, retry)
+                return gateway.signed(peer.hello.boot, number, command, self.now, broadcast=False)
+        return None
+
+    def _receive(self, path: str, data: bytes) -> None:
+        plug = self.plugs.setdefault(path, Plug())
+        for line in plug.lines.feed(data):
+            if words := decode(line):
+                self._take(path, plug, words)
+            elif plug.peer and line.strip() and b"@" not in line:
+                plug.peer.text = [*plug.peer.text[1 - TEXT_LINES :], line.decode(errors="replace")]
+        if plug.hello and plug.lines.pending.endswith((b">>> ", b"... ")):  # a stray Ctrl-C ended ours
+            self.cables.write(path, RESTART)
+            plug.hello = None
+
+    def _take(self, path: str, plug: Plug, words: list[bytes]) -> None:
+        try:
+            version, kind, boot, number, start, *values = map(int, words)
+        except ValueError:
+            kind = None
+        if kind not in (DATA, PROGRESS):
+            if hello := parse_hello(words):
+                self._greet(path, plug, hello)
+            return
+        peer = self.by_boot.get(boot) if plug.gateway else plug.peer
+        if not peer or peer.hello.boot != boot:
+            if not plug.gateway:
+                self._ask_hello(path, plug)
+        elif version == VERSION and _is_sound(kind, start, values):
+            peer.heard = self.now
+            if kind == PROGRESS:
+                peer.report(number, start, values)
+                self.on_progress(peer)
+            else:
+                peer.answer(number, start, values)
+            if kind == DATA or not peer.busy:
+                self._ready[peer] = None
+
+    def _greet(self, path: str, plug: Plug, hello: Hello) -> None:
+        by_radio = plug.gateway is not None and not hello.is_gateway
+        if not by_radio:
+            plug.hello = hello
+            self._unplugged.discard(hello.id)
+        if hello.protocol != VERSION:
+            self.foreign[hello.id] = hello
+        elif hello.is_gateway:
+            plug.gateway = self.gateways.setdefault(path, Gateway(hello.key))
+        else:
+            peer = self.peers.setdefault(hello.id, Peer(hello, self.labels.get(hello.id, hello.id)))
+            peer.greet(hello)
+            peer.heard = self.now
+            self.by_boot[hello.boot] = peer
+            self._ready[peer] = None
+            if by_radio:
+                self._to_hush.add(peer)
+                return
+            if plug.peer and plug.peer.port == path:
+                plug.peer.port = None
+            plug.peer, peer.port = peer, path
+
+    def _unplug(self, path: str) -> None:
+        self.gateways.pop(path, None)
+        plug = self.plugs.pop(path, None)
+        if plug and plug.hello:
+            self._unplugged.add(plug.hello.id)
+        if plug and plug.peer and plug.peer.port == path:
+            plug.peer.port = None
+            self.on_unplugged(plug.peer)
+
+
+def _is_sound(kind: int, start: int, values: list[int]) -> bool:
+    """Whether these values can be part of a record."""
+    end = start + len(values)
+    if kind == PROGRESS and not (start == PROPERTIES and end > ENCOUNTERS + 2):
+        return False
+    if start <= STATE < end and not 0 <= values[STATE - start] < len(STATES):
+        return False
+    return 0 <= start < end <= RECORD_LENGTH and min(values) >= -(2**31) and max(values) < 2**31

@@ -1,0 +1,154 @@
+"""What the operator sees of a trial: while it runs, and as its outcome."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from antswarm_host.log.records import Robot, Sample, Trial
+from antswarm_host.trials.hello import STATES
+from antswarm_host.trials.results import DONE
+from antswarm_record import HEARD, LOST, PROPERTIES, SIGNAL
+from antswarm_sim.estimates import Columns, Scale
+from antswarm_sim.viewer.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from antswarm_host.trials.keeper import Book
+    from antswarm_host.trials.swarm import Swarm
+
+SILENT_SECONDS = 10.0
+COUNTS = ("rounds", "encounters", "marked_encounters")
+MOST_NAMES = 12
+
+
+@dataclass(frozen=True)
+class RobotView:
+    """None stands for what has not been heard."""
+
+    id: str
+    name: str
+    number: int
+    state: str
+    marked: bool | None
+    sample: Sample | None = None
+    route: str | None = None
+    loss: float | None = None  # of beacons or, without a radio, of lines
+    signal: int | None = None  # dBm of the latest beacon that it heard
+    silent_seconds: float | None = None
+
+
+@dataclass(frozen=True)
+class View:
+    trial: Trial
+    robots: list[RobotView]  # by number
+    expected: int
+    missing: list[str]  # the names of those whose result is not in the log
+
+    @property
+    def scale(self) -> Scale:
+        return self.trial.scale
+
+    @property
+    def collected(self) -> int:
+        return len(self.robots) - len(self.missing)
+
+    @property
+    def tally(self) -> str:
+        """Such as "37 of 40, missing r03 r12 r31"."""
+        names = sorted(self.missing)[:MOST_NAMES]
+        unnamed = self.expected - self.collected - len(names)
+        rest = [f"and {unnamed} more" if names else str(unnamed)] * (unnamed > 0)
+        return (
+            f"{self.collected} of {self.expected}"
+            + ", missing " * bool(names or rest)
+            + " ".join(names + rest)
+        )
+
+    def counts(self) -> Columns:
+        """As `estimates.estimate` takes them."""
+        settings = self.trial.settings
+        names = [*COUNTS, *(f"shared_{name}" for name in COUNTS if settings.get("share"))]
+        names += ["decision"] * bool({"quorum", "quorum_fraction"} & settings.keys())
+        return {name: np.array([getattr(r.sample, name, None) for r in self.robots], float) for name in names}
+
+    def snapshot(self) -> Snapshot:
+        trial = self.trial
+        return Snapshot(
+            title=f"Trial {trial.trial}",
+            subtitle=f"{self.expected} robots, seed {trial.seed}",
+            total_rounds=trial.rounds,
+            scale=trial.scale,
+            counts=self.counts(),
+            marked=np.array([bool(robot.marked) for robot in self.robots]),
+            names=[robot.name for robot in self.robots],
+            states=[robot.state for robot in self.robots],
+            unit=trial.unit,
+            true_density=trial.true_density,
+            true_fraction=trial.true_fraction,
+        )
+
+
+@dataclass(frozen=True)
+class Outcome:
+    views: list[View]  # one for each trial that the command dealt with
+    problems: list[str] = field(default_factory=list)  # each a line that names a robot or a port
+
+    @property
+    def ok(self) -> bool:
+        return not self.problems
+
+    @property
+    def trial(self) -> int:
+        """The number in the log of the latest of them."""
+        return self.views[-1].trial.trial
+
+    def summary(self) -> dict[str, Any]:
+        trials = [
+            {"trial": view.trial.trial, "key": view.trial.key, "seed": view.trial.seed}
+            | {"robots": view.expected, "collected": view.collected, "missing": view.missing}
+            for view in self.views
+        ]
+        return {"ok": self.ok, "problems": self.problems, "trials": trials}
+
+
+def view_of(token: int, book: Book, swarm: Swarm) -> View:
+    robots = [
+        _robot(robot, token, book, swarm) for robot in sorted(book.robots.values(), key=lambda r: r.robot)
+    ]
+    return View(book.trial, robots, book.expected, [one.name for one in robots if one.id not in book.stored])
+
+
+def _robot(robot: Robot, token: int, book: Book, swarm: Swarm) -> RobotView:
+    who = robot.id, swarm.labels.get(robot.id) or robot.name or robot.id, robot.robot
+    if final := book.finals.get(robot.id):
+        loss = _share(final.packets_lost or 0, final.packets_heard or 0)
+        return RobotView(*who, final.outcome, final.marked, Sample(*final[:9]), final.route, loss)
+    peer = swarm.peers.get(robot.id)
+    if robot.id in book.stored or not peer or peer.trial != token:
+        return RobotView(*who, "collected" if robot.id in book.stored else "missing", robot.marked)
+    record, silent = peer.record, swarm.now - peer.heard
+    route = swarm.route(peer)
+    return RobotView(
+        *who,
+        "unplugged" if not route else "silent" if silent > SILENT_SECONDS else STATES[peer.state],
+        bool(record[PROPERTIES] & 1),
+        book.reader.sample(peer, record),
+        route,
+        _share(record[LOST], record[HEARD]) if record[HEARD] else _share(peer.lines_lost, peer.reports or 0),
+        record[SIGNAL] if record[HEARD] else None,
+        silent,
+    )
+
+
+def _share(lost: int, arrived: int) -> float | None:
+    return lost / (lost + arrived) if arrived else None
+
+
+def early_endings(book: Book, view: View, *, excusing: tuple[str, ...] = ()) -> list[str]:
+    return [
+        f"{robot.name} {final.outcome} after {final.rounds} of {book.trial.rounds} rounds"
+        for robot in view.robots
+        if (final := book.finals.get(robot.id)) and final.outcome not in (DONE, *excusing)
+    ]
