@@ -19,6 +19,7 @@ from antswarm_sim.estimates import Scale
 
 CONFIDENCE = 0.95
 TOLERANCE = 0.2
+NUDGE = 1e-6
 ROUNDING = 1e-9  # a bound that equals the truth holds it
 
 
@@ -79,14 +80,14 @@ def relative_error(value: pl.Expr, reference: pl.Expr) -> pl.Expr:
 
 def predicted_error(scale: Scale, density: float, rounds: Any, shared_rounds: Any = None) -> Any:
     """A robot's relative standard deviation in theory: the root of its variance factor over its count."""
-    neighbours = np.float64(density * (scale.sensing_area or np.nan))
-    rate = -np.expm1(-neighbours) if scale.saturating else neighbours
-    count, factor = rate * (rounds if shared_rounds is None else shared_rounds), scale.factor(rounds)
+    rate = np.float64(scale.rate(density))
+    count, factor = rate * (rounds if shared_rounds is None else shared_rounds), scale.factor(rounds, rate)
     if shared_rounds is not None:
-        factor = shared_factor(factor, count, scale.share_gain, scale.share_power)
+        factor = shared_factor(factor, count, scale.share_gain, scale.share_floor)
     with np.errstate(all="ignore"):
-        stretch = np.expm1(neighbours) / neighbours if scale.saturating else 1
-        return np.where(count > 0, np.hypot(stretch * np.sqrt(factor / count), scale.area_error), np.nan)
+        # A sensor that saturates, or sees walls, magnifies the count's error.
+        magnification = (scale.density(rate * (1 + NUDGE)) / scale.density(rate) - 1) / NUDGE
+        return np.hypot(magnification * np.sqrt(factor / count), scale.area_error)
 
 
 def check_tolerance(tolerance: float) -> None:

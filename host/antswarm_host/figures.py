@@ -82,6 +82,12 @@ def log_axis(axes: Any, which: str) -> None:
         axis.set_minor_formatter(NullFormatter())
 
 
+def legible(text: str, width: int) -> str:
+    """Users' text as a label: one line, not too long, and with nothing that an SVG file cannot hold."""
+    line = "".join(character if character.isprintable() else " " for character in text)
+    return line if len(line) <= width else line[: width - 1] + "…"
+
+
 def series_style(place: int) -> dict[str, Any]:
     """A colour and a marker. The pair repeats only after 36 series."""
     turn, colour = divmod(place, len(COLOURS))

@@ -21,6 +21,7 @@ ESTIMATES = list(estimate(dict.fromkeys(RAW, np.ones(1)), Scale()))
 FIRST = ["trial", "robot", "id", "name", "marked", *RAW, *ESTIMATES]
 TRUTH = ["true_density", "true_fraction"]
 MISSING = "missing"  # the outcome of a robot whose final counts have not arrived
+SAME_ROBOT = "{0}.trial = robots.trial AND {0}.id = robots.id"
 LABEL = pl.coalesce("name", "id").alias("label")  # what people call a robot
 
 
@@ -51,10 +52,21 @@ def series(log: Log, trials: Sequence[Trial] | None = None) -> pl.DataFrame:
     return _tidy(frame, ["seconds", *TRUTH, "excluded"], drop=["unit", "seed", "exclusion_reason"])
 
 
-def counts_over_time(log: Log, trials: Sequence[Trial]) -> pl.DataFrame:
-    """The raw part of `series`, in no particular order."""
-    unsampled = """AND rounds IS NOT NULL AND NOT EXISTS (SELECT 1 FROM samples
-        WHERE (samples.trial, samples.id, samples.rounds) = (robots.trial, robots.id, robots.rounds))"""
+def counts_over_time(log: Log, trials: Sequence[Trial], marks: Sequence[int] = ()) -> pl.DataFrame:
+    """The raw part of `series`, in no particular order.
+
+    With `marks`, only each robot's last sample up to each of those rounds is read.
+    """
+    marked = f"""(SELECT robots.trial, robots.id, {", ".join(f"samples.{n}" for n in Sample._fields[2:])}
+        FROM robots CROSS JOIN json_each('{list(map(int, marks))}') AS mark CROSS JOIN samples
+        ON {SAME_ROBOT.format("samples")} AND samples.rounds = (SELECT max(rounds) FROM samples AS own
+            WHERE {SAME_ROBOT.format("own")} AND own.rounds <= mark.value))"""
+    if marks:
+        samples = _read(log, marked, Sample._fields, trials)
+        ends = _read(log, "robots", Sample._fields, trials, "AND rounds IS NOT NULL")
+        return pl.concat([samples, ends]).unique([*ROBOT, "rounds"], keep="first", maintain_order=True)
+    unsampled = f"""AND rounds IS NOT NULL AND NOT EXISTS (SELECT 1 FROM samples
+        WHERE {SAME_ROBOT.format("samples")} AND samples.rounds = robots.rounds)"""
     samples = _read(log, "samples", Sample._fields, trials)
     return pl.concat([samples, _read(log, "robots", Sample._fields, trials, unsampled)])
 

@@ -33,6 +33,7 @@ class Trial(Struct, frozen=True, kw_only=True):
     area: float | None = None
     true_robots: int | None = None
     true_marked: int | None = None
+    mean_density: float | None = None  # the truth, if robots joined or failed on the way
     firmware: str | None = None  # a simulation's; real robots each have their own
     version: str = ""  # of antswarm, which the log fills in
     command: str | None = None
@@ -40,12 +41,15 @@ class Trial(Struct, frozen=True, kw_only=True):
     @property
     def true_density(self) -> float | None:
         """Of the others, as each robot sees it."""
+        if self.mean_density is not None:
+            return self.mean_density
         return (self.true_robots - 1) / self.area if self.true_robots and self.area else None
 
     @property
     def true_fraction(self) -> float | None:
-        known = self.true_robots and self.true_marked is not None
-        return (self.true_marked or 0) / (self.true_robots or 1) if known else None
+        if self.true_marked is None or not self.true_robots:
+            return None
+        return self.true_marked / self.true_robots
 
 
 class Robot(NamedTuple):

@@ -17,6 +17,7 @@ CREATE TABLE trials (
     area REAL,
     true_robots INTEGER,
     true_marked INTEGER,
+    mean_density REAL,
     firmware TEXT,
     version TEXT NOT NULL,
     command TEXT

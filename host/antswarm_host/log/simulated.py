@@ -1,8 +1,7 @@
 """A simulation's result as trials in a log, or as a table."""
 
 import hashlib
-import shlex
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +9,8 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from antswarm_host.log.provenance import firmware_hash
+from antswarm_host.log.conditions import flat_settings
+from antswarm_host.log.provenance import firmware_hash, sim_command
 from antswarm_host.log.records import SIMULATED, Final, Sample, Trial, now
 from antswarm_host.log.store import Log
 from antswarm_host.tables import as_frame
@@ -20,7 +20,6 @@ from antswarm_sim.settings import make_scenario, settings_of
 
 ROWS_PER_COMMIT = 200_000  # whole trials, but few enough that other commands get their turn
 ROWS_PER_INSERT = 500
-ALWAYS_SPELT_OUT = ("robots", "marked", "side", "rounds", "arena", "duration")
 
 
 def result_frame(result: Result) -> pl.DataFrame:
@@ -62,46 +61,27 @@ def scenario_of(trial: Trial) -> Scenario:
     return make_scenario(**trial.settings, seed=trial.seed)
 
 
-def sim_command(scenario: Scenario) -> str:
-    """The command line that runs a scenario, less its seed and replicates."""
-    settings = settings_of(scenario)
-    plain = settings_of(make_scenario(arena=settings.get("arena")))
-    words = ["antswarm", "sim"]
-    for name, value in settings.items():
-        if name not in ("seed", "replicates") and (value != plain[name] or name in ALWAYS_SPELT_OUT):
-            words += _option(name, value, plain[name])
-    return shlex.join(words)
-
-
-def _option(name: str, value: Any, default: Any) -> Iterator[str]:
-    if isinstance(value, dict):
-        for key, inner in value.items():
-            if not isinstance(default, dict) or inner != default.get(key):
-                yield from _option(f"{name}.{key}", inner, None)
-    elif value is not None:
-        text = value if isinstance(value, str) else msgspec.json.encode(value).decode()
-        yield from (f"--{name}", text) if name in ALWAYS_SPELT_OUT else ("--set", f"{name}={text}")
-
-
 def _trial_maker(result: Result) -> Callable[[int], Trial]:
     scenario = result.scenario
     settings = {k: v for k, v in settings_of(scenario).items() if k not in ("seed", "replicates")}
     setup = msgspec.json.encode([settings, f"{result.scale.sensing_area or 0:.6g}"], order="sorted")
     command, started = sim_command(scenario), now()
+    scheduled = bool(settings.get("schedule"))
     template = Trial(
         key="",
         seed=0,
         kind=SIMULATED,
         started=started,
-        rounds=scenario.total_rounds,
+        rounds=scenario.total_rounds - getattr(scenario, "burn_in_rounds", 0),
         round_ms=getattr(scenario, "round_ms", None),
         settings=settings,
         scale=result.scale,
         unit=scenario.unit,
-        arena=settings.get("arena"),
+        arena=dict(flat_settings(settings)).get("arena"),
         area=float(scenario.area),
         true_robots=scenario.robots,
-        true_marked=scenario.marked_robots,
+        true_marked=None if scheduled else scenario.marked_robots,
+        mean_density=scenario.true_density if scheduled else None,
         firmware=firmware_hash(),
     )
 
@@ -119,7 +99,12 @@ def _store_replicates(log: Log, result: Result, rows: slice, trials: Any) -> Non
     robots = np.arange(result.scenario.robots)
     order = np.argsort(robots.astype(str))  # rows go in fastest in the order of their keys
     finals = {name: result.counts[name][rows][:, order] for name in Final._fields if name in result.counts}
-    finals |= {"trial": trials[:, None], "id": order, "robot": order, "marked": result.marked[rows][:, order]}
+    finals |= {
+        "trial": trials[:, None],
+        "id": order,
+        "robot": order,
+        "marked": result.marked[rows][:, order].astype(int),
+    }
     _insert(log, "robots", finals, outcome="'done'")
     if result.series:
         samples = {
@@ -136,6 +121,8 @@ def _insert(log: Log, table: str, columns: dict[str, Any], **constants: str) -> 
     names = ", ".join([*columns, *constants])
     row = f"({', '.join(['?'] * len(flat) + list(constants.values()))})"
     for start in range(0, len(flat[0]), ROWS_PER_INSERT):
-        block = np.column_stack([values[start : start + ROWS_PER_INSERT] for values in flat])
-        rows = ", ".join([row] * len(block))
-        log.query(f"INSERT OR IGNORE INTO {table} ({names}) VALUES {rows}", block.ravel().tolist())
+        count = min(ROWS_PER_INSERT, len(flat[0]) - start)
+        cells: list[Any] = [None] * (count * len(flat))
+        for place, values in enumerate(flat):
+            cells[place :: len(flat)] = values[start : start + count].tolist()
+        log.query(f"INSERT OR IGNORE INTO {table} ({names}) VALUES {', '.join([row] * count)}", cells)

@@ -7,8 +7,7 @@ import numpy as np
 import polars as pl
 from matplotlib.ticker import PercentFormatter
 
-from antswarm_host.cli.output import printable
-from antswarm_host.figures import GREY, error_bars, log_axis, new_figure, save, series_style, styled
+from antswarm_host.figures import GREY, error_bars, legible, log_axis, new_figure, save, series_style, styled
 from antswarm_host.sweep.grid import spelt
 
 PANELS = {
@@ -33,7 +32,7 @@ def save_plot(summary: pl.DataFrame, varied: list[str], path: Path) -> None:
             for place, line in enumerate(lines):
                 line = line.sort(across) if numeric else line
                 x = line[across].to_numpy() if numeric else np.arange(len(line)) + _dodge(place, len(lines))
-                caption = printable(spelt({other: line[other][0] for other in others})) or "simulated"
+                caption = legible(spelt({other: line[other][0] for other in others}), 60) or "simulated"
                 style = series_style(place) | {"linestyle": "-" if numeric else "none"}
                 error_bars(axes, x, line, name, label=caption, **style)
                 if name == "error":
@@ -58,6 +57,6 @@ def _dodge(place: int, lines: int) -> float:
 
 def _mark_values(axes: Any, values: list[Any], numeric: bool) -> None:
     if not numeric:
-        axes.set_xticks(range(len(values)), [printable(str(value))[:24] for value in values])
+        axes.set_xticks(range(len(values)), [legible(str(value), 24) for value in values])
     elif 0 < WIDE_RANGE * min(values) <= max(values):
         log_axis(axes, "x")

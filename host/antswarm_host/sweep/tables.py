@@ -51,4 +51,4 @@ def _settings(points: Sequence[Point]) -> pl.DataFrame:
 def _predicted(result: Result) -> float:
     scenario, shared = result.scenario, result.counts.get("shared_rounds")
     shared_rounds = None if shared is None else shared.mean()
-    return float(predicted_error(result.scale, scenario.true_density, scenario.total_rounds, shared_rounds))
+    return float(predicted_error(result.scale, scenario.true_density, result["rounds"].max(), shared_rounds))

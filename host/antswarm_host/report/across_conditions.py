@@ -1,0 +1,102 @@
+"""Figures that set a study's conditions side by side."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from antswarm_host.figures import BLUE, GREEN, VERMILION, error_bars, new_figure
+from antswarm_host.log.records import REAL, SIMULATED
+from antswarm_host.report.plate import TRUTH, Plate, as_percent, legend_above, quantity_label
+from antswarm_host.report.study import Condition
+
+KINDS = {SIMULATED: {"color": BLUE, "marker": "o"}, REAL: {"color": VERMILION, "marker": "s"}}
+MOST_DOTS = 300  # trials a condition
+MOST_LETTERS = 30
+BARS = "Bars are 95% intervals, from resampling whole trials; a condition with one trial has none."
+
+
+def plates_across(conditions: Sequence[Condition]) -> Iterator[Plate]:
+    known = [c for c in conditions if c.trial.true_density is not None]
+    for quantity, unit in dict.fromkeys((c.quantity, c.trial.unit) for c in known):
+        alike = [c for c in known if (c.quantity, c.trial.unit) == (quantity, unit)]
+        name = "estimated density" if quantity == "density" else "encounter rate"
+        figure, axes = _against_truth(alike, quantity, [c.trial.true_density for c in alike])
+        axes.set(xlabel=f"True density (robots per {unit})", ylabel=quantity_label(alike[0]))
+        file = f"{name} against truth {unit}".replace(" ", "-")
+        yield Plate(
+            file, f"{name.capitalize()} against true density", f"Dots are trials' means. {BARS}", figure
+        )
+
+    marked = [c for c in conditions if None not in (c.trial.true_fraction, c.accuracy["fraction"])]
+    if marked:
+        figure, axes = _against_truth(marked, "fraction", [c.trial.true_fraction for c in marked])
+        axes.set(xlabel="True fraction (share of robots)", ylabel="Estimated fraction (share of robots)")
+        caption = f"Dots are trials' means. {BARS}"
+        yield Plate("fraction-against-truth", "Estimated against true fraction", caption, figure)
+
+    if any(c.accuracy[name] is not None for c in conditions for name in ("coverage", "fraction_coverage")):
+        yield _coverage(conditions)
+
+
+def _against_truth(conditions: Sequence[Condition], name: str, truths: list[Any]) -> tuple[Any, Any]:
+    figure, axes = new_figure()
+    places = np.array(truths, float)
+    for kind, style in KINDS.items():
+        chosen = [i for i, condition in enumerate(conditions) if condition.trial.kind == kind]
+        if not chosen:
+            continue
+        means = [_trial_means(conditions[i], name) for i in chosen]
+        x = np.repeat(places[chosen], [len(part) for part in means])
+        axes.plot(x, np.concatenate(means), ".", color=style["color"], alpha=0.25, markeredgewidth=0)
+        error_bars(
+            axes, places[chosen], _table([conditions[i] for i in chosen], name), name, label=kind, **style
+        )
+    for place, condition in zip(
+        places, conditions if 1 < len(conditions) <= MOST_LETTERS else (), strict=False
+    ):
+        if condition.accuracy[name] is not None:
+            where = (place, condition.accuracy[name])
+            axes.annotate(
+                condition.letter, where, (-4, 5), textcoords="offset points", ha="right", fontsize=8
+            )
+    axes.set_xlim(0, 1.25 * max(truths) or 1)
+    axes.set_ylim(0, 1.15 * axes.get_ylim()[1])
+    if name != "encounter_rate":
+        axes.axline((0, 0), slope=1, label="estimate = truth", **TRUTH)
+        axes.set_ylim(0, max(axes.get_ylim()[1], axes.get_xlim()[1]))
+    legend_above(axes)
+    return figure, axes
+
+
+def _trial_means(condition: Condition, name: str) -> Any:
+    means = condition.used.group_by("trial", maintain_order=True).agg(pl.col(name).mean())
+    return means[name].head(MOST_DOTS).to_numpy()
+
+
+def _coverage(conditions: Sequence[Condition]) -> Plate:
+    figure, axes = new_figure()
+    places = np.arange(len(conditions))
+    for name, label, shift, style in (
+        ("coverage", "density", -0.12, {"color": BLUE, "marker": "o"}),
+        ("fraction_coverage", "fraction", 0.12, {"color": GREEN, "marker": "^"}),
+    ):
+        if (table := _table(conditions, name))[name].count():
+            error_bars(axes, places + shift, table, name, label=label, **style)
+    promised = [condition.trial.scale.confidence for condition in conditions]
+    axes.hlines(promised, places - 0.5, places + 0.5, label="promised", **TRUTH)
+    step = -(-len(conditions) // MOST_LETTERS)
+    axes.set_xticks(places[::step], [condition.letter for condition in conditions[::step]])
+    axes.set(xlim=(-0.5, len(conditions) - 0.5), ylim=(max(-0.01, min(0.8, axes.get_ylim()[0])), 1.005))
+    axes.set(xlabel="Condition", ylabel="Intervals that hold the truth (%)")
+    axes.grid(axis="x", visible=False)
+    as_percent(axes.yaxis)
+    legend_above(axes)
+    caption = f"The share of robots whose own final interval holds the truth. {BARS}"
+    return Plate("interval-coverage", "Interval coverage", caption, figure)
+
+
+def _table(conditions: Sequence[Condition], name: str) -> pl.DataFrame:
+    names = [name, f"{name}_low", f"{name}_high"]
+    return pl.DataFrame({n: [c.accuracy[n] for c in conditions] for n in names}, dict.fromkeys(names, float))

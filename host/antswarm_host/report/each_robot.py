@@ -1,0 +1,98 @@
+"""Each robot's bias and packet loss, over all the trials that it was in."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from antswarm_host.accuracy import Mean, Positive, across_trials, relative_error
+from antswarm_host.figures import BLUE, VERMILION, error_bars, legible, new_figure
+from antswarm_host.log import frames
+from antswarm_host.log.records import REAL
+from antswarm_host.report.health import packet_loss
+from antswarm_host.report.plate import TRUTH, Plate, as_percent, legend_above
+from antswarm_host.report.study import Study
+
+MOST_ROBOTS = 120
+COUNTERS = ("packets_heard", "packets_lost", "packets_rejected", "overflows", "lines_lost")
+
+
+@dataclass(frozen=True)
+class Roster:
+    rows: pl.DataFrame  # suspects, and as many others as a figure can hold
+    robots: int
+    reference: str  # what the bias is measured from
+    simulated: bool
+
+
+def make_roster(study: Study) -> Roster:
+    """Of the real robots, if there are any. A bias is from a robot's own counts, which sharing would hide."""
+    conditions = [c for c in study.conditions if c.trial.kind == REAL] or study.conditions
+    known = all(condition.truth for condition in conditions)
+    used = pl.concat(condition.used for condition in conditions)
+    used = used.with_columns(
+        pl.lit(None, pl.Int64).alias(name) for name in COUNTERS if name not in used.columns
+    )
+    unshared = used.select("trial", *frames.RAW, shared_rounds=pl.lit(None))
+    own = frames.with_estimates(unshared, study.trials)["density" if known else "encounter_rate"]
+    reference = pl.col("true_density") if known else pl.col("own").mean().over("trial")
+    used = used.with_columns(own=own).with_columns(bias=relative_error(pl.col("own"), reference))
+
+    counted = set(used["trial"].unique())
+    faults: dict[str, dict[str, None]] = {}
+    for suspect in study.suspects:
+        if suspect.trial in counted:
+            faults.setdefault(suspect.id, {})[suspect.fault] = None
+    ids = used["id"].unique(maintain_order=True)
+    shown = list(dict.fromkeys([*faults, *ids.head(MOST_ROBOTS)]))[:MOST_ROBOTS]
+    used = used.filter(pl.col("id").is_in(shown))
+
+    totals = used.group_by("id").agg(
+        pl.col("label").last(),
+        pl.col("robot").last(),
+        *(pl.when(pl.col(name).count() > 0).then(pl.col(name).sum()) for name in COUNTERS),
+    )
+    named = {id: ", ".join(found) for id, found in faults.items()}
+    rows = (
+        across_trials(used, ["id"], {"bias": Mean(pl.col("bias")), "loss": Positive(packet_loss())})
+        .join(totals, on="id")
+        .with_columns(faults=pl.col("id").replace_strict(named, default=None, return_dtype=pl.String))
+        .sort(pl.col("label").str.len_chars(), "label", "id")
+    )
+    simulated = conditions[0].trial.kind != REAL
+    return Roster(rows, len(ids), "truth" if known else "trial's mean", simulated)
+
+
+def roster_plate(roster: Roster) -> Plate:
+    rows = roster.rows
+    panels = {"bias": f"Bias (% of {roster.reference})"}
+    if rows["loss"].count():
+        panels["loss"] = "Packets lost (%)"
+    figure, grid = new_figure(len(panels), figsize=(10.4, 1.6 + 1.8 * len(panels)))
+    grid = np.atleast_1d(grid)
+    places, suspect = np.arange(len(rows)), rows["faults"].is_not_null().to_numpy()
+    for axes, (name, label) in zip(grid, panels.items(), strict=True):
+        error_bars(axes, places[~suspect], rows.filter(~suspect), name, color=BLUE, label="robot")
+        if suspect.any():
+            style = {"color": VERMILION, "marker": "X", "markersize": 7}
+            error_bars(axes, places[suspect], rows.filter(suspect), name, label="suspect robot", **style)
+        axes.set(xlim=(-1, len(rows)), xticks=[], ylabel=label)
+        as_percent(axes.yaxis)
+    grid[0].axhline(0, **TRUTH)
+    for axes in grid[1:]:
+        axes.set_ylim(bottom=0)
+    legend_above(grid[0])
+    labels = [legible(label, 18) for label in rows["label"]]
+    grid[-1].set_xticks(places, labels, rotation=90, fontsize=8 if len(rows) <= 60 else 5.5)
+    grid[-1].set_xlabel("Robot")
+    grid[-1].grid(axis="x", visible=False)
+    for tick, flagged in zip(grid[-1].get_xticklabels(), suspect, strict=True):
+        tick.set(**{"color": VERMILION, "fontweight": "bold"} if flagged else {})
+
+    caption = "Each robot's mean over its trials, with a 95% interval if it was in several."
+    caption += " About one healthy robot in twenty has an interval that misses zero."
+    if len(panels) == 1:
+        caption += " These robots did not count lost packets."
+    if roster.robots > len(rows):
+        caption += f" These are {len(rows)} of {roster.robots:,} robots, suspects first."
+    return Plate("each-robot", "Each robot's bias and packet loss", caption, figure, wide=True)

@@ -1,0 +1,125 @@
+"""Names the robots whose counts should not be trusted. Nothing is excluded unless the user says so.
+
+Each robot is set against the others of its trial, so this needs neither the truth nor a calibration.
+A count must be both far from theirs and too far for chance.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+from scipy.special import gammainc, gammaincc
+
+from antswarm_host.log.frames import ROBOT
+from antswarm_host.log.records import Event, Trial
+
+FALSE_ALARMS = 0.01  # the chance that a test names any robot of a healthy study
+FEWEST_PEERS = 4
+DEAF_SHARE = 1 / 3  # of the typical rate
+WEDGED_MULTIPLE = 2.5
+QUIET_SHARE = 0.25  # of a robot's rounds
+LOSSY_EXCESS = 0.25  # over the typical share of packets lost
+FEWEST_PACKETS = 50
+DEVIATIONS_PER_MAD = 1.4826
+ORDINARY_ENDINGS = ("done", "stopped")
+
+
+class Suspect(NamedTuple):
+    trial: int
+    id: str
+    label: str
+    fault: str
+    evidence: str
+
+
+def find_suspects(
+    used: pl.DataFrame, timeline: pl.DataFrame, trials: Sequence[Trial], events: Sequence[Event], rows: int
+) -> list[Suspect]:
+    """`used` holds one condition's robots, and `rows` counts those of the whole study."""
+    findings = list(_interrupted(used, events))
+    if not trials[0].scale.independent:  # Algorithm 1's raw counts are wild by design
+        findings += _odd_counts(_beside_peers(used, timeline, trials[0]), FALSE_ALARMS / rows)
+    if "packets_lost" in used.columns:
+        findings += _lossy(used)
+    first: dict[tuple[int, str, str], Suspect] = {}
+    for row, fault, evidence in findings:
+        suspect = Suspect(row["trial"], row["id"], row["label"], fault, evidence)
+        first.setdefault((suspect.trial, suspect.id, fault), suspect)
+    return list(first.values())
+
+
+def packet_loss() -> pl.Expr:
+    packets = pl.col("packets_heard") + pl.col("packets_lost")
+    return pl.when(packets > 0).then(pl.col("packets_lost") / packets)
+
+
+Findings = Iterator[tuple[dict[str, Any], str, str]]
+
+
+def _interrupted(used: pl.DataFrame, events: Sequence[Event]) -> Findings:
+    for row in used.filter(~pl.col("outcome").is_in(ORDINARY_ENDINGS)).iter_rows(named=True):
+        yield row, row["outcome"], f"its counts end at round {row['rounds']:,}"
+    reboots = [event[:3] for event in events if event.kind == "rebooted"]
+    rebooted = pl.DataFrame(reboots, {"trial": int, "id": str, "at": int}, orient="row")
+    for row in used.join(rebooted, on=ROBOT, maintain_order="left").iter_rows(named=True):
+        yield row, "rebooted", f"at round {row['at']:,}"
+
+
+def _beside_peers(used: pl.DataFrame, timeline: pl.DataFrame, trial: Trial) -> pl.DataFrame:
+    rounds = pl.col("rounds")
+    plateaus = (
+        timeline.group_by(*ROBOT, "encounters")
+        .agg(quiet=rounds.max() - rounds.min(), quiet_from=rounds.min())
+        .sort("quiet", "quiet_from")
+        .unique(ROBOT, keep="last")
+        .drop("encounters")
+    )
+    expected = pl.col("typical") * rounds
+    scatter = ((pl.col("encounters") - expected).abs() / expected.sqrt()).median().over("trial")
+    return (
+        used.filter(rounds > 0)
+        .with_columns(rate=pl.col("encounters") / rounds)
+        .with_columns(typical=pl.col("rate").median().over("trial"))
+        .filter(pl.col("typical") > 0, pl.len().over("trial") >= FEWEST_PEERS)
+        .with_columns(
+            expected=expected,
+            factor=pl.max_horizontal(
+                (DEVIATIONS_PER_MAD * scatter) ** 2, float(np.fmax(trial.scale.factor(trial.rounds), 1))
+            ),
+        )
+        .join(plateaus, on=ROBOT, how="left", maintain_order="left")
+    )
+
+
+def _odd_counts(robots: pl.DataFrame, chance: float) -> Findings:
+    """Encounters divided by the variance factor are close to Poisson."""
+    count, expected, factor, quiet, rounds = (
+        robots[name].to_numpy() for name in ("encounters", "expected", "factor", "quiet", "rounds")
+    )
+    few = (count < DEAF_SHARE * expected) & (gammaincc(count / factor + 1, expected / factor) < chance)
+    # Repeat meetings make the upper tail longer than Poisson's.
+    many = (count > WEDGED_MULTIPLE * expected) & (
+        gammainc(count / factor / 2, expected / factor / 2) < chance
+    )
+    silence = np.exp(-expected * quiet / rounds / factor) * (1 + expected / factor)
+    paused = (quiet >= QUIET_SHARE * rounds) & (silence < chance)
+    heard_before = count >= DEAF_SHARE * expected * (1 - quiet / rounds)
+    paused &= heard_before & (count > 0)
+    met = "met {encounters:,} where others met about {expected:,.0f}"
+    for odd, fault, evidence in (
+        (few & ~paused, "deaf", met),
+        (many, "stuck", met + ", as if wedged against a robot or a wall"),
+        (paused, "stuck", "met nobody for {quiet:,} rounds from round {quiet_from:,}"),
+    ):
+        for row in robots.filter(odd).iter_rows(named=True):
+            yield row, fault, evidence.format(**row)
+
+
+def _lossy(used: pl.DataFrame) -> Findings:
+    rows = used.with_columns(loss=packet_loss(), typical=packet_loss().median().over("trial")).filter(
+        pl.col("loss") > pl.col("typical") + LOSSY_EXCESS,
+        pl.col("packets_heard") + pl.col("packets_lost") >= FEWEST_PACKETS,
+    )
+    for row in rows.iter_rows(named=True):
+        yield row, "lossy", f"lost {row['loss']:.0%} of packets where others lost {row['typical']:.0%}"

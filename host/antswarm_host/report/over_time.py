@@ -1,0 +1,160 @@
+"""One condition's figures: how the estimates settle as the rounds go by."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import polars as pl
+from matplotlib.ticker import FuncFormatter
+
+from antswarm_host.accuracy import across_trials, error_measures, measures, predicted_error, relative_error
+from antswarm_host.figures import BLUE, GREEN, GREY, VERMILION, log_axis, new_figure
+from antswarm_host.report.plate import TRUTH, Plate, as_percent, legend_above, quantity_label
+from antswarm_host.report.study import Condition
+
+SHOWN_ROBOTS = 6
+SETTLED = 0.1  # the share of the rounds after which the band decides the height of the axes
+BAND = "Bands are 95% intervals, from resampling whole trials."
+
+
+def plates_over_time(condition: Condition, tolerance: float) -> Iterator[Plate]:
+    curves = _curves(condition, tolerance)
+    name = condition.quantity.replace("_", " ")
+    if len(curves) < 2:
+        yield _histogram(condition, name)
+        return
+    yield _estimates(condition, curves, condition.quantity, name, condition.truth, BLUE)
+    if curves["fraction"].count():
+        yield _estimates(condition, curves, "fraction", "fraction", condition.trial.true_fraction, GREEN)
+    if (curves["error"] > 0).any():
+        yield _error(condition, curves)
+        yield _within(condition, curves, tolerance)
+
+
+def _curves(condition: Condition, tolerance: float) -> pl.DataFrame:
+    value = pl.col(condition.quantity)
+    reference = pl.lit(condition.truth) if condition.truth else value.mean().over("trial", "mark")
+    wanted = measures(tolerance) | error_measures(relative_error(value, reference), tolerance)
+    tail = (1 - condition.trial.scale.confidence) / 2
+    estimates = pl.col(condition.quantity, "fraction")
+    spread = condition.timeline.group_by("mark").agg(
+        pl.col("rounds", "shared_rounds").mean(),
+        estimates.quantile(tail, "linear").name.suffix("_least"),
+        estimates.quantile(1 - tail, "linear").name.suffix("_most"),
+    )
+    return across_trials(condition.timeline, ["mark"], wanted).join(spread, on="mark").sort("mark")
+
+
+def _estimates(
+    condition: Condition, curves: pl.DataFrame, column: str, name: str, truth: float | None, colour: str
+) -> Plate:
+    figure, axes = new_figure()
+    share = f"{100 * condition.trial.scale.confidence:g}%"
+    band = (curves[f"{column}_least"], curves[f"{column}_most"])
+    axes.fill_between(
+        curves["rounds"], *band, color=colour, alpha=0.16, linewidth=0, label=f"{share} of robots"
+    )
+    shown = condition.used.gather_every(-(-len(condition.used) // SHOWN_ROBOTS)).select("trial", "id")
+    traces = condition.timeline.join(shown, on=["trial", "id"], maintain_order="left")
+    for trace in traces.partition_by("trial", "id"):
+        axes.plot(trace["rounds"], trace[column], color=colour, alpha=0.4, linewidth=0.5)
+    _curve(axes, curves, column, colour, "mean")
+    if truth is not None:
+        axes.axhline(truth, label="truth", **TRUTH)
+    settled = curves.filter(pl.col("rounds") >= SETTLED * pl.col("rounds").max())
+    top = np.nanmax([*settled[f"{column}_most"].to_numpy(), truth or 0])
+    axes.set_ylim(0, min(1.1 * top, 1 if column == "fraction" else np.inf) or 1)
+    axes.set_ylabel(
+        "Marked fraction (share of the others)" if column == "fraction" else quantity_label(condition)
+    )
+    _time_axis(axes, condition, curves)
+    caption = (
+        f"The pale band holds the middle {share} of robots' estimates, and thin lines are single robots."
+    )
+    if len(condition.trials) > 1:
+        caption += " The dark band is the mean's 95% interval, from resampling whole trials."
+    return Plate(f"{name.replace(' ', '-')}-over-time", f"{name.capitalize()} over time", caption, figure)
+
+
+def _error(condition: Condition, curves: pl.DataFrame) -> Plate:
+    figure, axes = new_figure()
+    curves = curves.filter(pl.col("error") > 0)
+    _curve(axes, curves, "error", BLUE, "measured")
+    caption = f"Root-mean-square difference of one robot's estimate from {_reference(condition)}."
+    shared = curves["shared_rounds"].to_numpy() if curves["shared_rounds"].count() else None
+    theory = predicted_error(
+        condition.trial.scale, condition.truth or np.nan, curves["rounds"].to_numpy(), shared
+    )
+    if np.isfinite(theory).any():
+        axes.plot(curves["rounds"], theory, color=VERMILION, linestyle="--", linewidth=1.2, label="theory")
+        caption += (
+            " The theory is √(F/c), for c expected encounters and the variance factor F of repeat meetings."
+        )
+    log_axis(axes, "xy")
+    axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{100 * value:,g}"))
+    axes.set_ylabel("RMS error (% of truth)" if condition.truth else "RMS spread (% of the trial's mean)")
+    axes.set_xlabel(_time_label(condition))
+    legend_above(axes)
+    title = "Error against rounds" if condition.truth else "Spread against rounds"
+    return Plate("error-against-rounds", title, _with_band(caption, condition), figure)
+
+
+def _within(condition: Condition, curves: pl.DataFrame, tolerance: float) -> Plate:
+    figure, axes = new_figure()
+    close = f"within {100 * tolerance:g}%"
+    _curve(axes, curves, "within", BLUE, f"estimate is {close}")
+    caption = f"The share of robots whose estimate is {close} of {_reference(condition)}"
+    if curves["coverage"].count():
+        _curve(axes, curves, "coverage", VERMILION, "interval holds the truth", linestyle="-.")
+        axes.axhline(condition.trial.scale.confidence, color=GREY, linewidth=0.8, label="promised")
+        caption += ", and of those whose own interval holds it"
+    axes.set(ylim=(0, 1.02), ylabel="Robots (%)")
+    as_percent(axes.yaxis)
+    _time_axis(axes, condition, curves)
+    return Plate("within-tolerance", f"Robots {close}", _with_band(caption + ".", condition), figure)
+
+
+def _histogram(condition: Condition, name: str) -> Plate:
+    figure, axes = new_figure()
+    values = condition.used[condition.quantity].drop_nulls().to_numpy()
+    axes.hist(values, _bins(values), color=BLUE, alpha=0.75, label="robots")
+    if condition.truth is not None:
+        axes.axvline(condition.truth, label="truth", **TRUTH)
+    axes.set(xlabel=quantity_label(condition), ylabel="Robots (count)")
+    legend_above(axes)
+    caption = "These trials were logged without time series, so only the final estimates are shown."
+    return Plate("final-estimates", f"Final {name}", caption, figure)
+
+
+def _bins(values: Any) -> Any:
+    """Estimates come in steps of one encounter, and bins that straddle the steps would look like a comb."""
+    distinct = np.unique(values)
+    if len(distinct) < 2:
+        return 1
+    step = np.diff(distinct).min()
+    width = step * np.ceil(np.ptp(distinct) / step / min(40, 2 * np.sqrt(len(values))))
+    return np.arange(distinct[0] - step / 2, distinct[-1] + width, width)
+
+
+def _curve(axes: Any, curves: pl.DataFrame, name: str, colour: str, label: str, **style: Any) -> None:
+    axes.plot(curves["rounds"], curves[name], color=colour, label=label, **style)
+    band = (curves[f"{name}_low"], curves[f"{name}_high"])
+    axes.fill_between(curves["rounds"], *band, color=colour, alpha=0.3, linewidth=0)
+
+
+def _time_axis(axes: Any, condition: Condition, curves: pl.DataFrame) -> None:
+    axes.set(xlim=(0, curves["rounds"].max()), xlabel=_time_label(condition))
+    legend_above(axes)
+
+
+def _time_label(condition: Condition) -> str:
+    round_ms = condition.trial.round_ms
+    return f"Time (rounds of {round_ms / 1000:g} s)" if round_ms else "Time (rounds)"
+
+
+def _reference(condition: Condition) -> str:
+    return "the true density" if condition.truth else "its trial's mean, as the truth is not known"
+
+
+def _with_band(caption: str, condition: Condition) -> str:
+    return f"{caption} {BAND}" if len(condition.trials) > 1 else caption

@@ -1,0 +1,148 @@
+"""The words and tables of the page. The template escapes every value."""
+
+from collections import Counter
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Any
+
+import jinja2
+import polars as pl
+
+from antswarm_host.accuracy import Positive, across_trials
+from antswarm_host.log.conditions import described
+from antswarm_host.log.provenance import release
+from antswarm_host.log.records import REAL
+from antswarm_host.report.each_robot import Roster
+from antswarm_host.report.plate import Plate
+from antswarm_host.report.study import Condition, Study
+
+MOST_ROWS = 500
+MOST_NAMED = 8
+DASH, MINUS = "\N{EN DASH}", "\N{MINUS SIGN}"
+
+
+def render_page(
+    study: Study,
+    roster: Roster | None,
+    sections: dict[str, list[Plate]],
+    images: dict[str, str],
+    title: str,
+    source: str,
+) -> str:
+    pages = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "templates"),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    pages.filters |= {"number": _number, "percent": _percent, "counted": _counted, "moment": _moment}
+    pages.globals |= {"most_rows": MOST_ROWS, "described": described, "other_measures": _other_measures}
+    eventful = study.robots.filter(pl.col("id").is_in([event.id for event in study.events]))
+    return pages.get_template("page.html").render(
+        study=study,
+        roster=roster,
+        sections=sections,
+        images=images,
+        title=title,
+        source=source,
+        release=release(),
+        cautions=cautions(study),
+        trial_rows=_trial_rows(study),
+        labels={(trial, id): label for trial, id, label in eventful.select("trial", "id", "label").rows()},
+    )
+
+
+def cautions(study: Study) -> list[str]:
+    """What a reader must know before trusting the numbers."""
+    lines = []
+    if len(missing := study.missing.filter(~pl.col("excluded"))):
+        lines.append(f"Final counts are missing for {_some(missing['label'].to_list())}.")
+    if study.suspects:
+        names = [f"{suspect.label} ({suspect.fault})" for suspect in study.suspects]
+        lines.append(f"Suspect, and still counted in the results: {_some(names)}.")
+    if len(study.excluded_robots) or study.excluded_trials:
+        names = [f"trial {number}" for number in study.excluded_trials]
+        names += [
+            f"{label} in trial {n}" for n, label in study.excluded_robots.select("trial", "label").rows()
+        ]
+        lines.append(f"Excluded from the results: {_some(names)}.")
+    if any(condition.quantity != "density" for condition in study.conditions):
+        lines.append("Uncalibrated trials give an encounter rate, which is not a density.")
+    if any(len(_firmware(condition.used)) > 1 for condition in study.conditions):
+        lines.append("Robots of one condition ran different firmware.")
+    if not study.conditions:
+        lines.append("No robot's final counts are left to summarise.")
+    return lines
+
+
+def _some(names: list[str]) -> str:
+    distinct = list(dict.fromkeys(names))
+    rest = len(distinct) - MOST_NAMED
+    return ", ".join(distinct[:MOST_NAMED]) + (f" and {rest:,} more" if rest > 0 else "")
+
+
+def _firmware(robots: pl.DataFrame) -> Counter[str]:
+    return Counter(robots["firmware"].drop_nulls() if "firmware" in robots.columns else ())
+
+
+def _trial_rows(study: Study) -> list[dict[str, Any]]:
+    real_first = sorted(study.trials, key=lambda trial: trial.kind != REAL)
+    shown = sorted(real_first[:MOST_ROWS], key=lambda trial: trial.trial)
+    letters = {trial.trial: condition.letter for condition in study.conditions for trial in condition.trials}
+    chosen = study.robots.filter(pl.col("trial").is_in([trial.trial for trial in shown]))
+    robots = chosen.partition_by("trial", as_dict=True)
+    rows = []
+    for trial in shown:
+        own = robots.get((trial.trial,), chosen.clear())
+        rows.append(
+            {
+                "trial": trial,
+                "condition": letters.get(trial.trial, DASH),
+                "collected": f"{own['rounds'].count():,} of {len(own):,}",
+                "firmware": [trial.firmware] if trial.firmware else list(_firmware(own)),
+            }
+        )
+    return rows
+
+
+def _other_measures(condition: Condition) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Further properties, readings and quorum decisions: each as a label and a mean with its interval."""
+    used = condition.used
+    values = {
+        f"Fraction with “{name.removeprefix('property_').removesuffix('_fraction')}”": pl.nth(place)
+        for place, name in enumerate(used.columns)
+        if name.startswith("property_") and name.endswith("_fraction")
+    }
+    if "reading" in used.columns:
+        values["Mean reading"] = pl.col("reading")
+    if "decision" in used.columns:
+        answers = {"decided “above”": 1, "decided “below”": -1, "stayed undecided": 0}
+        values |= {f"Share that {words}": pl.col("decision") == code for words, code in answers.items()}
+    if "decision_round" in used.columns:
+        values["Rounds to decide, of those that did"] = pl.when(pl.col("decision") != 0).then(
+            "decision_round"
+        )
+    for label, value in values.items():
+        row = across_trials(used, ["condition"], {"value": Positive(value)}).row(0, named=True)
+        if row["value"] is not None:
+            yield label, row
+
+
+def _number(value: float | None) -> str:
+    if value is None:
+        return DASH
+    whole = isinstance(value, int) or abs(value) >= 1000
+    return (f"{value:,.0f}" if whole else f"{value:#.4g}" if value else "0").replace("-", MINUS)
+
+
+def _percent(value: float | None, sign: str = "") -> str:
+    return DASH if value is None else f"{100 * value:{sign}z,.1f}%".replace("-", MINUS)
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def _moment(text: str) -> str:
+    return f"{datetime.fromisoformat(text).astimezone(UTC):%Y-%m-%d %H:%M}"

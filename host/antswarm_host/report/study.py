@@ -1,0 +1,133 @@
+"""Everything that a report says, as numbers."""
+
+from dataclasses import dataclass
+from itertools import count, product
+from pathlib import Path
+from string import ascii_uppercase
+from typing import Any
+
+import polars as pl
+
+from antswarm_host.accuracy import across_trials, check_tolerance, measures
+from antswarm_host.log import frames
+from antswarm_host.log.conditions import described, differing_settings, replicate_groups
+from antswarm_host.log.records import WHOLE_TRIAL, Event, Note, Trial
+from antswarm_host.log.store import Choice, Log
+from antswarm_host.report.health import Suspect, find_suspects
+from antswarm_host.report.timeline import timeline
+from antswarm_sim.errors import BadInput
+
+MOST_CONDITIONS = 500
+HEADLINE_SETTINGS = ("kind", "robots", "arena", "side", "rounds")
+
+
+@dataclass(frozen=True)
+class Condition:
+    """Trials that are replicates of each other."""
+
+    letter: str
+    label: str
+    trials: list[Trial]
+    used: pl.DataFrame  # robots that reported and are not excluded
+    timeline: pl.DataFrame
+    accuracy: dict[str, Any]
+
+    @property
+    def trial(self) -> Trial:
+        """Any one, for what they have in common."""
+        return self.trials[0]
+
+    @property
+    def quantity(self) -> str:
+        """Without a calibration, an encounter rate is all that the robots measure."""
+        return "density" if self.trial.scale.sensing_area else "encounter_rate"
+
+    @property
+    def truth(self) -> float | None:
+        return self.trial.true_density if self.quantity == "density" else None
+
+
+@dataclass(frozen=True)
+class Study:
+    tolerance: float
+    trials: list[Trial]
+    robots: pl.DataFrame  # missing and excluded ones too
+    conditions: list[Condition]
+    suspects: list[Suspect]
+    notes: list[Note]
+    events: list[Event]
+    exclusions: dict[int, dict[str, str]]
+
+    @property
+    def missing(self) -> pl.DataFrame:
+        return self.robots.filter(outcome=frames.MISSING)
+
+    @property
+    def excluded_trials(self) -> dict[int, str]:
+        return {n: reasons[WHOLE_TRIAL] for n, reasons in self.exclusions.items() if WHOLE_TRIAL in reasons}
+
+    @property
+    def excluded_robots(self) -> pl.DataFrame:
+        return self.robots.filter("excluded", ~pl.col("trial").is_in(list(self.excluded_trials)))
+
+
+def read_study(path: Path | str, which: Choice, tolerance: float) -> Study:
+    check_tolerance(tolerance)
+    with Log(path) as log, log.transaction(write=False):
+        trials = log.trials(which)
+        if not trials:
+            raise BadInput(f"{path} has no trials yet")
+        numbers = {trial.trial for trial in trials}
+        robots = frames.finals(log, trials).with_columns(frames.LABEL)
+        used = robots.filter(~pl.col("excluded"), pl.col("rounds").is_not_null())
+        conditions = _conditions(log, trials, used, tolerance)
+        events = [event for event in log.events() if event.trial in numbers]
+        notes = [note for note in log.notes() if note.trial in numbers]
+        exclusions = {number: reasons for number, reasons in log.exclusions().items() if number in numbers}
+    suspects = [s for c in conditions for s in find_suspects(c.used, c.timeline, c.trials, events, len(used))]
+    return Study(tolerance, trials, robots, conditions, sorted(suspects), notes, events, exclusions)
+
+
+def _conditions(log: Log, trials: list[Trial], used: pl.DataFrame, tolerance: float) -> list[Condition]:
+    counted = set(used.filter(pl.col("rounds") > 0)["trial"].unique())
+    groups = replicate_groups([trial for trial in trials if trial.trial in counted])
+    if len(groups) > MOST_CONDITIONS:
+        raise BadInput(
+            f"{len(groups):,} different settings are past one report's limit of {MOST_CONDITIONS}; "
+            "choose some trials with --trial"
+        )
+    places = {trial.trial: place for place, group in enumerate(groups) for trial in group}
+    used = used.with_columns(
+        condition=pl.col("trial").replace_strict(places, default=None, return_dtype=pl.Int64)
+    )
+    used = used.drop_nulls("condition")
+    rows = used.partition_by("condition", as_dict=True)
+    accuracy = across_trials(used, ["condition"], measures(tolerance)).to_dicts()
+    letters = ("".join(word) for size in count(1) for word in product(ascii_uppercase, repeat=size))
+    return [
+        Condition(
+            next(letters), label, group, rows[place,], timeline(log, group, rows[place,]), accuracy[place]
+        )
+        for place, (group, label) in enumerate(zip(groups, _labels(groups), strict=True))
+    ]
+
+
+def _labels(groups: list[list[Trial]]) -> list[str]:
+    """What sets each condition apart from the others of its kind and world."""
+    labels = {}
+    for family in {(group[0].kind, group[0].unit) for group in groups}:
+        members = [group[0] for group in groups if (group[0].kind, group[0].unit) == family]
+        names = dict.fromkeys([*HEADLINE_SETTINGS, *differing_settings(members)])
+        for trial in members:
+            settings = described(trial)
+            words = [_spelt(name, settings[name]) for name in names if name in settings]
+            labels[trial.trial] = ", ".join(words + ["uncalibrated"] * (not trial.scale.sensing_area))
+    return [labels[group[0].trial] for group in groups]
+
+
+def _spelt(name: str, value: Any) -> str:
+    if name in ("robots", "rounds"):
+        return f"{value:,} {name}"
+    if isinstance(value, bool):
+        return name if value else f"no {name}"
+    return value if name == "kind" else f"{name} {value}"

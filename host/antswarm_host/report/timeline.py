@@ -1,0 +1,57 @@
+"""Robots' estimates at a few dozen moments, however many samples the log holds."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from antswarm_host.log import frames
+from antswarm_host.log.records import Trial
+from antswarm_host.log.store import Log
+
+MOST_MARKS = 64
+FEWEST_MARKS = 8
+MOST_ROWS = 1_000_000
+STALE = 0.8  # a sample from before this share of a mark's rounds does not stand for that mark
+PROBED_ROBOTS = 200
+
+
+def timeline(log: Log, trials: Sequence[Trial], used: pl.DataFrame) -> pl.DataFrame:
+    """Rows of the `used` robots' counts and estimates. Those with one `mark` are from about one moment."""
+    last = int(used["rounds"].to_numpy().max())
+    marks = _marks(
+        _sampled_rounds(log, used), last, max(FEWEST_MARKS, min(MOST_MARKS, MOST_ROWS // len(used)))
+    )
+    truths = used.select(*frames.ROBOT, "true_density", "true_fraction")
+    counts = frames.counts_over_time(log, trials, marks).join(truths, on=frames.ROBOT, maintain_order="left")
+    following = np.searchsorted(marks, counts["rounds"].to_numpy()).clip(max=len(marks) - 1)
+    counts = (
+        counts.with_columns(mark=np.array(marks)[following])
+        .filter(pl.col("rounds").is_between(STALE * pl.col("mark"), "mark"))
+        .sort("rounds", maintain_order=True)
+        .unique([*frames.ROBOT, "mark"], keep="last", maintain_order=True)
+    )
+    return frames.with_estimates(counts, trials)
+
+
+def _sampled_rounds(log: Log, used: pl.DataFrame) -> list[int]:
+    """When a thinly sampled robot reported. Marks on those rounds include docked robots with the tethered."""
+    complete = used.filter(pl.col("rounds") >= STALE * pl.col("rounds").max())
+    probed = complete.gather_every(-(-len(complete) // PROBED_ROBOTS)).select(frames.ROBOT).rows()
+    source = "FROM samples WHERE trial = ? AND id = ? AND rounds > 0"
+    sizes = sorted((log.query(f"SELECT count(*) {source}", robot)[0][0], robot) for robot in probed)
+    sizes = [entry for entry in sizes if entry[0] > 1]
+    if not sizes:
+        return []
+    return [
+        rounds for (rounds,) in log.query(f"SELECT rounds {source} ORDER BY 1", sizes[len(sizes) // 10][1])
+    ]
+
+
+def _marks(sampled: list[int], last: int, count: int) -> list[int]:
+    """Spread well on both a linear and a logarithmic axis."""
+    rounds = np.unique([*sampled, last])
+    if len(rounds) > count:
+        wanted = np.r_[np.geomspace(rounds[0], last, count // 2), np.linspace(rounds[0], last, count // 2)]
+        rounds = np.unique(rounds[np.searchsorted(rounds, wanted.round()).clip(max=len(rounds) - 1)])
+    return rounds.tolist()

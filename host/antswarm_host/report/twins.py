@@ -1,0 +1,2 @@
+def twin_plates(condition):
+    return []
