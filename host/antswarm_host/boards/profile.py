@@ -2,6 +2,7 @@
 
 import difflib
 import functools
+import re
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -9,12 +10,13 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct
 
 from antswarm_host.boards.family import FAMILIES, Family
-from antswarm_host.boards.part import Part, read_part
+from antswarm_host.boards.part import Part, read_parts
 from antswarm_sim.errors import BadInput
 from antswarm_sim.settings import convert, read_toml
 
 PROFILES = Path(__file__).with_name("profiles")
 PARTS = ("board", "drive", "walls", "radio", "proximity", "lattice")
+MAX_NAME = 40  # a robot says it in its hello
 
 UsbId = Annotated[str, Meta(pattern="^[0-9A-Fa-f]{4}:[0-9A-Fa-f]{4}$")]
 Table = dict[str, Any]
@@ -42,7 +44,17 @@ class Profile(Struct, frozen=True, kw_only=True):
     identifies: bool  # whether that names the whole robot, and not only its processor
     usb: tuple[tuple[int, int], ...]  # vendor and product ids
     parts: dict[str, Part]
-    folder: Path | None  # where a user's own driver files are
+    path: Path | None  # of a user's own profile
+
+    @property
+    def folder(self) -> Path | None:
+        """Where a user's own driver files are."""
+        return self.path and self.path.parent
+
+    @property
+    def sensor(self) -> str:
+        """The part that counts."""
+        return next(name for name in ("lattice", "radio", "proximity") if name in self.parts)
 
     def fits(self, machine: str) -> bool:
         return fnmatchcase(machine, self.machine)
@@ -71,19 +83,19 @@ def _read(path: Path, folder: Path | None) -> Profile:
     settings = _with_base(read_toml(path))
     try:
         file = convert(settings, ProfileFile)
-        parts = {name: read_part(name, table, folder) for name in PARTS if (table := getattr(file, name))}
+        parts = read_parts({name: table for name in PARTS if (table := getattr(file, name))}, folder)
         _check_parts(parts)
     except BadInput as error:
         raise BadInput(f"{path}: {error}") from None
     return Profile(
-        name=path.stem,
+        name=re.sub(r"[^\w-]", "-", path.stem, flags=re.ASCII)[:MAX_NAME],
         description=file.description,
         family=FAMILIES[file.family],
         machine=file.machine,
         identifies=file.identifies,
         usb=tuple((int(text[:4], 16), int(text[5:], 16)) for text in file.usb),
         parts=parts,
-        folder=folder,
+        path=path if folder else None,
     )
 
 

@@ -5,6 +5,7 @@ import time as real
 import model_wire as wire
 
 PERIOD = 1 << 30
+IDLE_NAP_MS = 5
 DOZE_MS = 100
 
 _start_us = real.ticks_us() - (PERIOD - 2000) * 1000
@@ -50,7 +51,7 @@ def sleep_ms(ms: int) -> None:
     global _polling
     if _polling and ms < DOZE_MS and not wire.setup["hurried"]:
         _polling = False
-        if wire.ready(_input, min(ms * ms, DOZE_MS)):
+        if wire.ready(_input, DOZE_MS if ms >= IDLE_NAP_MS else 2 * ms):
             wire.take_events()
     else:
         sleep_us(ms * 1000)

@@ -1,0 +1,33 @@
+"""The Arduino Alvik, through Arduino's own library. One object is its board, drive and wall sensor."""
+
+from arduino_alvik import ArduinoAlvik
+
+from antswarm_machine import Board
+
+
+class Alvik(Board):
+    def __init__(self) -> None:
+        super().__init__()
+        self.alvik = ArduinoAlvik()
+        self.alvik.brake()  # the base keeps its last speed when only the ESP32 resets
+        self.begun = self.alvik.is_on()
+        if self.begun:  # or `begin` would wait for the switch, and a docked robot would never answer
+            self.alvik.begin()
+
+    def wheels(self, left: int, right: int) -> None:
+        if (left or right) and not self.begun:
+            raise OSError("switch the Alvik on, then reset it")
+        self.alvik.set_wheels_speed(left, right, "%")
+
+    def distance_mm(self) -> "int | None":
+        nearest = None
+        for zone in self.alvik.get_distance("mm"):
+            if zone and (nearest is None or zone < nearest):
+                nearest = int(zone)
+        return nearest
+
+    def light(self, on: bool) -> None:
+        self.alvik.left_led.set_color(False, on, False)
+
+    def pressed(self) -> bool:
+        return self.alvik.get_touch_ok()

@@ -1,0 +1,47 @@
+"""Broadcasts over ESP-NOW, on MicroPython 1.21 or later."""
+
+import espnow
+import network
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+EVERY_MAC = b"\xff\xff\xff\xff\xff\xff"
+QUEUE_BYTES = 8192
+DROPPED = 4  # its place in stats()
+
+
+class Radio:
+    def __init__(self, channel: int, power: int) -> None:
+        """`power` is in dBm, from 2 to 20."""
+        network.WLAN(network.AP_IF).active(False)  # Wi-Fi keeps its state through a soft reset
+        station = network.WLAN(network.STA_IF)
+        station.active(False)
+        station.active(True)
+        station.config(channel=channel, txpower=power, pm=station.PM_NONE)
+        self.espnow = espnow.ESPNow()
+        self.espnow.active(False)
+        self.espnow.config(rxbuf=QUEUE_BYTES)
+        self.espnow.active(True)
+        self.espnow.add_peer(EVERY_MAC)
+        self.latest: "list[Any]" = [None, bytearray(espnow.MAX_DATA_LEN), 0, 0]  # sender, packet, RSSI, time
+        self.rssi = 0
+
+    def send(self, packet: "bytes | bytearray") -> None:
+        try:
+            self.espnow.send(EVERY_MAC, packet, False)
+        except OSError:  # the transmit buffers are full
+            pass
+
+    def receive(self) -> "bytearray | None":
+        try:
+            if self.espnow.recvinto(self.latest, 0):
+                self.rssi = self.latest[2]
+                return self.latest[1]
+        except ValueError:  # the queue was out of step, and has been emptied
+            pass
+        return None
+
+    def overflows(self) -> int:
+        return self.espnow.stats()[DROPPED]

@@ -1,0 +1,65 @@
+"""Any board with MicroPython's usual `machine` module, such as an ESP32 or an RP2040."""
+
+import select
+import sys
+import time
+from random import getrandbits
+
+from machine import Pin, unique_id
+
+from antswarm_sonar import echo_mm
+
+LONGEST_READ = 128
+
+
+class Board:
+    def __init__(
+        self, led: "int | None" = None, led_active_low: bool = False, button: "int | None" = None
+    ) -> None:
+        """The button connects its pin to ground."""
+        self.chip_id = unique_id()
+        self.noise = getrandbits(29)
+        self.clock = time
+        self.link = Console()
+        self.panel = self
+        self.store = open
+        self.print_exception = sys.print_exception
+        self.led = None if led is None else Pin(led, Pin.OUT, value=led_active_low)
+        self.led_active_low = led_active_low
+        self.button = None if button is None else Pin(button, Pin.IN, Pin.PULL_UP)
+
+    def light(self, on: bool) -> None:
+        if self.led:
+            self.led.value(bool(on) != self.led_active_low)
+
+    def pressed(self) -> bool:
+        return self.button is not None and not self.button.value()
+
+
+class Console:
+    def __init__(self) -> None:
+        self.poller = select.poll()
+        self.poller.register(sys.stdin, select.POLLIN)
+
+    def read(self) -> bytes:
+        data = b""
+        while len(data) < LONGEST_READ and self.has_byte():
+            data += sys.stdin.buffer.read(1)
+        return data
+
+    def has_byte(self) -> bool:
+        for _ in self.poller.ipoll(0):  # unlike `poll`, it allocates nothing
+            return True
+        return False
+
+    def write(self, data: bytes) -> None:
+        sys.stdout.buffer.write(data)
+
+
+class Sonar:
+    def __init__(self, trigger: int, echo: int) -> None:
+        self.set_trigger = Pin(trigger, Pin.OUT, value=0).value
+        self.echo = Pin(echo, Pin.IN, Pin.PULL_DOWN)
+
+    def distance_mm(self) -> "int | None":
+        return echo_mm(self.set_trigger, self.echo, self.echo.value())

@@ -1,0 +1,59 @@
+"""The micro:bit v2 itself: console, display, button A, radio, and a sonar on two of its pins."""
+
+import time
+from random import getrandbits
+from sys import print_exception
+
+import microbit
+import radio
+from machine import unique_id
+
+from antswarm_sonar import echo_mm
+
+LONGEST_PACKET = 250
+QUEUED_PACKETS = 8  # of that length; the queue is a pool of bytes, so many more beacons fit
+
+
+class Board:
+    def __init__(self) -> None:
+        self.chip_id = unique_id()
+        self.noise = getrandbits(29)
+        self.clock = time
+        self.link = microbit.uart
+        self.panel = self
+        self.store = open
+        self.print_exception = print_exception
+        self.pressed = microbit.button_a.is_pressed
+
+    def light(self, on: bool) -> None:
+        if on:
+            microbit.display.show(microbit.Image.SQUARE)
+        else:
+            microbit.display.clear()
+
+
+class Radio:
+    def __init__(self, channel: int, power: int) -> None:
+        radio.config(length=LONGEST_PACKET, queue=QUEUED_PACKETS, channel=channel, power=power)
+        radio.on()
+        self.send = radio.send_bytes
+        self.rssi = 0
+
+    def receive(self) -> "bytes | None":
+        received = radio.receive_full()
+        if received:
+            self.rssi = received[1]
+            return received[0]
+        return None
+
+    def overflows(self) -> int:
+        return -1  # a full queue drops packets without a count
+
+
+class Sonar:
+    def __init__(self, trigger: int, echo: int) -> None:
+        self.trigger = getattr(microbit, "pin%d" % trigger)
+        self.echo = getattr(microbit, "pin%d" % echo)
+
+    def distance_mm(self) -> "int | None":
+        return echo_mm(self.trigger.write_digital, self.echo, self.echo.read_digital())

@@ -1,0 +1,12 @@
+"""A virtual robot's place on the torus. Its `lattice` module is built into the virtual board."""
+
+import lattice
+
+
+class Lattice:
+    def __init__(self) -> None:
+        self.side = lattice.side
+        self.join = lattice.join
+        self.step = lattice.step
+        self.sense = lattice.sense
+        self.leave = lattice.leave

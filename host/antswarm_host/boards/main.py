@@ -1,0 +1,65 @@
+"""The text of a board's main.py, which wires the profile's drivers to the firmware."""
+
+from collections.abc import Iterable, Sequence
+
+from antswarm_host.boards.profile import Profile
+
+OPTIONAL_MODULES = ("remote", "share", "quorum", "button", "walks")  # by priority
+BODIES = {  # by the part that counts: class, arguments, and the modules that it can use
+    "lattice": ("LatticeBody", "lattice", ("share", "quorum", "button", "walks")),
+    "radio": ("RadioBody", "drive, {walls}, radio, KEY", ("remote", "share", "quorum", "button")),
+    "proximity": ("ProximityBody", "drive, {walls}, proximity", ("quorum",)),
+}
+
+
+def optional_modules(profile: Profile) -> list[str]:
+    return list(BODIES[profile.sensor][2])
+
+
+def parts_source(profile: Profile, names: Iterable[str]) -> str:
+    """Makes each part under its own name. Parts that have one driver are one object."""
+    lines, made = [], {}
+    for name in names:
+        part = profile.parts[name]
+        if (part.module, part.driver) in made:
+            lines.append(f"{name} = {made[part.module, part.driver]}")
+        else:
+            made[part.module, part.driver] = name
+            lines.append(f"from {part.module} import {part.driver}")
+            lines.append(f"{name} = {part.driver}({', '.join(map(repr, part.arguments))})")
+    return "\n".join(lines)
+
+
+def main_source(
+    profile: Profile,
+    modules: Sequence[str],
+    key: bytes,
+    firmware: str,
+    hooks: str | None = None,
+    gateway: bool = False,
+) -> str:
+    about = " ".join([firmware, profile.name, *modules, *(["hooks"] if hooks else [])])
+    # The drive is first, because making it stops the motors. A gateway's is left alone: it may have none.
+    if gateway:
+        return (
+            f"{parts_source(profile, ['board', 'radio'])}\n"
+            "from antswarm_gateway import Gateway\n"
+            f"Gateway(board, radio, {key!r}, {about!r}).run()\n"
+        )
+    parts = [name for name in ("drive", "board", "walls", profile.sensor) if name in profile.parts]
+    body, arguments, _ = BODIES[profile.sensor]
+    uses = {f"antswarm_use_{name}": f"use_{name}" for name in modules if name != "remote"}
+    uses |= {hooks: "attach"} if hooks else {}
+    lines = [
+        parts_source(profile, parts),
+        f"from antswarm_{profile.sensor}_body import {body}",
+        "from antswarm_robot import Robot",
+        *(f"from {module} import {function}" for module, function in uses.items()),
+        *(["from antswarm_remote import Remote"] if "remote" in modules else []),
+        f"KEY = {key!r}",
+        f"body = {body}({arguments.format(walls='walls' if 'walls' in parts else None)})",
+        f"robot = Robot(board, body, [{', '.join(uses.values())}], {about!r})",
+        *(["Remote(robot, KEY)"] if "remote" in modules else []),
+        "robot.run()\n",
+    ]
+    return "\n".join(lines)

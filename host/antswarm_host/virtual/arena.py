@@ -1,0 +1,71 @@
+"""The simulator's arena, in real time, under robots that drive themselves."""
+
+import asyncio
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from antswarm_host.boards.profile import Profile
+from antswarm_host.trials.settings import TrialSettings
+from antswarm_host.virtual.world import World
+from antswarm_sim.arena.presets import PRESETS
+from antswarm_sim.arena.scenario import ArenaScenario
+from antswarm_sim.errors import BadInput
+from antswarm_sim.settings import make_scenario
+
+STEP_MS = 20
+SIGHT_METRES = 0.5
+
+
+def arena_scenario(arena: str | Path, profile: Profile, robots: int, seed: int) -> ArenaScenario:
+    file = arena if Path(arena).suffix.lower() == ".toml" else None
+    preset = {"board": profile.name} if profile.name in PRESETS else {"sensor": _sensor(profile)}
+    size = None if file else str(arena)
+    scenario = make_scenario(file, arena=size, robots=robots, seed=seed, step_ms=STEP_MS, **preset)
+    if not isinstance(scenario, ArenaScenario):
+        raise BadInput(f"{arena} describes no arena")
+    if scenario.schedule:
+        raise BadInput(f"{arena} has a schedule, which a virtual fleet cannot follow; use its fault switches")
+    return scenario
+
+
+def _sensor(profile: Profile) -> str:
+    return "rssi" if profile.sensor == "radio" else "proximity"
+
+
+class Arena(World):
+    def __init__(self, scenario: ArenaScenario) -> None:
+        from antswarm_sim.arena.floor import Floor
+
+        super().__init__()
+        self.floor = Floor(scenario, sight=SIGHT_METRES)
+        self.floor.tick()  # compiles the physics before any robot depends on it
+        self.cruise = TrialSettings().speed / 100  # at which a body has its nominal speed
+        self.moving: set[int] = set()
+        self.simulated_until: float | None = None  # None while all stand still
+
+    def drive(self, robot: int, left: float, right: float) -> None:
+        self.floor.drive(robot, left / self.cruise, right / self.cruise)
+        (self.moving.add if left or right else self.moving.discard)(robot)
+        if self.moving and self.simulated_until is None:
+            self._tick(asyncio.get_running_loop().time())
+
+    def _tick(self, since: float) -> None:
+        loop, step = asyncio.get_running_loop(), STEP_MS / 1000
+        steps = int((loop.time() - since) / step)
+        self.floor.tick(steps)
+        self.simulated_until = since + steps * step if self.moving else None
+        if self.simulated_until is not None:
+            loop.call_at(self.simulated_until + step, self._tick, self.simulated_until)
+
+    def signals(self, sender: int) -> Iterable[int]:
+        return self.floor.rssi(sender).tolist()
+
+    def distance(self, robot: int) -> float | None:
+        return self.floor.sonar(robot)
+
+    def touching(self, robot: int) -> bool:
+        return self.floor.proximity(robot)
+
+    def positions(self) -> Any:
+        return self.floor.positions()
