@@ -1,10 +1,11 @@
 """A board at its raw REPL: what it is, and its files. Every transfer is checked on the board."""
 
 import base64
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import msgspec
 
+from antswarm_host.fleet.program import PART_PREFIX, Program
 from antswarm_host.fleet.repl import Garbled, RawRepl
 
 # Files are compared by their remainder: the micro:bit has no hashlib, but it has fast long integers.
@@ -59,16 +60,17 @@ class Device:
 
     def read(self, name: str) -> bytes:
         self.repl.run(f"f=open({name!r},'rb')")
-        data = bytearray()
+        pieces = []
         while piece := self.repl.evaluate(f"f.read({READ_BYTES})"):
-            data += piece
+            pieces.append(piece)
         self.repl.run("f.close()")
-        if not self.holds(name, data := bytes(data)):
+        if not self.holds(name, data := b"".join(pieces)):
             raise Garbled(f"{name} was damaged on its way from the board")
         return data
 
     def write(self, name: str, data: bytes, progress: Callable[[int], None] = lambda size: None) -> None:
         self.repl.run(f"f=open({name!r},'wb');w=f.write")
+        sizes: Iterator[int]
         if name.endswith(".mpy"):  # escaping would double it, and a board that takes these has binascii
             self.repl.run("from binascii import a2b_base64 as a")
             sizes = (size * 3 // 4 for size in self.repl.feed("w(a(%s))", base64.b64encode(data), step=4))
@@ -79,6 +81,15 @@ class Device:
         self.repl.run("f.close()")
         if not self.holds(name, data):
             raise Garbled(f"{name} was damaged on its way to the board")
+
+    def execute(self, program: Program) -> str:
+        """Run a linked program without storing it. Users' own modules must be on the board already."""
+        printed = ""
+        for name, text in program.files.items():
+            if name.startswith(PART_PREFIX) or name == "main.py":
+                lines = zip(text.split("\n"), program.origins[name], strict=True)
+                printed += self.repl.run("\n".join(line for line, origin in lines if origin))
+        return printed
 
     def remove(self, name: str) -> None:
         self.repl.run(f"os.remove({name!r})")

@@ -1,7 +1,5 @@
 """The label on each robot's sticker, by chip id."""
 
-import re
-
 import msgspec
 
 from antswarm_host.files import replacing
@@ -34,8 +32,6 @@ def read_labels() -> dict[str, str]:
 def set_label(robot_id: str, label: str) -> None:
     """Name a robot. An empty label forgets it."""
     robot_id, label = robot_id.strip().lower(), label.strip()
-    if not re.fullmatch("[0-9a-f]+", robot_id):
-        raise BadInput(f"{robot_id!r} is not a chip id; `antswarm fleet list` shows them")
     if len(label) > MAX_LABEL or not label.isprintable():
         raise BadInput(f"a label is at most {MAX_LABEL} printable characters")
     labels = {other: name for other, name in read_labels().items() if other != robot_id}

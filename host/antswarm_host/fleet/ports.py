@@ -84,10 +84,10 @@ def discover() -> list[UsbBoard]:
     return sorted(found, key=lambda board: (len(board.port), board.port))
 
 
-def usb_boards(ports: Sequence[str]) -> list[UsbBoard]:
+def usb_boards(ports: Sequence[str]) -> dict[str, UsbBoard]:
     """The discovered boards that are behind these ports, which may be links."""
-    devices = {os.path.realpath(path) for path in ports}
-    return [board for board in discover() if os.path.realpath(board.port) in devices]
+    boards = {os.path.realpath(board.port): board for board in discover()}
+    return {path: board for path in ports if (board := boards.get(os.path.realpath(path)))}
 
 
 def _kind(usb_id: tuple[int, int], usb_serial: str) -> str | None:

@@ -27,6 +27,9 @@ class Program(msgspec.Struct):
     names: dict[str, str]  # short to full; attributes start with a dot
     sizes: dict[str, int]  # bytes, by source module
 
+    def file_sizes(self) -> dict[str, int]:
+        return {name: len(text.encode()) for name, text in self.files.items()}
+
 
 class Bundle(msgspec.Struct):
     """It holds no swarm key."""
@@ -39,22 +42,22 @@ class Bundle(msgspec.Struct):
     format: int = FORMAT
 
 
-def remember(name: str, bundle: Bundle) -> None:
-    path = _path(name)
+def remember(bundle: Bundle) -> None:
+    path = _path(bundle.firmware)
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_suffix(f".{os.getpid()}.{threading.get_ident()}")
     draft.write_bytes(msgspec.json.encode(bundle))
     draft.replace(path)
 
 
-def recall(name: str) -> Bundle | None:
-    if not name.isalnum():  # it may be a robot's word
+def recall(firmware: str) -> Bundle | None:
+    if not firmware.isalnum():  # it may be a robot's word
         return None
     try:
-        return msgspec.json.decode(_path(name).read_bytes(), type=Bundle)
+        return msgspec.json.decode(_path(firmware).read_bytes(), type=Bundle)
     except (OSError, ValueError):
         return None
 
 
-def _path(name: str) -> Path:
-    return home("bundles", f"{name}.json")
+def _path(firmware: str) -> Path:
+    return home("bundles", f"{firmware}.json")

@@ -21,6 +21,7 @@ RAW_BANNER = b"raw REPL; CTRL-B to exit\r\n>"
 
 SMALLEST_RING = 64
 CONNECT_SECONDS = 10.0  # long enough for any board to boot
+BOOT_PY_SECONDS = 3.0
 KNOCK_SECONDS = 0.5
 REPLY_SECONDS = 10.0
 ROBOT_SECONDS = 180.0
@@ -100,7 +101,7 @@ class RawRepl:
         self.console.write(END)
         if self.console.until(b"soft reboot", REPLY_SECONDS) is None:
             raise Garbled("did not restart when asked")
-        if self.console.until(RAW_BANNER, CONNECT_SECONDS / 2) is None:
+        if self.console.until(RAW_BANNER, BOOT_PY_SECONDS) is None:
             self._knock()  # its boot.py never ends
         self.console.write(b"print('ready')" + END)
         if self.console.until(b"OKready", REPLY_SECONDS) is None:  # after the answers to spare knocks
@@ -141,7 +142,7 @@ class RawRepl:
         raise Garbled(f"answered {printed[:40]!r}")
 
     def feed(self, template: str, data: bytes, step: int = 1) -> Iterator[int]:
-        """Run `template` on one piece of `data` after another, each a multiple of `step`. Yields their sizes."""
+        """Run `template` on `data` in pieces, each a multiple of `step` long. Yields their sizes."""
         room = self.ring - len(template) - len("b''") - 1
         start = 0
         while start < len(data):

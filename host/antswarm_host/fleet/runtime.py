@@ -14,7 +14,7 @@ from typing import TypeVar
 
 from antswarm_host.fleet import drives, ports
 from antswarm_host.fleet.device import Device
-from antswarm_host.fleet.repl import END, RobotFailed
+from antswarm_host.fleet.repl import END, Console, RawRepl, RobotFailed
 from antswarm_sim.errors import BadInput
 
 MAX_BYTES = 64 << 20
@@ -37,7 +37,7 @@ class Runtime(ABC):
         self.turn = threading.Lock()  # held while a board is between ports
 
     def check_suits(self, port: str, device: Device | None) -> None:
-        kind = next((board.kind for board in ports.usb_boards([port])), "")
+        kind = board.kind if (board := ports.usb_boards([port]).get(port)) else ""
         if "Alvik" in kind or (device and "Arduino" in device.facts.machine):
             raise RobotFailed("is an Arduino, which takes MicroPython from Arduino's own installer only")
         if (device and device.facts.platform != self.platform) or (
@@ -58,7 +58,7 @@ class MicrobitHex(Runtime):
     platform, usb_kinds, magic = "microbit", ("micro:bit",), b":"
 
     def install(self, port: str, to_bootloader: Callable[[], None], cancel: threading.Event) -> str:
-        board = next(iter(ports.usb_boards([port])), None)
+        board = ports.usb_boards([port]).get(port)
         if not board:
             raise RobotFailed("is not a micro:bit on USB, so it has no MICROBIT drive")
 
@@ -161,8 +161,9 @@ def load_runtime(path: Path) -> Runtime:
     return kind(path, image)
 
 
-def enter_bootloader(device: Device) -> None:
-    device.repl.console.write(b"machine.bootloader()" + END)  # which never answers
+def enter_bootloader(console: Console) -> None:
+    RawRepl(console).enter()
+    console.write(b"import machine;machine.bootloader()" + END)  # which never answers
 
 
 def _copy(image: bytes, target: Path) -> None:

@@ -16,7 +16,7 @@ def explain(traceback: str, firmware: str) -> str:
 
 def in_source_terms(traceback: str, program: Program) -> str:
     def frame(found: re.Match[str]) -> str:
-        origins = program.origins.get(found["file"].lstrip("/"), [])
+        origins = program.origins.get(found["file"].rpartition("/")[2], [])
         index = int(found["line"]) - 1
         if not (0 <= index < len(origins) and (origin := origins[index])):
             return found[0]

@@ -101,10 +101,10 @@ class Crew(Generic[R]):
         return self.reports
 
     @contextmanager
-    def visit(self, report: Report, hello_seconds: float = HELLO_SECONDS) -> Iterator[Visit]:
+    def visit(self, report: Report, hello_seconds: float | None = None) -> Iterator[Visit]:
         with open_port(report.port, READ_SECONDS) as port:
             port.write_timeout = WRITE_SECONDS
-            yield Visit(Console(port, self.cancel), report, hello_seconds)
+            yield Visit(Console(port, self.cancel), report, hello_seconds or HELLO_SECONDS)
 
     def _serve(self, report: R) -> None:
         try:

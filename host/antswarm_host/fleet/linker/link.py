@@ -52,7 +52,8 @@ def link(main: str, folders: Sequence[Path] = ()) -> Program:
     script = [(s, set(names_in(s.node))) for s in statements if s.module == "main"]
     spellings = shorten([statement.node for statement in statements])
 
-    parts, part_of = [_Text()], {}
+    parts = [_Text()]
+    part_of: dict[str, int] = {}
     for group, symbols in zip(library, defined, strict=True):
         text = printer.print(group)
         if parts[-1].lines and len(parts[-1]) + len(text) > PART_BYTES:

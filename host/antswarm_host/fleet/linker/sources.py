@@ -34,7 +34,7 @@ def read_program(main: str, folders: Sequence[Path]) -> list[Module]:
         for name in _imported(module):
             if name not in seen:
                 seen.add(name)
-                if path := _find(name, folders):
+                if path := _find(name, folders if is_ours(name) or not is_ours(module.name) else ()):
                     yield from with_imports(Module(name, parse_file(path)))
                 elif is_ours(name):
                     raise BadInput(f"{module.name}.py imports {name}, which is no part of the firmware")
@@ -50,6 +50,8 @@ def parse_file(path: Path) -> ast.Module:
         return _Strip().visit(ast.parse(path.read_bytes()))
     except OSError as error:
         raise BadInput(f"cannot read {path}: {error.strerror}") from None
+    except RecursionError:
+        raise BadInput(f"{path} is nested too deeply for a robot") from None
     except SyntaxError as error:
         raise BadInput(f"{path}, line {error.lineno or 1}: {error.msg}") from None
 

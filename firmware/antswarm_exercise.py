@@ -1,0 +1,66 @@
+"""Tries each part of a robot, for `antswarm fleet check` and `identify`. It is run from RAM, never stored."""
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from antswarm_hardware import Board, Drive, Proximity, Radio, Ranger
+
+CALL = b"\xa4check"
+LISTEN_MS = 4000
+CALL_EVERY_MS = 100
+TWITCH_MS = 300
+TWITCH_PERCENT = 50
+PINGS = 5
+PING_EVERY_MS = 60
+BLINK_MS = 250
+
+
+def try_board(board: "Board", blinks: int = 2) -> bool:
+    """Blink. True if the button is down."""
+    for flip in range(2 * blinks):
+        board.panel.light(flip % 2 == 0)
+        wait(board, BLINK_MS)
+    return board.panel.pressed()
+
+
+def try_drive(board: "Board", drive: "Drive") -> None:
+    """The left wheel forward and back, then the right."""
+    try:
+        for left, right in ((1, 0), (-1, 0), (0, 1), (0, -1)):
+            drive.wheels(left * TWITCH_PERCENT, right * TWITCH_PERCENT)
+            wait(board, TWITCH_MS)
+    finally:
+        drive.wheels(0, 0)
+
+
+def try_walls(board: "Board", ranger: "Ranger") -> "list[int | None]":
+    distances = []
+    for _ in range(PINGS):
+        distances.append(ranger.distance_mm())
+        wait(board, PING_EVERY_MS)
+    return distances
+
+
+def try_proximity(board: "Board", proximity: "Proximity") -> bool:
+    return proximity.touching()
+
+
+def try_radio(board: "Board", radio: "Radio") -> "dict[bytes, int]":
+    """Call and listen, while the others do too. Gives the RSSI of each chip id heard."""
+    heard = {}
+    for call in range(LISTEN_MS // CALL_EVERY_MS):
+        radio.send(CALL + board.chip_id)
+        wait(board, CALL_EVERY_MS - (board.noise >> call % 24 & 31))  # two robots must not keep colliding
+        for _ in range(256):
+            packet = radio.receive()
+            if packet is None:
+                break
+            if bytes(packet).startswith(CALL):
+                heard[bytes(packet[len(CALL) :])] = radio.rssi
+    return heard
+
+
+def wait(board: "Board", ms: int) -> None:
+    """A clock's sleep may end early."""
+    start = board.clock.ticks_ms()
+    while board.clock.ticks_diff(board.clock.ticks_ms(), start) < ms:
+        board.clock.sleep_ms(10)

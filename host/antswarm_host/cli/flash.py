@@ -1,0 +1,154 @@
+"""`antswarm flash` and `antswarm build`."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, TextIO
+
+import typer
+
+from antswarm_host.cli.fleet import Board, Ignore, Ports, name_of
+from antswarm_host.cli.output import Json, print_json, print_table, printable, table
+
+if TYPE_CHECKING:
+    from antswarm_host.fleet.bundle import Choice
+    from antswarm_host.fleet.flash import Flashed
+
+app = typer.Typer()
+
+With = Annotated[list[str] | None, typer.Option("--with", metavar="MODULE", help="A module that must go in.")]
+Without = Annotated[
+    list[str] | None, typer.Option("--without", metavar="MODULE", help="A module to leave out.")
+]
+Hooks = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Your own code, which defines attach(trial).")
+]
+Gateway = Annotated[bool, typer.Option("--gateway", help="Make the board the swarm's radio gateway.")]
+BAR_WIDTH = 20
+
+
+@app.command()
+def flash(
+    ports: Ports = None,
+    board: Board = None,
+    with_modules: With = None,
+    without_modules: Without = None,
+    hooks: Hooks = None,
+    gateway: Gateway = False,
+    runtime: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Install MicroPython first: a .hex, .uf2 or .bin.")
+    ] = None,
+    watch: Annotated[bool, typer.Option("--watch", help="Flash boards as they are plugged in.")] = False,
+    ignore: Ignore = None,
+    json: Json = False,
+) -> int:
+    """Install the firmware on every board at once, and verify it."""
+    from antswarm_host.fleet.flash import flash, flash_as_plugged
+
+    choice = _choice(with_modules, without_modules, hooks, gateway)
+    if watch:
+        print("Plug boards in; Ctrl-C ends.", file=sys.stderr)
+    with _display(sys.stderr if json else sys.stdout) as show:
+        call = flash_as_plugged if watch else flash
+        reports = call(ports or (), board, choice, runtime=runtime, ignore=ignore or (), watch=show)
+        show(reports)
+    # A board that failed, and was plugged in again, counts as it ended.
+    latest = {report.id or report.port: report for report in reports}.values() if watch else reports
+    failed = [report for report in latest if report.stage != "ready"]
+    if json:
+        print_json({"robots": reports, "ready": len(latest) - len(failed), "failed": len(failed)})
+    else:
+        print(f"{len(latest) - len(failed)} of {len(latest)} ready")
+    if left_out := sorted({name for report in reports for name in report.left_out}):
+        print(f"No room for: {', '.join(left_out)}. Choose with --with and --without.", file=sys.stderr)
+    if failed:
+        print(f"antswarm: failed: {printable(', '.join(map(name_of, failed)))}", file=sys.stderr)
+    return int(bool(failed))
+
+
+@app.command()
+def build(
+    board: Annotated[str, typer.Option(metavar="NAME", help="A micro:bit profile, or your own .toml.")],
+    hex: Annotated[Path, typer.Option(metavar="FILE", help="The file to write.")] = Path("antswarm.hex"),
+    with_modules: With = None,
+    without_modules: Without = None,
+    hooks: Hooks = None,
+    gateway: Gateway = False,
+    json: Json = False,
+) -> None:
+    """Write a drag-and-drop micro:bit hex with the firmware inside."""
+    from antswarm_host.fleet.build import build_hex
+    from antswarm_host.fleet.bundle import free_on_microbit
+
+    bundle = build_hex(hex, board, _choice(with_modules, without_modules, hooks, gateway))
+    free = free_on_microbit(bundle.program.file_sizes())
+    summary = {
+        "hex": hex,
+        "firmware": bundle.firmware,
+        "modules": bundle.modules,
+        "left_out": bundle.left_out,
+    }
+    if json:
+        print_json(summary | {"bytes": bundle.program.sizes, "free_bytes": free})
+        return
+    print_table(("source", "bytes"), sorted(bundle.program.sizes.items(), key=lambda item: -item[1]))
+    print(f"Wrote {printable(str(hex))}: firmware {bundle.firmware}, {free:,} bytes to spare.")
+    if bundle.left_out:
+        print(f"No room for: {', '.join(bundle.left_out)}. Choose with --with and --without.")
+
+
+def _choice(
+    wanted: list[str] | None, unwanted: list[str] | None, hooks: Path | None, gateway: bool
+) -> "Choice":
+    from antswarm_host.fleet.bundle import Choice
+
+    def names(options: list[str] | None) -> list[str]:
+        return [name for option in options or () for name in option.lower().replace(",", " ").split()]
+
+    return Choice(names(wanted), names(unwanted), hooks, gateway)
+
+
+@contextmanager
+def _display(results: TextIO) -> Iterator[Callable[[list["Flashed"]], None]]:
+    """A line for each board as it ends. Below those, on a terminal, a bar for each that has not."""
+    from rich.console import Console
+    from rich.live import Live
+
+    told: set[int] = set()
+
+    def show(reports: list["Flashed"]) -> None:
+        ended = [i for i, report in enumerate(reports) if report.done and i not in told]
+        told.update(ended)
+        if ended:
+            live.stop()
+            print(
+                *(printable(line) for i in ended for line in _outcome(reports[i])),
+                sep="\n",
+                file=results,
+                flush=True,
+            )
+        if sys.stderr.isatty():
+            rows = [(name_of(r), r.stage, _bar(r.progress)) for r in reports if not r.done]
+            live.start()
+            live.update(table(("robot", "stage", "written"), rows) if rows else "", refresh=True)
+
+    live = Live(console=Console(stderr=True), auto_refresh=False, transient=True)
+    try:
+        yield show
+    finally:
+        live.stop()
+
+
+def _bar(share: float) -> str:
+    return f"{'#' * round(share * BAR_WIDTH):.<{BAR_WIDTH}} {share:.0%}"
+
+
+def _outcome(report: "Flashed") -> Iterator[str]:
+    if report.error:
+        yield f"{name_of(report)} FAILED: {report.error}"
+    else:
+        work = f"wrote {len(report.written)} files" if report.written else "already up to date"
+        yield f"{name_of(report)} ready: {report.board} {report.firmware}, {work}"
+    yield from (f"  your file is saved as {path}" for path in report.saved)
+    yield from (f"  {line}" for line in (report.traceback or "").splitlines())

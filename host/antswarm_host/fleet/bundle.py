@@ -1,0 +1,140 @@
+"""What goes on one kind of board: the choice of modules, whether it fits, and the files themselves."""
+
+import hashlib
+import keyword
+import subprocess
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import mpy_cross
+
+from antswarm_host.boards.family import FLAT_CHUNK_BYTES, FLAT_CHUNKS, flat_chunks
+from antswarm_host.boards.main import OPTIONAL_MODULES, main_source, optional_modules
+from antswarm_host.boards.profile import Profile
+from antswarm_host.fleet.home import KEY_BYTES
+from antswarm_host.fleet.linker.link import link
+from antswarm_host.fleet.linker.sources import is_ours, parse_file
+from antswarm_host.fleet.linker.symbols import bound_by
+from antswarm_host.fleet.program import PART_PREFIX, Bundle, Program
+from antswarm_record import RECORD_BYTES
+from antswarm_sim.errors import BadInput
+
+CHECKPOINTS = ("trial0", "trial1")
+MPY_VERSION = 6  # MicroPython 1.19 and later
+HASH_DIGITS = 12
+# Stand-ins that are as long as the real ones can be.
+BLANK_KEY = b"\x01" * KEY_BYTES
+BLANK_HASH = "?" * HASH_DIGITS
+
+
+@dataclass(frozen=True)
+class Choice:
+    """What the user wants on top of the board's profile."""
+
+    with_modules: Sequence[str] = ()
+    without_modules: Sequence[str] = ()
+    hooks: Path | None = None
+    gateway: bool = False
+
+    def __post_init__(self) -> None:
+        for name in (*self.with_modules, *self.without_modules):
+            if name not in OPTIONAL_MODULES:
+                raise BadInput(f"there is no module {name!r}; choose from {', '.join(OPTIONAL_MODULES)}")
+            if name in self.with_modules and name in self.without_modules:
+                raise BadInput(f"{name} is both asked for and left out")
+        if self.gateway and (self.with_modules or self.hooks):
+            raise BadInput("a gateway takes neither modules nor hooks")
+        if self.hooks:
+            _check_hooks(Path(self.hooks))
+
+
+def make_bundle(profile: Profile, choice: Choice) -> Bundle:
+    """The modules that were asked for, and as many others as fit, in their order of priority."""
+    if choice.gateway and "radio" not in profile.parts:
+        raise BadInput(f"{profile.name} has no radio, so it cannot be a gateway")
+    offered = [] if choice.gateway else optional_modules(profile)
+    for name in choice.with_modules:
+        if name not in offered:
+            raise BadInput(f"{profile.name} has no use for {name}; it takes {', '.join(offered)}")
+    wanted = [name for name in offered if name not in choice.without_modules]
+
+    def attempt(modules: set[str]) -> Program:
+        return _link(profile, choice, [name for name in wanted if name in modules])
+
+    chosen = set(wanted)
+    program = attempt(chosen)
+    if _excess(profile, program) > 0:
+        chosen = set(choice.with_modules)
+        program = attempt(chosen)
+        if (excess := _excess(profile, program)) > 0:
+            extras = [*choice.with_modules, *(n for n in program.files if not _is_linked(n))]
+            raise BadInput(
+                f"{profile.name} with {', '.join(extras)} is {excess:,} bytes too big for its board"
+            )
+        for name in wanted:
+            if name not in chosen and _excess(profile, larger := attempt(chosen | {name})) <= 0:
+                chosen, program = chosen | {name}, larger
+    firmware = hashlib.sha256(repr(program.files).encode()).hexdigest()[:HASH_DIGITS]
+    program.files["main.py"] = program.files["main.py"].replace(BLANK_HASH, firmware)
+    return Bundle(
+        firmware=firmware,
+        board=str((profile.folder / f"{profile.name}.toml").resolve()) if profile.folder else profile.name,
+        modules=[name for name in wanted if name in chosen],
+        left_out=[name for name in wanted if name not in chosen],
+        program=program,
+    )
+
+
+def files_of(bundle: Bundle, key: bytes, mpy: bool = False) -> dict[str, bytes]:
+    """The files for a board, with main.py last."""
+    files = {}
+    for name, text in bundle.program.files.items():
+        if name == "main.py":
+            files[name] = text.replace(repr(BLANK_KEY), repr(key)).encode()
+        elif mpy and name.startswith(PART_PREFIX):
+            files[name.removesuffix(".py") + ".mpy"] = _compile(name, text)
+        else:
+            files[name] = text.encode()
+    return files
+
+
+def free_on_microbit(sizes: Mapping[str, int]) -> int:
+    """The bytes that these files and two checkpoints leave. Negative if they do not fit."""
+    with_checkpoints = {**sizes, **dict.fromkeys(CHECKPOINTS, RECORD_BYTES)}
+    return (FLAT_CHUNKS - sum(flat_chunks(*file) for file in with_checkpoints.items())) * FLAT_CHUNK_BYTES
+
+
+def _excess(profile: Profile, program: Program) -> int:
+    if profile.family.filesystem != "flat":  # the others hold a megabyte or more
+        return 0
+    return -free_on_microbit(program.file_sizes())
+
+
+def _is_linked(name: str) -> bool:
+    return name == "main.py" or name.startswith(PART_PREFIX)
+
+
+def _link(profile: Profile, choice: Choice, modules: list[str]) -> Program:
+    hooks = Path(choice.hooks) if choice.hooks else None
+    main = main_source(profile, modules, BLANK_KEY, BLANK_HASH, hooks and hooks.stem, choice.gateway)
+    return link(main, [folder for folder in (hooks and hooks.parent, profile.folder) if folder])
+
+
+def _check_hooks(path: Path) -> None:
+    name = path.stem
+    importable = (
+        path.suffix == ".py" and name.isascii() and name.isidentifier() and not keyword.iskeyword(name)
+    )
+    if not importable or name in ("main", "boot") or is_ours(name):
+        raise BadInput(f"a robot cannot import {path.name}; give it a name like my_hooks.py")
+    if "attach" not in bound_by(parse_file(path).body):
+        raise BadInput(f"{path} must define attach(trial)")
+
+
+def _compile(name: str, text: str) -> bytes:
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, name).write_bytes(text.encode())
+        subprocess.run([mpy_cross.mpy_cross, name], cwd=folder, check=True)
+        return Path(folder, name).with_suffix(".mpy").read_bytes()

@@ -1,0 +1,237 @@
+"""Flashing a fleet: every board at once, each verified and heard from before it counts as done."""
+
+import re
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from antswarm_host.boards.main import parts_source
+from antswarm_host.boards.profile import Profile, load_profile
+from antswarm_host.fleet.bundle import CHECKPOINTS, MPY_VERSION, Choice, files_of, make_bundle
+from antswarm_host.fleet.device import Device
+from antswarm_host.fleet.home import swarm_key
+from antswarm_host.fleet.install import Files, back_up, install, our_files
+from antswarm_host.fleet.linker.link import link
+from antswarm_host.fleet.linker.sources import is_ours
+from antswarm_host.fleet.ports import present_ports, usb_boards
+from antswarm_host.fleet.program import Bundle, recall, remember
+from antswarm_host.fleet.recognise import MICROBIT_V1, NeedsBoard, profile_for
+from antswarm_host.fleet.repl import Console, DeviceError, Garbled, NoRepl, RobotFailed
+from antswarm_host.fleet.runtime import Runtime, enter_bootloader, load_runtime
+from antswarm_host.fleet.tracebacks import in_source_terms
+from antswarm_host.fleet.visit import WATCH_SECONDS, Crew, Report, Visit, usable_ports
+from antswarm_host.trials.hello import ask_hello
+from antswarm_sim.errors import BadInput
+from antswarm_wire import VERSION
+
+ATTEMPTS = 3
+BOOT_SECONDS = 15.0
+SETTLE_SECONDS = 1.0  # before opening a port that has just appeared, and may not have its permissions yet
+TRACEBACK = re.compile(rb"Traceback \(most recent call last\):\r?\n( .*\n)*\S.*\n")
+
+
+@dataclass
+class Flashed(Report):
+    stage: str = "connecting"
+    progress: float = 0.0  # of writing
+    board: str | None = None
+    firmware: str | None = None
+    modules: list[str] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)  # modules for which there was no room
+    written: list[str] = field(default_factory=list)
+    saved: list[Path] = field(default_factory=list)  # the user's files, now on this computer
+    traceback: str | None = None
+    needs_board: bool = False
+
+
+Watcher = Callable[[list[Flashed]], None]
+
+
+def flash(
+    ports: Sequence[str] = (),
+    board: str | Path | None = None,
+    choice: Choice | None = None,
+    *,
+    runtime: Path | str | None = None,
+    ignore: Sequence[str] = (),
+    watch: Watcher | None = None,
+) -> list[Flashed]:
+    """Flash these ports, or every board on USB. `watch` sees the reports ten times a second."""
+    job = _Job(board, choice or Choice(), runtime, named=bool(ports))
+    blank = job.runtime.waiting_drives() if job.runtime and not ports else []
+    targets = blank + (present_ports((), ignore) if blank else usable_ports(ports, ignore))
+    if job.choice.gateway and not ports and len(targets) > 1:
+        raise BadInput(f"{len(targets)} boards are plugged in; name the port of the one to be the gateway")
+    with Crew(job.work) as crew:
+        for port in targets:
+            crew.start(Flashed(port))
+        reports = crew.finish(watch)
+    if all(report.needs_board for report in reports):
+        raise BadInput(f"{reports[0].port} {reports[0].error}")
+    return reports
+
+
+def flash_as_plugged(
+    ports: Sequence[str] = (),
+    board: str | Path | None = None,
+    choice: Choice | None = None,
+    *,
+    runtime: Path | str | None = None,
+    ignore: Sequence[str] = (),
+    watch: Watcher | None = None,
+    until: Callable[[list[Flashed]], bool] = lambda reports: False,
+) -> list[Flashed]:
+    """Flash each board once whenever it is plugged in, until `until` says so or Ctrl-C is pressed."""
+    job = _Job(board, choice or Choice(), runtime, named=bool(ports))
+    if job.choice.gateway:
+        raise BadInput("a swarm has one gateway, so --gateway does not go with --watch")
+    plugged: list[Flashed] = []
+    with suppress(KeyboardInterrupt), Crew(job.work) as crew:
+        while not until(crew.reports):
+            if not (job.runtime and job.runtime.turn.locked()):
+                present = present_ports(ports, ignore) + (job.runtime.waiting_drives() if job.runtime else [])
+                plugged = [report for report in plugged if report.port in present or not report.done]
+                for port in sorted(set(present) - {report.port for report in plugged}):
+                    plugged.append(Flashed(port, stage="settling"))
+                    crew.start(plugged[-1])
+            if watch:
+                watch(crew.reports)
+            time.sleep(WATCH_SECONDS)
+    return crew.reports
+
+
+class _Job:
+    """What is the same for every board. All that can be refused is refused here, before any is touched."""
+
+    def __init__(
+        self, board: str | Path | None, choice: Choice, runtime: Path | str | None, named: bool
+    ) -> None:
+        self.profile = load_profile(board) if board else None
+        self.choice = choice
+        self.runtime = load_runtime(Path(runtime)) if runtime else None
+        self.named = named
+        self._prepared: dict[tuple[str, bool, bool], tuple[Bundle, Files]] = {}
+        self._bundles: dict[tuple[str, bool], Bundle] = {}
+        self._preparing = threading.Lock()
+        if self.profile:
+            self._bundles[self.profile.name, choice.gateway] = make_bundle(self.profile, choice)
+            if self.runtime and self.runtime.platform != self.profile.family.platform:
+                raise BadInput(f"{self.runtime.path} is not a runtime for {self.profile.name}")
+        self.key = swarm_key()
+
+    def work(self, crew: Crew[Flashed], report: Flashed) -> None:
+        if report.stage == "settling":
+            crew.cancel.wait(SETTLE_SECONDS)
+        if any(board.kind == "micro:bit v1" for board in usb_boards([report.port]).values()):
+            raise RobotFailed(MICROBIT_V1)
+        if self.runtime:
+            self._install_runtime(self.runtime, crew, report)
+        for attempts_left in reversed(range(ATTEMPTS)):
+            report.stage = "connecting"
+            try:
+                with crew.visit(report) as visit:
+                    return self._install_firmware(visit, report)
+            except NeedsBoard:
+                report.needs_board = not self.runtime
+                raise
+            except Garbled:
+                if not attempts_left:
+                    raise
+
+    def _install_firmware(self, visit: Visit, report: Flashed) -> None:
+        # A gateway that merely happens to be plugged in stays one.
+        gateway = self.choice.gateway or bool(not self.named and visit.hello and visit.hello.is_gateway)
+        with visit.device() as device:
+            profile = profile_for(device.facts, self.profile, ("board", "radio") if gateway else None)
+            device.repl.ring = profile.family.receive_ring
+            if gateway:
+                _check_holds_no_result(visit, device)
+            elif not visit.hello:
+                _stop_chassis(device, profile)
+            mpy = profile.family.imports_mpy and device.facts.mpy_version == MPY_VERSION
+            bundle, files = self._prepare(profile, gateway, mpy)
+            report.board, report.firmware = profile.name, bundle.firmware
+            report.modules, report.left_out = bundle.modules, bundle.left_out
+            report.stage = "writing"
+            previous = self._previous_files(visit)
+            report.written += install(
+                device, files, previous, report.saved, lambda share: setattr(report, "progress", share)
+            )
+        report.stage = "restarting"
+        _await_hello(visit.console, bundle, report)
+        report.stage = "ready"
+
+    def _prepare(self, profile: Profile, gateway: bool, mpy: bool) -> tuple[Bundle, Files]:
+        with self._preparing:
+            kind = profile.name, gateway
+            if kind not in self._bundles:
+                self._bundles[kind] = make_bundle(profile, Choice(gateway=True) if gateway else self.choice)
+            if (*kind, mpy) not in self._prepared:
+                bundle = self._bundles[kind]
+                remember(bundle)
+                self._prepared[*kind, mpy] = bundle, files_of(bundle, self.key, mpy)
+            return self._prepared[*kind, mpy]
+
+    def _previous_files(self, visit: Visit) -> Files:
+        bundle = visit.hello and recall(visit.hello.firmware)
+        return files_of(bundle, self.key) if bundle else {}
+
+    def _install_runtime(self, runtime: Runtime, crew: Crew[Flashed], report: Flashed) -> None:
+        """A runtime may erase the board, so what is on it is seen to first."""
+        if not Path(report.port).is_dir():
+            with crew.visit(report) as visit:
+                try:
+                    with visit.device() as device:
+                        if "nRF51" in device.facts.machine:
+                            raise RobotFailed(MICROBIT_V1)
+                        runtime.check_suits(report.port, device)
+                        _check_holds_no_result(visit, device)
+                        names = [name for name in device.names() if name not in CHECKPOINTS]
+                        ours = our_files(device, names, self._previous_files(visit))
+                        report.saved += back_up(device, [name for name in names if name not in ours])
+                except NoRepl:
+                    if visit.hello:
+                        raise
+                    runtime.check_suits(report.port, None)
+
+        def to_bootloader() -> None:
+            with crew.visit(report) as visit:
+                enter_bootloader(visit.console)
+
+        report.stage = "runtime"
+        report.port = runtime.install(report.port, to_bootloader, crew.cancel)
+        crew.cancel.wait(SETTLE_SECONDS)
+
+
+def _check_holds_no_result(visit: Visit, device: Device) -> None:
+    if visit.hello and visit.hello.protocol == VERSION:
+        if visit.hello.holds_result:
+            raise RobotFailed("holds a result that has not been collected; run `antswarm collect` first")
+    elif set(CHECKPOINTS) & set(device.names()):
+        raise RobotFailed(
+            "may hold an uncollected result; flash it as a robot, without --runtime, and collect"
+        )
+
+
+def _stop_chassis(device: Device, profile: Profile) -> None:
+    """An I2C chassis keeps the speed that the interrupted program gave it, even through a reset."""
+    drive = profile.parts.get("drive")
+    if device.facts.platform == "microbit" and drive and is_ours(drive.module):
+        with suppress(DeviceError):  # it is switched off
+            device.execute(link(parts_source(profile, ["drive"])))
+
+
+def _await_hello(console: Console, bundle: Bundle, report: Flashed) -> None:
+    deadline = time.monotonic() + BOOT_SECONDS
+    while not (hello := ask_hello(console, seconds=0.5)):
+        if found := TRACEBACK.search(console.heard.rpartition(b"soft reboot")[2]):
+            text = found[0].decode(errors="replace").replace("\r", "").strip()
+            report.traceback = in_source_terms(text, bundle.program)
+            raise RobotFailed(f"has its files, but fails as it starts: {report.traceback.splitlines()[-1]}")
+        if time.monotonic() > deadline:
+            raise RobotFailed("has its files, but does not say hello; is its power switch on?")
+    if (hello.id, hello.firmware) != (report.id, bundle.firmware):
+        raise RobotFailed(f"restarted as robot {hello.id} with firmware {hello.firmware}")

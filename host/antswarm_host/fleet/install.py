@@ -1,0 +1,85 @@
+"""Brings one board's files into line with a bundle, in an order that is safe to cut short at any point.
+
+main.py goes first and comes back last, so a board with only part of the firmware runs none of it.
+Checkpoints are never touched, and anything else that is not ours is saved before it is replaced.
+"""
+
+import os
+import re
+import time
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from urllib.parse import quote
+
+from antswarm_host.fleet.bundle import CHECKPOINTS, free_on_microbit
+from antswarm_host.fleet.device import Device, digest
+from antswarm_host.fleet.home import home
+from antswarm_host.fleet.program import PART_PREFIX
+from antswarm_host.fleet.repl import RobotFailed
+
+Files = Mapping[str, bytes]
+PART_NAME = re.compile(PART_PREFIX + r"\d+\.m?py")
+
+
+def install(
+    device: Device, files: Files, previous: Files, saved: list[Path], progress: Callable[[float], None]
+) -> list[str]:
+    """Returns the names written. `previous` is what we last put there, if known; backups join `saved`."""
+    present = device.names()
+    ours = our_files(device, present, previous)
+    stale = [name for name in ours if name not in files]
+    changed = [name for name, data in files.items() if not (name in present and device.holds(name, data))]
+    if not (changed or stale):
+        return []
+    changed = [name for name in files if name in changed or name == "main.py"]
+    if device.facts.platform == "microbit":
+        _check_room(device, files, [name for name in present if name not in (*files, *ours, *CHECKPOINTS)])
+    replaced = [name for name in reversed(changed) if name in present]
+    saved += back_up(device, [name for name in replaced if name not in ours])
+    for name in replaced + stale:
+        device.remove(name)
+    total, sent = sum(len(files[name]) for name in changed), 0
+
+    def count(size: int) -> None:
+        nonlocal sent
+        sent += size
+        progress(min(1, sent / total))
+
+    for name in changed:
+        device.write(name, files[name], count)
+    return changed
+
+
+def our_files(device: Device, present: Iterable[str], previous: Files) -> list[str]:
+    return [
+        name
+        for name in present
+        if PART_NAME.fullmatch(name) or (name in previous and device.holds(name, previous[name]))
+    ]
+
+
+def back_up(device: Device, names: Iterable[str]) -> list[Path]:
+    """Copy files to this computer's disk, each to a new path."""
+    paths = []
+    folder = home("backups", device.facts.id)
+    for name in names:
+        data = device.read(name)
+        folder.mkdir(parents=True, exist_ok=True)
+        path = (
+            folder / f"{time.strftime('%Y%m%d-%H%M%S')}-{digest(data) % 0x10000:04x}-{quote(name, safe='')}"
+        )
+        with path.open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        paths.append(path)
+    return paths
+
+
+def _check_room(device: Device, files: Files, others: list[str]) -> None:
+    sizes = {name: device.size(name) for name in others} | {name: len(data) for name, data in files.items()}
+    if (free := free_on_microbit(sizes)) < 0:
+        raise RobotFailed(
+            f"lacks {-free:,} bytes because of your own files ({', '.join(others)}); "
+            "remove some, or leave modules out with --without"
+        )

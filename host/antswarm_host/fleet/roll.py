@@ -1,0 +1,76 @@
+"""The roll call: which robots are plugged in, and what they are called. No robot is disturbed."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from antswarm_host.fleet.labels import read_labels, set_label
+from antswarm_host.fleet.ports import choose_ports, present_ports, usb_boards
+from antswarm_host.fleet.visit import Crew, Report, on_each, usable_ports
+from antswarm_sim.errors import BadInput
+from antswarm_wire import VERSION
+
+ANSWER_SECONDS = 0.5
+
+
+@dataclass
+class Listed(Report):
+    usb: str | None = None
+    board: str | None = None
+    firmware: str | None = None
+    modules: list[str] = field(default_factory=list)
+    state: str | None = None  # None if antswarm's firmware did not answer
+
+
+def list_fleet(ports: Sequence[str] = (), ignore: Sequence[str] = ()) -> list[Listed]:
+    chosen = choose_ports(ports, ignore) if ports else present_ports((), ignore)
+    kinds = usb_boards(chosen)
+    return on_each([Listed(port, usb=kinds[port].kind if port in kinds else None) for port in chosen], _ask)
+
+
+def _ask(crew: Crew[Listed], report: Listed) -> None:
+    with crew.visit(report, ANSWER_SECONDS) as visit:
+        if not (hello := visit.hello):
+            return
+        if hello.protocol != VERSION:
+            report.state = f"protocol {hello.protocol}"
+            return
+        report.board, report.firmware, report.modules = hello.board, hello.firmware, list(hello.modules)
+        report.state = "gateway" if hello.is_gateway else hello.state_name
+
+
+def name_robot(robot: str, label: str) -> str:
+    """Label a robot, given by its port, its chip id or its present label. Returns its chip id."""
+    robot_id = id_of(robot)
+    if present_ports([robot]):
+        (report,) = on_each([Report(port) for port in usable_ports([robot], ())[:1]], _read_id)
+        if not report.id:
+            raise BadInput(f"{robot} {report.error}")
+        robot_id = report.id
+    elif not re.fullmatch("[0-9a-f]+", robot_id):
+        raise BadInput(f"{robot} is not a port, a label or a chip id; `antswarm fleet list` shows them")
+    set_label(robot_id, label)
+    return robot_id
+
+
+def id_of(robot: str) -> str:
+    """The chip id that has this label; otherwise `robot` is taken to be one."""
+    ids = {label.casefold(): robot_id for robot_id, label in read_labels().items()}
+    return ids.get(robot.strip().casefold(), robot.strip().lower())
+
+
+def port_of(robot: str, among: Sequence[str] = ()) -> str:
+    """The port of a robot given by port, chip id or label."""
+    if present_ports([robot]):
+        return robot
+    for listed in list_fleet(among):
+        if listed.id == id_of(robot):
+            return listed.port
+    raise BadInput(f"{robot} is not a port, nor a robot that is plugged in; see `antswarm fleet list`")
+
+
+def _read_id(crew: Crew[Report], report: Report) -> None:
+    with crew.visit(report) as visit:
+        if not visit.hello:
+            with visit.device():
+                pass
