@@ -20,7 +20,9 @@ def wake(enable: "int | None") -> None:
 
 
 class Drv8833:
-    def __init__(self, left: "tuple[int, int]", right: "tuple[int, int]", enable: "int | None" = None) -> None:
+    def __init__(
+        self, left: "tuple[int, int]", right: "tuple[int, int]", enable: "int | None" = None
+    ) -> None:
         """Each motor's IN1 and IN2; `enable` is nSLEEP."""
         self.left = pwm(left[0]), pwm(left[1])
         self.right = pwm(right[0]), pwm(right[1])

@@ -80,7 +80,9 @@ def _read_part(driver: str, settings: dict[str, Any], folder: Path | None) -> Pa
         try:
             arguments.append(values[key] if key in values else ast.literal_eval(defaults[key]))
         except ValueError:
-            raise BadInput(f"{name} needs a setting for {key}, since it has one for a later parameter") from None
+            raise BadInput(
+                f"{name} needs a setting for {key}, since it has one for a later parameter"
+            ) from None
     return Part(module, name, values, tuple(arguments))
 
 

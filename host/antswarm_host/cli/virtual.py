@@ -18,7 +18,9 @@ def virtual(
         Path | None, Option("--dir", metavar="DIR", help="Keep the boards' files and port paths here.")
     ] = None,
     board: Annotated[str | None, Option(metavar="NAME", help="A board's name, or a TOML profile.")] = None,
-    side: Annotated[int | None, Option(metavar="S", help="Of the torus (default: ten cells a robot).")] = None,
+    side: Annotated[
+        int | None, Option(metavar="S", help="Of the torus (default: ten cells a robot).")
+    ] = None,
     arena: Annotated[
         str | None, Option(metavar="WxH", help="Drive in an arena: metres, or a scenario file.")
     ] = None,

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from antswarm_host.boards.profile import Profile
-from antswarm_host.trials.settings import TrialSettings
+from antswarm_host.trials.design import CRUISE_PERCENT
 from antswarm_host.virtual.world import World
 from antswarm_sim.arena.presets import PRESETS
 from antswarm_sim.arena.scenario import ArenaScenario
@@ -15,6 +15,7 @@ from antswarm_sim.settings import make_scenario
 
 STEP_MS = 20
 SIGHT_METRES = 0.5
+CRUISE = CRUISE_PERCENT / 100  # at which a body has its nominal speed
 
 
 def arena_scenario(arena: str | Path, profile: Profile, robots: int, seed: int) -> ArenaScenario:
@@ -40,12 +41,11 @@ class Arena(World):
         super().__init__()
         self.floor = Floor(scenario, sight=SIGHT_METRES)
         self.floor.tick()  # compiles the physics before any robot depends on it
-        self.cruise = TrialSettings().speed / 100  # at which a body has its nominal speed
         self.moving: set[int] = set()
         self.simulated_until: float | None = None  # None while all stand still
 
     def drive(self, robot: int, left: float, right: float) -> None:
-        self.floor.drive(robot, left / self.cruise, right / self.cruise)
+        self.floor.drive(robot, left / CRUISE, right / CRUISE)
         (self.moving.add if left or right else self.moving.discard)(robot)
         if self.moving and self.simulated_until is None:
             self._tick(asyncio.get_running_loop().time())

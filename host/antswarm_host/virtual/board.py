@@ -39,7 +39,9 @@ def from_any_thread(method: Callable[Concatenate[Any, P], T]) -> Callable[Concat
 
 
 class VirtualBoard:
-    def __init__(self, chip: Chip, hardware: Hardware, port: Path, paced: bool, faults: Faults, seed: str) -> None:
+    def __init__(
+        self, chip: Chip, hardware: Hardware, port: Path, paced: bool, faults: Faults, seed: str
+    ) -> None:
         self.chip, self.hardware, self.faults = chip, hardware, faults
         self.id, self.port = chip.id, str(port)
         self.loop, self.thread = asyncio.get_running_loop(), threading.current_thread()

@@ -117,7 +117,9 @@ class VirtualFleet:
         if "lattice" in self.profile.parts:
             if arena is not None:
                 raise BadInput(f"board {name} walks on a torus; for an arena choose one with wheels")
-            return make_scenario(robots=robots, side=default_side(robots) if side is None else side, seed=seed)
+            return make_scenario(
+                robots=robots, side=default_side(robots) if side is None else side, seed=seed
+            )
         if side is not None:
             raise BadInput(f"board {name} has wheels, so it lives in an arena and takes no side")
         from antswarm_host.virtual.arena import arena_scenario
@@ -133,7 +135,9 @@ class VirtualFleet:
 
         return Arena(self.scenario)
 
-    async def _serve(self, folder: Path, id_prefix: str, started: "Future[None]", stop: threading.Event) -> None:
+    async def _serve(
+        self, folder: Path, id_prefix: str, started: "Future[None]", stop: threading.Event
+    ) -> None:
         try:
             for index in range(self.scenario.robots):
                 await self._add_board(index, folder, id_prefix)
@@ -162,9 +166,13 @@ class VirtualFleet:
         family, robots = self.profile.family, self.scenario.robots
         chip_id = f"{id_prefix}{index:0{4 if family.name == 'esp32' else 8}x}"
         storage = folder / f"{chip_id}.{family.filesystem}"
-        chip = Chip(chip_id, family, model_of(self.profile), storage, getattr(self.scenario, "side", 0), robots)
+        chip = Chip(
+            chip_id, family, model_of(self.profile), storage, getattr(self.scenario, "side", 0), robots
+        )
         hardware = Hardware(index, chip_id, self.profile, self.world)
-        board = VirtualBoard(chip, hardware, folder / f"tty{index:03}", self.paced, self.faults, f"{self.seed} {index}")
+        board = VirtualBoard(
+            chip, hardware, folder / f"tty{index:03}", self.paced, self.faults, f"{self.seed} {index}"
+        )
         self.world.robots.append(hardware)
         self.boards.append(board)
         board.plug()

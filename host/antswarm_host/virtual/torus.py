@@ -57,7 +57,9 @@ class Lockstep:
             for number in pile:
                 steps[number].reply(
                     [
-                        steps[other].beacon[: None if frozenset((number, other)) in links else 2 * BEACON_SHARED]
+                        steps[other].beacon[
+                            : None if frozenset((number, other)) in links else 2 * BEACON_SHARED
+                        ]
                         for other in pile
                         if other != number
                     ]
@@ -76,7 +78,9 @@ class Torus(World):
         self.leave(robot)
         key = trial, seed, robots
         if key not in self.trials:
-            self.trials[key] = self.latest = Lockstep(LatticeScenario(robots=robots, side=self.side, seed=seed))
+            self.trials[key] = self.latest = Lockstep(
+                LatticeScenario(robots=robots, side=self.side, seed=seed)
+            )
         self.places[robot] = key, number
 
     def step(self, robot: int, direction: int, beacon: str, reply: Reply) -> None:

@@ -13,7 +13,9 @@ import model_wire as wire
 from model_wire import module, setup, within
 
 ENODEV = 19
-MODULES = "array builtins collections errno gc machine math microbit micropython os radio random struct sys time"
+MODULES = (
+    "array builtins collections errno gc machine math microbit micropython os radio random struct sys time"
+)
 IN_SYS = "argv byteorder exit implementation maxsize modules path print_exception version version_info"
 
 _import = builtins.__import__

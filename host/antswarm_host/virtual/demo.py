@@ -1,0 +1,61 @@
+"""The whole job in one call: serve virtual robots, flash them, and run a trial."""
+
+import dataclasses
+import logging
+import tempfile
+from functools import partial
+from pathlib import Path
+
+from antswarm_host.fleet.flash import flash
+from antswarm_host.log.store import check_log
+from antswarm_host.trials.run import run_trial
+from antswarm_host.trials.session import Watch
+from antswarm_host.trials.settings import checked
+from antswarm_host.trials.view import Outcome, View
+from antswarm_host.trials.window import with_window
+from antswarm_host.virtual.fleet import VirtualFleet
+from antswarm_sim.lattice.floor import Floor
+from antswarm_sim.viewer.api import has_display
+from antswarm_sim.viewer.snapshot import Snapshot
+
+SLOWEST_ROUND_MS = 100
+SHOW_MS = 30_000  # in a window, rounds are slowed down to be seen
+
+notices = logging.getLogger("antswarm")
+
+
+def demo(
+    robots: int = 20,
+    rounds: int = 300,
+    log: Path | str | None = None,
+    *,
+    marked: float = 0.25,
+    seed: int = 0,
+    side: int | None = None,
+    window: bool = False,
+    watch: Watch | None = None,
+) -> Outcome:
+    """Without `log`, nothing is kept."""
+    settings = checked(None, {"rounds": rounds, "marked": marked, "seed": seed})
+    fleet = VirtualFleet(robots, side=side, seed=seed)
+    if log:
+        check_log(log)
+    window = window and has_display()
+    round_ms = min(SLOWEST_ROUND_MS, SHOW_MS // rounds) if window else 0
+    with tempfile.TemporaryDirectory(prefix="antswarm-") as scratch, fleet:
+        notices.info("Flashing %s, each a MicroPython process.", fleet.description)
+        if failed := [f"{report.port} {report.error}" for report in flash(fleet.ports) if report.error]:
+            return Outcome([], failed)
+        work = partial(run_trial, fleet.ports, log or Path(scratch, "demo.db"), settings, round_ms=round_ms)
+        if not window:
+            return work(watch=watch)
+        return with_window(
+            lambda watch, cancel: work(watch=watch, cancel=cancel), watch, partial(_picture, fleet)
+        )
+
+
+def _picture(fleet: VirtualFleet, view: View) -> Snapshot:
+    positions = fleet.world.positions()
+    if positions is None:  # no robot has started yet
+        positions = Floor(fleet.scenario).positions()
+    return dataclasses.replace(view.snapshot(), scenario=fleet.scenario, positions=positions)
