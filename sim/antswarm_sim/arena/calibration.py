@@ -13,6 +13,7 @@ from antswarm_sim.errors import BadInput
 
 FORMAT = 1
 MAX_BYTES = 1 << 20
+TRIAL_SETTINGS = ("threshold", "speed", "run_ms", "half_turn_ms")
 ROBOT_SETTINGS = ("board", "sensor", "range", "round_ms", "step_ms", "walk", "body", "radio")
 
 Positive = Annotated[float, Meta(gt=0, le=1e9)]
@@ -24,12 +25,17 @@ class Calibration(Struct, frozen=True, kw_only=True):
     arena: Shape
     obstacles: tuple[Shape, ...] = ()
     robots: Annotated[int, Meta(ge=2)]
+    density: Positive  # of the other robots, per square metre
     encounter_rate: Positive
-    sensing_area: Positive  # effective, in that arena and at that density; square metres
+    sensing_area: Positive  # square metres, with that arena's walls and without crowding
     area_error: Annotated[float, Meta(ge=0, le=10)]  # relative standard deviation
     dispersion: Annotated[float, Meta(ge=1, le=1e6)] = 1.0  # variance between robots, over the twin's
     trials: tuple[str, ...] = ()  # their keys in the log
-    threshold: int | None = None  # dBm; None for a simulated trial
+    # What real robots were told, and must be told again.
+    threshold: int | None = None
+    speed: int | None = None
+    run_ms: int | None = None
+    half_turn_ms: int | None = None
     # The twin: simulated robots that count as those did. It carries the measurement to other arenas.
     board: str | None = None
     sensor: Sensor

@@ -47,18 +47,23 @@ def _run(
 ) -> None:
     for step in range(steps):
         move(bodies, physics, grid, chance, settled + step)
+        senders = 0
         for i in range(len(marked)):
             if bodies.alive[i]:
                 bodies.sent_ms[i] = 0
                 elapsed_ms = local_ms(bodies.clock_rate[i], first + step, step_ms)
                 if think(minds, i, orders, elapsed_ms, bodies.ahead[i]):
-                    transmit(bodies.sent_ms, chance, i, step_ms)
+                    bodies.queue[senders] = i
+                    senders += 1
                 bodies.left[i], bodies.right[i] = minds.motion.left[i], minds.motion.right[i]
-        for i in range(len(marked)):
-            if by_rssi and bodies.alive[i]:
-                for k in range(receive(bodies, air, grid, chance, i)):
-                    sender = np.int64(grid.found[k])
-                    meet(minds, i, orders, minds, sender, sender, marked[sender], air.rssi[k])
-            elif bodies.sent_ms[i]:
-                for k in range(listeners(bodies, air, grid, chance, i)):
-                    meet(minds, np.int64(grid.found[k]), orders, minds, i, i, marked[i], air.threshold)
+        if by_rssi:
+            for k in range(senders):
+                transmit(bodies.sent_ms, chance, bodies.queue[k], step_ms)
+        for turn in range(len(marked) if by_rssi else senders):
+            i = np.uint32(turn) if by_rssi else bodies.queue[turn]
+            count = (
+                receive(bodies, air, grid, chance, i) if by_rssi else listeners(bodies, air, grid, chance, i)
+            )
+            for k in range(count):
+                listener, sender = (i, grid.found[k]) if by_rssi else (grid.found[k], i)
+                meet(minds, listener, orders, minds, sender, sender, marked[sender], air.rssi[k])

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from antswarm_random import Generator, sow
-from antswarm_sim.arena.grid import Grid, make_grid, search, sort_into_cells
-from antswarm_sim.arena.physics import NOTHING, Bodies, Floats, Physics, move
+from antswarm_sim.arena.grid import Floats, Grid, make_grid, search_cells, sort_into_cells
+from antswarm_sim.arena.physics import NOTHING, Bodies, Physics, move
 from antswarm_sim.arena.placement import fits, place, wall_array
 from antswarm_sim.arena.radio import make_air, mean_rssi
 from antswarm_sim.arena.scenario import FIRST_REPLICATE, ArenaScenario
@@ -157,6 +157,7 @@ class Floor:
         bodies = Bodies(*np.zeros((len(Bodies._fields), count)))._replace(
             present=np.zeros(count, bool),
             alive=np.zeros(count, bool),
+            queue=np.zeros(count, np.uint32),
             heading_x=heading[0],
             heading_y=heading[1],
             left_stride=strides[0],
@@ -171,14 +172,16 @@ class Floor:
     def _make_room(self) -> None:
         physics, layout = self.physics, self.scenario.layout
         self.air = make_air(self.scenario, self.robots)
+        close = 3 * physics.radius + physics.sight + 2 * physics.longest_stride
+        if self.air.reach < 1.5 * close:  # beacons can use the shortlists too
+            close = max(close, self.air.reach)
         drift = physics.sort_steps * physics.longest_stride
-        reach = max(2 * physics.radius + physics.look + drift, self.air.reach / 3)
-        self.grid = make_grid(layout, self.robots, len(self.seeds), reach, drift)
+        self.grid = make_grid(layout, self.robots, len(self.seeds), close, drift)
         self._unsettle()
 
     def _unsettle(self) -> None:
         """Somebody jumped, so what robots know of the floor around them no longer holds."""
-        self.bodies.open_floor[:] = self.bodies.open_to_walls[:] = -1
+        self.bodies.open_floor[:] = self.bodies.to_walls[:] = -1
         self.settled_steps = 0
 
     def _is_free(self, x: float, y: float, others: NDArray[np.bool_]) -> bool:
@@ -218,8 +221,7 @@ def _physics(scenario: ArenaScenario, sight: float) -> Physics:
         sight=float(sight),
         robot_cone=0.0 if proximity else SONAR_ROBOT_CONE,
         wall_cone=0.0 if proximity else SONAR_WALL_CONE,
-        look=sight + 2 * stride + body.radius,
-        sort_steps=max(1, min(int(body.radius / (stride or 1e-9) / 2), 1000)),
+        sort_steps=max(3, min(int(body.radius / (stride or 1e-9)), 1000)),
         walls=wall_array(scenario.layout),
     )
 
@@ -236,7 +238,7 @@ def _link(grid: Grid, x: Floats, y: Floats, alive: NDArray[np.bool_], reach: flo
     count = 0
     for i in range(len(x)):
         if alive[i] and count < len(pairs):
-            for k in range(search(grid, x, y, i, reach)):
+            for k in range(search_cells(grid, x, y, i, reach, 0.0)):
                 if grid.found[k] > i and count < len(pairs):
                     pairs[count, 0], pairs[count, 1] = i, grid.found[k]
                     count += 1

@@ -1,4 +1,8 @@
-"""Who is near a robot. Robots are sorted into cells now and then, and searches allow for their drift since."""
+"""Who is near a robot.
+
+Now and then the robots are sorted into cells, and each gets a shortlist of those that can come close before
+the next sort. A search goes through that shortlist, or through the cells if it reaches further.
+"""
 
 import math
 from typing import Any, NamedTuple
@@ -7,6 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from antswarm_sim.arena.layout import Layout
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.uint32]  # unsigned, which spares every access a test for counting from the end
+
+SHORTLIST_ROOM = 24  # for each robot, on average; those that find no room search the cells
 
 
 class Grid(NamedTuple):
@@ -19,36 +28,43 @@ class Grid(NamedTuple):
     wrap_width: float  # 0 between walls
     wrap_height: float
     drift: float  # the furthest that a robot gets between two sorts
-    first_cell: NDArray[np.uint32]  # of each robot's replicate
-    cell: NDArray[np.uint32]
-    cell_start: NDArray[np.uint32]  # in `order`
-    order: NDArray[np.uint32]
+    first_cell: Indices  # of each robot's replicate
+    cell: Indices
+    cell_start: Indices  # in `members`
+    members: Indices  # of the cells, then of the shortlists
+    shortlist_start: Indices
+    shortlist_stop: Indices  # 0 for a robot without one
+    close: float  # the reach that shortlists serve
     # What the last search found: each robot, and the way to it.
-    found: NDArray[np.uint32]
-    found_x: NDArray[np.float64]
-    found_y: NDArray[np.float64]
-    found_gap: NDArray[np.float64]
+    found: Indices
+    found_x: Floats
+    found_y: Floats
+    found_gap: Floats
 
 
-def make_grid(layout: Layout, robots: int, replicates: int, reach: float, drift: float) -> Grid:
-    """For searches of about this reach, with at most two cells a robot."""
+def make_grid(layout: Layout, robots: int, replicates: int, close: float, drift: float) -> Grid:
     width, height = layout.size
-    side = max(reach, math.sqrt(width * height / (2 * robots)))
+    side = max(close + 2 * drift, math.sqrt(width * height / (2 * robots)))  # at most two cells a robot
     columns, rows = (max(1, min(int(length / side), 2 * robots)) for length in (width, height))
-    room = robots + 1 + 9 * len(layout.walls)  # contacts with walls are listed after the robots found
+    everyone = robots * replicates
+    room = robots + 1 + 9 * len(layout.walls)  # walls are listed after the robots found
     return Grid(
-        *map(float, layout.bounds[:2]),
-        columns,
-        rows,
-        columns / width,
-        rows / height,
-        float(width * layout.wraps),
-        float(height * layout.wraps),
-        drift,
+        left=float(layout.bounds[0]),
+        bottom=float(layout.bounds[1]),
+        columns=columns,
+        rows=rows,
+        columns_per_metre=columns / width,
+        rows_per_metre=rows / height,
+        wrap_width=float(width * layout.wraps),
+        wrap_height=float(height * layout.wraps),
+        drift=drift,
         first_cell=np.repeat(np.arange(replicates, dtype=np.uint32) * columns * rows, robots),
-        cell=np.zeros(robots * replicates, np.uint32),
+        cell=np.zeros(everyone, np.uint32),
         cell_start=np.zeros(replicates * columns * rows + 2, np.uint32),
-        order=np.zeros(robots * replicates, np.uint32),
+        members=np.zeros(everyone * (1 + SHORTLIST_ROOM), np.uint32),
+        shortlist_start=np.zeros(everyone, np.uint32),
+        shortlist_stop=np.zeros(everyone, np.uint32),
+        close=close,
         found=np.zeros(room, np.uint32),
         found_x=np.zeros(room),
         found_y=np.zeros(room),
@@ -56,9 +72,7 @@ def make_grid(layout: Layout, robots: int, replicates: int, reach: float, drift:
     )
 
 
-def sort_into_cells(
-    grid: Grid, x: NDArray[np.float64], y: NDArray[np.float64], present: NDArray[np.bool_]
-) -> None:
+def sort_into_cells(grid: Grid, x: Floats, y: Floats, present: NDArray[np.bool_]) -> None:
     """A counting sort. Robots that are not on the floor go in a last cell, which no search visits."""
     start = grid.cell_start
     for cell in range(len(start)):
@@ -67,6 +81,7 @@ def sort_into_cells(
         column = min(int((x[i] - grid.left) * grid.columns_per_metre), grid.columns - 1)
         row = min(int((y[i] - grid.bottom) * grid.rows_per_metre), grid.rows - 1)
         grid.cell[i] = grid.first_cell[i] + row * grid.columns + column if present[i] else len(start) - 2
+        grid.shortlist_stop[i] = 0
         start[grid.cell[i]] += 1
     total = 0
     for cell in range(len(start)):
@@ -74,41 +89,60 @@ def sort_into_cells(
         start[cell] = total
     for i in range(len(x)):
         start[grid.cell[i]] -= 1
-        grid.order[start[grid.cell[i]]] = i
+        grid.members[start[grid.cell[i]]] = i
 
 
-def _span(offset: float, reach: float, per_metre: float, cells: int, wraps: bool) -> tuple[int, int]:
-    """The first cell within reach along one axis, and how many there are. They may run past the wrap."""
-    first = math.floor((offset - reach) * per_metre)
-    last = math.floor((offset + reach) * per_metre)
+def draw_up_shortlists(grid: Grid, x: Floats, y: Floats) -> None:
+    end = len(x)
+    for place in range(grid.cell_start[len(grid.cell_start) - 2]):
+        i = grid.members[place]
+        count = search_cells(grid, x, y, i, grid.close + 2 * grid.drift, 0.0)
+        if end + count <= len(grid.members):
+            for k in range(count):
+                grid.members[end + k] = grid.found[k]
+            grid.shortlist_start[i], grid.shortlist_stop[i] = end, end + count
+            end += count
+
+
+def search(grid: Grid, x: Floats, y: Floats, i: Any, reach: float) -> Any:
+    """List the others within reach of robot i in `grid.found`, in the cells' order, and give their number."""
+    if reach <= grid.close and grid.shortlist_stop[i]:
+        return _sift(grid, x, y, i, reach, grid.shortlist_start[i], grid.shortlist_stop[i], 0)
+    return search_cells(grid, x, y, i, reach, grid.drift)
+
+
+def search_cells(grid: Grid, x: Floats, y: Floats, i: Any, reach: float, drift: float) -> Any:
+    wraps, wide = grid.wrap_width > 0, reach + drift
+    left, right = _cells(x[i] - grid.left, wide, grid.columns_per_metre, grid.columns, wraps)
+    bottom, top = _cells(y[i] - grid.bottom, wide, grid.rows_per_metre, grid.rows, wraps)
+    count = 0
+    for row in range(bottom, top):
+        first = grid.first_cell[i] + (row if row < grid.rows else row - grid.rows) * grid.columns
+        column, end = left, right
+        while end > 0:  # twice if the columns run past the wrap
+            start = grid.cell_start[np.uint32(first + column)]
+            stop = grid.cell_start[np.uint32(first + min(end, grid.columns))]
+            count = _sift(grid, x, y, i, reach, start, stop, count)
+            column, end = 0, end - grid.columns
+    return count
+
+
+def _cells(offset: float, reach: float, per_metre: float, cells: int, wraps: bool) -> tuple[int, int]:
+    """The range of cells within reach along one axis. On a torus it may run past the last."""
+    start, stop = math.floor((offset - reach) * per_metre), math.floor((offset + reach) * per_metre) + 1
     if wraps:
-        return first % cells, min(last - first + 1, cells)
-    return max(first, 0), min(last, cells - 1) - max(first, 0) + 1
+        return start % cells, start % cells + min(stop - start, cells)
+    return max(start, 0), min(stop, cells)
 
 
-def shortest(way: float, wrap: float) -> float:
-    """The way to the nearest copy of a point. Between walls, `wrap` is 0."""
-    return way - (wrap if 2 * way > wrap else 0.0) + (wrap if 2 * way < -wrap else 0.0)
-
-
-def search(grid: Grid, x: NDArray[np.float64], y: NDArray[np.float64], i: int, reach: float) -> Any:
-    """List the others within reach of robot i in `grid.found`, and return their number."""
-    wraps = grid.wrap_width > 0
-    here_x, here_y, wide = x[i], y[i], reach + grid.drift
-    first_column, columns = _span(here_x - grid.left, wide, grid.columns_per_metre, grid.columns, wraps)
-    first_row, rows = _span(here_y - grid.bottom, wide, grid.rows_per_metre, grid.rows, wraps)
-    count = np.uint32(0)
-    for row in range(first_row, first_row + rows):
-        row_start = grid.first_cell[i] + (row if row < grid.rows else row - grid.rows) * grid.columns
-        column, stop = first_column, first_column + columns
-        while stop > 0:  # twice if the span runs past the wrap
-            last = grid.cell_start[np.uint32(row_start + min(stop, grid.columns))]
-            for place in range(grid.cell_start[np.uint32(row_start + column)], last):
-                other = grid.order[np.uint32(place)]
-                way_x, way_y = x[other] - here_x, y[other] - here_y
-                if wraps:
-                    way_x, way_y = shortest(way_x, grid.wrap_width), shortest(way_y, grid.wrap_height)
-                grid.found[count], grid.found_x[count], grid.found_y[count] = other, way_x, way_y
-                count = np.uint32(count + ((way_x * way_x + way_y * way_y <= reach * reach) & (other != i)))
-            column, stop = 0, stop - grid.columns
-    return np.int64(count)
+def _sift(grid: Grid, x: Floats, y: Floats, i: Any, reach: float, start: Any, stop: Any, count: Any) -> Any:
+    here_x, here_y = x[i], y[i]
+    for place in range(start, stop):
+        other, slot = grid.members[np.uint32(place)], np.uint32(count)
+        way_x, way_y = x[other] - here_x, y[other] - here_y
+        if grid.wrap_width:
+            way_x -= grid.wrap_width * np.rint(way_x / grid.wrap_width)
+            way_y -= grid.wrap_height * np.rint(way_y / grid.wrap_height)
+        grid.found[slot], grid.found_x[slot], grid.found_y[slot] = other, way_x, way_y
+        count += (way_x * way_x + way_y * way_y <= reach * reach) & (other != i)
+    return count

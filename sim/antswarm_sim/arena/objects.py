@@ -40,7 +40,8 @@ class ObjectWorld(ArenaWorld):
         elapsed_ms = local_ms(bodies.clock_rate.item(i), step, step_ms)
         robot.milliseconds += elapsed_ms
         bodies.sent_ms[i] = 0
-        if sends := think(robot.mind, 0, self.orders, elapsed_ms, bodies.ahead.item(i)):
+        sends = think(robot.mind, 0, self.orders, elapsed_ms, bodies.ahead.item(i))
+        if sends and self.scenario.sensor == "rssi":
             transmit(bodies.sent_ms, self.chance, i, step_ms)
         self.drive(i, *(self.control(robot) if self.control else robot.wheels))
         return sends

@@ -32,7 +32,7 @@ class Radio(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     beacons: Annotated[int, Meta(ge=1, le=20)] = BEACONS_PER_ROUND
     loss: Annotated[float, Meta(ge=0, le=0.99)] = 0.0
     # The rest matters only to the rssi sensor.
-    at_one_metre: Annotated[float, Meta(ge=-120, le=0)] = -80.0  # dBm
+    at_one_metre: Annotated[float, Meta(ge=-120, le=0)] = -70.0  # dBm
     exponent: Annotated[float, Meta(ge=1, le=6)] = 2.4
     shadowing: Decibels = 4.0  # standard deviation, packet to packet
     spread: Decibels = 2.0  # standard deviation, from one pair of robots to another

@@ -1,15 +1,13 @@
 """Round bodies on two wheels, which slide along whatever they run into and never overlap it."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from antswarm_random import Generator, draw
-from antswarm_sim.arena.grid import Grid, search, sort_into_cells
-
-Floats = NDArray[np.float64]
+from antswarm_sim.arena.grid import Floats, Grid, Indices, draw_up_shortlists, search, sort_into_cells
 
 SKIN = 1e-9  # of air round every body, so that rounding never makes two overlap
 NOTHING = 1e9  # the gap ahead when nothing is in sight
@@ -30,11 +28,14 @@ class Bodies(NamedTuple):
     ahead: Floats  # the gap that the distance sensor reports
     # A robot need not look around until it or another may have used up this much open floor.
     open_floor: Floats
-    open_to_walls: Floats
+    to_walls: Floats
+    measured_x: Floats
+    measured_y: Floats
     clock_rate: Floats
     sending_gain: Floats  # in dB
     receiving_gain: Floats
     sent_ms: Floats  # when in this step it sent a beacon; 0 if it sent none
+    queue: Indices  # scratch
 
 
 class Physics(NamedTuple):
@@ -45,7 +46,6 @@ class Physics(NamedTuple):
     sight: float  # the largest gap that the distance sensor reports
     robot_cone: float  # cosine of the widest angle at which it sees a robot's centre
     wall_cone: float  # and a wall's nearest point
-    look: float  # the largest gap that a robot looks for others in
     sort_steps: int
     walls: Floats
 
@@ -54,19 +54,23 @@ def move(bodies: Bodies, physics: Physics, grid: Grid, chance: Generator, step: 
     """One step of every body, which also takes its sensor's reading."""
     if step % physics.sort_steps == 0:
         sort_into_cells(grid, bodies.x, bodies.y, bodies.present)
+        draw_up_shortlists(grid, bodies.x, bodies.y)
     for i in range(len(bodies.x)):
         _roll(bodies, physics, chance, i)
-    for i in range(len(bodies.x)):
-        way_x, way_y = bodies.stride[i] * bodies.heading_x[i], bodies.stride[i] * bodies.heading_y[i]
+    wary = 0
+    for i in range(len(bodies.x)):  # without branches, which the processor could not predict
         bodies.open_floor[i] -= 2 * physics.longest_stride
-        bodies.open_to_walls[i] -= physics.longest_stride
-        if min(bodies.open_floor[i], bodies.open_to_walls[i]) < 0 and bodies.present[i]:
-            way_x, way_y = _slide(grid, _look_around(bodies, physics, grid, i), way_x, way_y)
-        bodies.x[i] += way_x
-        bodies.y[i] += way_y
-        if grid.wrap_width:
-            bodies.x[i] -= grid.wrap_width * math.floor(bodies.x[i] / grid.wrap_width)
-            bodies.y[i] -= grid.wrap_height * math.floor(bodies.y[i] / grid.wrap_height)
+        free = bodies.open_floor[i] >= 0
+        bodies.x[i] += free * bodies.stride[i] * bodies.heading_x[i]
+        bodies.y[i] += free * bodies.stride[i] * bodies.heading_y[i]
+        bodies.queue[np.uint32(wary)] = i
+        wary += bodies.present[i] > free
+    for k in range(wary):
+        _feel_forward(bodies, physics, grid, bodies.queue[k])
+    if grid.wrap_width:
+        for i in range(len(bodies.x)):
+            bodies.x[i] -= grid.wrap_width * np.floor(bodies.x[i] / grid.wrap_width)
+            bodies.y[i] -= grid.wrap_height * np.floor(bodies.y[i] / grid.wrap_height)
 
 
 def _roll(bodies: Bodies, physics: Physics, chance: Generator, i: int) -> None:
@@ -83,34 +87,37 @@ def _roll(bodies: Bodies, physics: Physics, chance: Generator, i: int) -> None:
     bodies.heading_x[i], bodies.heading_y[i] = cos * x - sin * y, sin * x + cos * y
 
 
-def _look_around(bodies: Bodies, physics: Physics, grid: Grid, i: int) -> int:
-    """Read the sensor, and list what robot i could touch in this step, each by its direction and gap."""
-    robots = things = search(grid, bodies.x, bodies.y, i, 2 * physics.radius + physics.look)
+def _feel_forward(bodies: Bodies, physics: Physics, grid: Grid, i: Any) -> None:
+    """Read robot i's sensor, and move it as far as what it could touch allows."""
+    x, y, heading_x, heading_y = bodies.x[i], bodies.y[i], bodies.heading_x[i], bodies.heading_y[i]
+    robots = things = search(grid, bodies.x, bodies.y, i, grid.close)
     margin = physics.sight + 2 * physics.longest_stride
-    if bodies.open_to_walls[i] < 0:
+    # The walls are no nearer than when last measured, less the way that the robot has come since.
+    to_walls = bodies.to_walls[i] - abs(x - bodies.measured_x[i]) - abs(y - bodies.measured_y[i])
+    if to_walls < physics.radius + margin:
         nearest = NOTHING
         for wall in range(len(physics.walls)):
-            way_x, way_y = _way_to_wall(physics.walls, wall, bodies.x[i], bodies.y[i])
+            way_x, way_y = _way_to_wall(physics.walls, wall, x, y)
             grid.found_x[things], grid.found_y[things] = way_x, way_y
             things += way_x * way_x + way_y * way_y < (physics.radius + margin) ** 2
             nearest = min(nearest, way_x * way_x + way_y * way_y)
-        bodies.open_to_walls[i] = math.sqrt(nearest) - physics.radius - margin
-    ahead, closest, contacts = NOTHING, physics.look, 0
+        bodies.to_walls[i] = to_walls = math.sqrt(nearest)
+        bodies.measured_x[i], bodies.measured_y[i] = x, y
+    ahead, closest, contacts = NOTHING, min(grid.close - 2 * physics.radius, to_walls - physics.radius), 0
     for thing in range(things):
         way_x, way_y = grid.found_x[thing], grid.found_y[thing]
         distance = math.sqrt(way_x * way_x + way_y * way_y)
         gap = distance - physics.radius * (2 if thing < robots else 1)
-        closest = min(closest, gap if thing < robots else NOTHING)
         cone = physics.robot_cone if thing < robots else physics.wall_cone
-        in_view = way_x * bodies.heading_x[i] + way_y * bodies.heading_y[i] > cone * distance
-        ahead = min(ahead, gap if in_view else NOTHING)
-        if gap < physics.longest_stride:
-            grid.found_x[contacts], grid.found_y[contacts] = way_x / distance, way_y / distance
-            grid.found_gap[contacts] = gap - SKIN
-            contacts += 1
+        ahead = min(ahead, gap if way_x * heading_x + way_y * heading_y > cone * distance else NOTHING)
+        closest = min(closest, gap)
+        slot, unit = np.uint32(contacts), 1 / distance
+        grid.found_x[slot], grid.found_y[slot], grid.found_gap[slot] = way_x * unit, way_y * unit, gap - SKIN
+        contacts += gap < physics.longest_stride
     bodies.ahead[i] = ahead if ahead < physics.sight else NOTHING
     bodies.open_floor[i] = closest - margin
-    return contacts
+    way_x, way_y = _slide(grid, contacts, bodies.stride[i] * heading_x, bodies.stride[i] * heading_y)
+    bodies.x[i], bodies.y[i] = x + way_x, y + way_y
 
 
 def _way_to_wall(walls: Floats, wall: int, x: float, y: float) -> tuple[float, float]:

@@ -3,6 +3,7 @@
 The densities follow from the robots' size and range alone, so nothing here knows a trial's own.
 """
 
+import logging
 import math
 from typing import Any
 
@@ -14,7 +15,7 @@ from antswarm_sim.arena.layout import Layout
 from antswarm_sim.arena.scenario import ArenaScenario
 from antswarm_sim.cache import cached
 
-# Share of the floor under robots, robots in range (whichever is reached first), and rounds to run.
+# Share of the floor under robots, robots in range (whichever is reached first), and rounds of a second to run.
 LEVELS = ((0.012, 1, 1024), (0.06, 4, 512), (0.16, 10, 256), (0.32, 24, 256))
 BINARY_LEVELS = tuple((0.012 * 1.5**k, 0.2 * 1.5**k, 512) for k in range(9))  # their response bends sharply
 COUNTED = ("encounters", "marked_encounters")
@@ -54,14 +55,16 @@ def _bare(scenario: ArenaScenario) -> ArenaScenario:
 @cached
 def _background(bare: ArenaScenario) -> float:
     world = bare.world(range(ROBOTS))
-    world.advance(LEVELS[0][2])
+    world.advance(math.ceil(LEVELS[0][2] / max(1, bare.round_seconds)))
     return float(world.counts()["encounters"].mean() / world.round)
 
 
 @cached
 def _pilots(bare: ArenaScenario) -> list[Pilot]:
+    logging.getLogger("antswarm").info("Measuring the sensing area by pilot runs; later runs skip this.")
     results: list[Pilot] = []
     for packing, neighbours, rounds in BINARY_LEVELS if bare.sensor == "proximity" else LEVELS:
+        rounds = max(4 * SAMPLE_ROUNDS, rounds >> int(math.log2(max(1, bare.round_seconds))))
         density = min(packing / bare.body.radius**2, neighbours / bare.range**2) / math.pi
         robots = max(2, min(1 + round(density * bare.area), bare.room))
         if results and (robots - 1) / bare.area <= results[-1].density:

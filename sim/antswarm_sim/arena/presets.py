@@ -2,7 +2,7 @@
 
 from typing import Any
 
-_MICROBIT = {"sensor": "rssi", "range": 0.3}
+_MICROBIT = {"sensor": "rssi", "range": 0.3, "radio": {"at_one_metre": -70.0}}
 _ESP32 = {"sensor": "rssi", "range": 0.5, "radio": {"at_one_metre": -48.0, "airtime_ms": 0.8}}
 _H_BRIDGE = {**_ESP32, "body": {"radius": 0.07, "speed": 0.2, "track": 0.12, "bias": 0.04}}
 

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from antswarm_random import Generator, choose, draw
-from antswarm_sim.arena.grid import Grid, search
-from antswarm_sim.arena.physics import Bodies, Floats
+from antswarm_sim.arena.grid import Floats, Grid, search
+from antswarm_sim.arena.physics import Bodies
 from antswarm_sim.arena.scenario import ArenaScenario
 
 CAPTURE_DB = 6  # a packet this much louder than another survives their collision
@@ -46,7 +46,7 @@ def make_air(scenario: ArenaScenario, robots: int) -> Air:
         radio.queue,
         float(radio.poll_ms),
         radio.shadowing * _normal_quantiles(),
-        np.zeros(robots),
+        np.full(robots, scenario.threshold),
         np.zeros(robots, bool),
     )
 
@@ -65,15 +65,15 @@ def listeners(bodies: Bodies, air: Air, grid: Grid, chance: Generator, sender: i
     """List in `grid.found` the robots in the sender's disc that get its beacon."""
     count = 0
     for k in range(search(grid, bodies.x, bodies.y, sender, air.reach)):
-        i = grid.found[k]
-        if bodies.alive[i] and not _lost(air, chance, i):
-            grid.found[count] = i
-            count += 1
+        i = grid.found[count] = grid.found[k]
+        count += bodies.alive[i] and not _lost(air, chance, i)
     return count
 
 
 def receive(bodies: Bodies, air: Air, grid: Grid, chance: Generator, i: int) -> int:
     """List in `grid.found` and `air.rssi` the beacons of this step that robot i could count."""
+    if not bodies.alive[i]:
+        return 0
     packets = 0
     for k in range(search(grid, bodies.x, bodies.y, i, air.reach)):
         sender = grid.found[packets] = grid.found[k]

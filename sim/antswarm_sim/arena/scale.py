@@ -25,7 +25,7 @@ def arena_scale(scenario: ArenaScenario) -> Scale:
     seen = float(pilot_scale(measured).density(calibration.encounter_rate))
     return replace(
         scale,
-        sensing_area=(scale.sensing_area or 0) * seen * measured.area / (calibration.robots - 1),
+        sensing_area=(scale.sensing_area or 0) * seen / calibration.density,
         area_error=math.hypot(scale.area_error * calibration.dispersion**0.5, calibration.area_error),
         factors=tuple((rounds, factor * calibration.dispersion) for rounds, factor in scale.factors),
     )

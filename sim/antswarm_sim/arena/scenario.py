@@ -26,6 +26,7 @@ MAX_PACKING = 0.5  # share of the floor under robots
 MAX_NEIGHBOURS = 500
 MAX_PAIRS = 30_000_000  # robots x neighbours in range
 MAX_SECONDS = 100_000_000
+LONGEST_PLAN_SECONDS = 7 * 86_400
 BATCH_ROBOTS = 512
 LONGEST_STEP_MS = 100
 FIRST_REPLICATE = range(1)
@@ -217,9 +218,14 @@ class ArenaScenario(Scenario, frozen=True, kw_only=True):
     def batch(self) -> int:
         return max(1, BATCH_ROBOTS // self.robots) if self.engine == "compiled" else 1
 
+    @property
+    def longest(self) -> int:
+        return self.round_at(LONGEST_PLAN_SECONDS)
+
     def lasting(self, rounds: int) -> ArenaScenario:
-        """With so many counted rounds."""
-        return replace(self, duration=rounds * self.round_seconds)
+        """With so many rounds, all of them counted, and every robot there throughout."""
+        duration = rounds * self.round_seconds
+        return replace(self, duration=duration, start="uniform", burn_in=None, schedule=())
 
     def world(self, replicates: builtins.range = FIRST_REPLICATE, threads: int = 1) -> ArenaWorld:
         if self.engine == "firmware":

@@ -1,47 +1,86 @@
 """A real trial's simulated twin, and the scale that it gives that trial."""
 
+import math
 from typing import Any
 
 from msgspec import to_builtins
 from msgspec.structs import replace
 
-from antswarm_sim.arena.calibration import ROBOT_SETTINGS, Calibration
+from antswarm_sim.arena.calibration import ROBOT_SETTINGS, TRIAL_SETTINGS, Calibration
+from antswarm_sim.arena.layout import make_layout
 from antswarm_sim.arena.presets import PRESETS
 from antswarm_sim.arena.scenario import ArenaScenario
 from antswarm_sim.errors import BadInput
 from antswarm_sim.estimates import Scale
+from antswarm_sim.run import simulate
 from antswarm_sim.settings import convert
 
 USUAL_ARENA = "5x5"  # for the intervals of a trial that names none
+OPEN_FLOOR = "1000x1000"
+NOMINAL_SPEED = 40  # percent of the motors' full speed, at which the presets hold
+CALIBRATED = ("board", "sensor", "round_ms", "walk", *TRIAL_SETTINGS)
+FIT_PASSES = 6
+FIT_ROBOT_ROUNDS = 60_000
+FIT_TOLERANCE = 0.03
 
 
-def make_twin(
-    calibration: Calibration | None, threshold: int | None = None, **settings: Any
-) -> ArenaScenario:
+def make_twin(calibration: Calibration | None, **settings: Any) -> ArenaScenario:
     """Simulated robots like a trial's: the calibrated ones, or else the board's nominal ones.
 
-    `settings` are a scenario's; None is "not known". They must be those that the calibration was made with.
+    `settings` are a scenario's, and a real trial's `TRIAL_SETTINGS`. None stands for "not known".
     """
     settings = {name: value for name, value in settings.items() if value is not None}
-    if settings.get("board") not in PRESETS:  # a user's own board
-        settings = {"sensor": "rssi", **settings, "board": None}
-    if calibration is None:
-        return convert(ArenaScenario.with_defaults(settings), ArenaScenario)
-    for name, value in {**settings, "threshold": threshold}.items():
-        then = getattr(calibration, name) if name in ("board", "round_ms", "walk", "threshold") else None
-        if None not in (then, value) and then != value:
-            raise BadInput(f"the calibration holds for {name} {then}, not {value}; calibrate again for that")
-    plain = to_builtins(calibration)
-    robots = {name: plain[name] for name in ROBOT_SETTINGS}
-    return convert({**settings, **robots, "calibration": plain}, ArenaScenario)
+    if calibration:
+        _check_alike(calibration, settings)
+    told = {name: settings.pop(name, None) for name in TRIAL_SETTINGS}
+    if calibration:
+        plain = to_builtins(calibration)
+        return convert(
+            settings | {name: plain[name] for name in ROBOT_SETTINGS} | {"calibration": plain}, ArenaScenario
+        )
+    if settings.get("board") not in PRESETS:  # a user's own
+        settings["board"] = None
+    settings = ArenaScenario.with_defaults(settings)
+    nominal = convert(
+        settings | {"arena": OPEN_FLOOR, "obstacles": (), "robots": 1, "schedule": ()}, ArenaScenario
+    )
+    body, radio = nominal.body, nominal.radio
+    if told["speed"] is not None:
+        body = replace(body, speed=body.speed * told["speed"] / NOMINAL_SPEED)
+    settings["body"] = to_builtins(replace(body, run_ms=told["run_ms"] or body.run_ms))
+    if told["threshold"] is not None:
+        reach = 10 ** ((radio.at_one_metre - told["threshold"]) / (10 * radio.exponent))
+        settings["range"] = max(3 * body.radius, min(reach, make_layout(settings["arena"]).diameter / 2))
+    return convert(settings, ArenaScenario)
 
 
-def trial_scale(
-    calibration: Calibration | None, *, arena: str | None, rounds: int = 600, **settings: Any
-) -> Scale:
+def _check_alike(calibration: Calibration, settings: dict[str, Any]) -> None:
+    for name in CALIBRATED:
+        then, now = getattr(calibration, name), settings.get(name)
+        if None not in (then, now) and then != now:
+            raise BadInput(f"the calibration holds for {name} {then}, not {now}; calibrate again for that")
+
+
+def trial_scale(calibration: Calibration | None, *, arena: Any, rounds: int = 600, **settings: Any) -> Scale:
     """For `make_twin`'s settings. Without a calibration it gives rates and fractions, never a density."""
-    if arena is None and calibration:  # the one it was made in
-        settings |= {"arena": calibration.arena, "obstacles": calibration.obstacles}
-    twin = make_twin(calibration, **{"arena": arena or USUAL_ARENA, **settings, "robots": 1})
+    if calibration and arena in (None, calibration.arena):
+        arena, settings["obstacles"] = calibration.arena, calibration.obstacles
+    twin = make_twin(calibration, **settings | {"arena": arena or USUAL_ARENA, "robots": 1})
     scale = twin.lasting(rounds).scale()
     return scale if calibration else replace(scale, sensing_area=None)
+
+
+def fit_range(twin: ArenaScenario, rate: float) -> ArenaScenario:
+    """The twin, with the range at which its robots count about `rate` a round."""
+    touching, binary = 2 * twin.body.radius, twin.sensor == "proximity"
+    for _ in range(FIT_PASSES):
+        rounds = max(20, min(200, FIT_ROBOT_ROUNDS // twin.robots))
+        replicates = math.ceil(FIT_ROBOT_ROUNDS / (rounds * twin.robots))
+        result = simulate(replace(twin.lasting(rounds), replicates=replicates))
+        counted = max(1, result["encounters"].sum()) / (result["rounds"].sum() + 1)
+        shortfall = math.log1p(-rate) / math.log1p(-min(counted, 0.999)) if binary else rate / counted
+        if abs(shortfall - 1) < FIT_TOLERANCE:
+            break
+        reach = math.sqrt(touching**2 + shortfall * (twin.range**2 - touching**2))
+        twin = replace(twin, range=max(1.01 * touching, min(reach, 0.9 * twin.layout.diameter)))
+    return twin

@@ -1,0 +1,134 @@
+"""The sensing area, from trials in which the density was known."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from antswarm_host.calibration.observed import Counted, Progress, choose_trials, observe, run_twins, twin_of
+from antswarm_host.log.records import REAL
+from antswarm_host.log.store import Log
+from antswarm_sim.arena.calibration import ROBOT_SETTINGS, TRIAL_SETTINGS, Calibration
+from antswarm_sim.arena.layout import MAX_METRES
+from antswarm_sim.arena.scenario import ArenaScenario
+from antswarm_sim.arena.twin import CALIBRATED, fit_range, trial_scale
+from antswarm_sim.errors import BadInput
+
+FEWEST_ENCOUNTERS = 100
+EVERYONE = 0.8  # of the other robots; with more in range, the count no longer follows the density
+SATURATED = 0.95  # of a binary sensor's rounds
+
+
+@dataclass(frozen=True)
+class Calibrated:
+    calibration: Calibration
+    trials: list[int]
+    burn_in: float  # seconds left out
+
+
+def calibrate(
+    log: Path | str,
+    trial: int | str | None = None,
+    *,
+    area: float | None = None,
+    burn_in: float | None = None,
+    progress: Progress = lambda share_done: None,
+    **settings: Any,
+) -> Calibrated:
+    """From one trial, or from the latest and its replicates.
+
+    `settings`, such as `robots`, `arena` and `obstacles`, say what the log does not; `area` stands for a square
+    arena. The first `burn_in` seconds are left out: by default, as many as a heap of robots took to spread.
+    """
+    if area is not None:
+        settings["arena"] = _square(area, settings.get("arena"))
+    if burn_in is not None and not 0 <= burn_in < math.inf:
+        raise BadInput(f"burn-in cannot be {burn_in:g}: expected 0 seconds or more")
+    with Log(log) as opened:
+        trials = choose_trials(opened, trial)
+        twin = twin_of(trials[0], **settings)
+        if not isinstance(twin, ArenaScenario):
+            raise BadInput(f"trial {trials[0].trial} ran on a lattice, where the sensing area is one cell")
+        counted = observe(opened, trials, None if burn_in is None else twin.round_at(burn_in))
+    _check(counted, twin)
+    density = (twin.robots - 1 - counted.dropped_out) / twin.area
+    twin = fit_range(twin.lasting(counted.rounds), counted.rate * twin.true_density / density)
+    twins, scale = run_twins(twin, counted.rounds, progress), twin.scale()
+    dispersion = max(1.0, _scatter(counted) / _scatter(twins)) if _scatter(twins) else 1.0
+    # Robots of one trial are correlated, so the error is that of whole trials.
+    estimates = scale.density(np.array([rates.mean() for rates in twins.rates]))
+    error = estimates.std(ddof=1) / estimates.mean() * math.sqrt(dispersion / len(counted.rates))
+    if not error < 1:
+        raise BadInput(
+            "these robots' counts say too little about the density; run longer, or use more robots"
+        )
+    calibration = Calibration(
+        arena=twin.arena,
+        obstacles=twin.obstacles,
+        robots=twin.robots,
+        density=density,
+        encounter_rate=counted.rate,
+        sensing_area=float((scale.sensing_area or 0) * scale.density(counted.rate) / density),
+        area_error=float(error),
+        dispersion=dispersion,
+        trials=tuple(one.key for one in trials),
+        **{name: trials[0].settings.get(name) for name in TRIAL_SETTINGS},
+        **{name: getattr(twin, name) for name in ROBOT_SETTINGS},
+    )
+    return Calibrated(calibration, [one.trial for one in trials], counted.burn_in_rounds * twin.round_seconds)
+
+
+def apply_calibration(log: Path | str, calibration: Calibration, trial: int | str | None = None) -> list[int]:
+    """Give densities to real trials that are already logged: one, or all made with the calibration's settings."""
+    with Log(log) as opened:
+        scales, cause = {}, f"{log} has no trial of real robots in an arena"
+        for one in opened.trials() if trial is None else [opened.trial(trial)]:
+            if one.kind == REAL and one.unit == ArenaScenario.unit:
+                settings = {name: one.settings.get(name) for name in (*CALIBRATED, "share")}
+                settings |= {"arena": one.arena, "rounds": one.rounds, "confidence": one.scale.confidence}
+                settings["sensor"] = "proximity" if one.scale.saturating else "rssi"
+                try:
+                    scales[one.trial] = trial_scale(calibration, **settings)
+                except BadInput as error:
+                    cause = f"trial {one.trial}: {error}"
+        if not scales:
+            raise BadInput(cause)
+        with opened.transaction():
+            for number, scale in scales.items():
+                opened.revise(number, scale=scale)
+    return list(scales)
+
+
+def _square(area: float, arena: Any) -> str:
+    if arena is not None:
+        raise BadInput("give the arena or its area, not both")
+    if not 0 < area <= MAX_METRES**2:
+        raise BadInput(f"area cannot be {area:g}: expected square metres above 0")
+    return f"{area**0.5:f}x{area**0.5:f}"
+
+
+def _check(counted: Counted, twin: ArenaScenario) -> None:
+    if twin.schedule:
+        raise BadInput("a trial with a schedule has no one density to calibrate at")
+    if twin.robots < (reported := max(map(len, counted.rates))):
+        raise BadInput(f"{reported} robots reported, so the arena held more than {twin.robots}")
+    if (encounters := counted.rounds * sum(map(np.sum, counted.rates))) < FEWEST_ENCOUNTERS:
+        raise BadInput(
+            f"{encounters:.0f} encounters in all are too few to calibrate by; run longer, or lower the threshold"
+        )
+    if twin.sensor == "proximity" and counted.rate > SATURATED:
+        raise BadInput(
+            f"the sensors fired in {counted.rate:.0%} of rounds, so are saturated; use fewer robots"
+        )
+    if twin.sensor != "proximity" and counted.rate > EVERYONE * (twin.robots - 1):
+        raise BadInput(
+            f"the range covers the whole arena: each robot counted {counted.rate:.1f} of the {twin.robots - 1} "
+            "others a round; raise the threshold (`antswarm calibrate radio`), or use a larger arena"
+        )
+
+
+def _scatter(counted: Counted) -> float:
+    """The variance between a trial's robots, relative to their mean."""
+    return float(np.mean([rates.var(ddof=1) for rates in counted.rates]) / max(counted.rate, 1e-9) ** 2)

@@ -1,0 +1,141 @@
+"""What logged trials counted, and the simulated twin to set beside it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+from msgspec.structs import replace
+
+from antswarm_host.log import frames
+from antswarm_host.log.conditions import replicate_groups
+from antswarm_host.log.records import SIMULATED, WHOLE_TRIAL, Trial
+from antswarm_host.log.store import Log
+from antswarm_sim.arena.calibration import TRIAL_SETTINGS, Calibration
+from antswarm_sim.arena.scenario import ArenaScenario
+from antswarm_sim.arena.twin import make_twin
+from antswarm_sim.errors import BadInput
+from antswarm_sim.lattice.scenario import LatticeScenario
+from antswarm_sim.run import simulate
+from antswarm_sim.scenario import Scenario, replicate_seed
+from antswarm_sim.settings import convert
+
+Progress = Callable[[float], None]
+
+MARKS = 40  # moments of a trial at which a burn-in may end
+NOTABLE_EXCESS = 1.03  # a start that raises the whole trial's rate by less is left in
+COMPLETE = 0.9  # of the longest-running robot's rounds
+TWIN_ROBOT_ROUNDS = 800_000
+FEWEST_TWINS = 12
+MOST_TWINS = 200
+# A twin only counts, and never runs a file that a log names.
+NOT_FOR_TWINS = {"share", "quorum", "quorum_fraction", "controller", "calibration", "engine"}
+
+
+@dataclass(frozen=True)
+class Counted:
+    """For each trial, its robots' encounters a round. Marked ones are NaN for a sensor blind to properties."""
+
+    rates: list[Any]
+    marked_rates: list[Any]
+    rounds: int
+    burn_in_rounds: int = 0
+    dropped_out: float = 0.0  # robots that had stopped, on average over the time
+
+    @property
+    def rate(self) -> float:
+        return float(np.mean([rates.mean() for rates in self.rates]))
+
+
+def choose_trials(log: Log, which: int | str | None) -> list[Trial]:
+    """The trial named, or else the latest one with its replicates."""
+    if which is not None:
+        return [log.trial(which)]
+    excluded = {trial for (trial,) in log.query("SELECT trial FROM excluded WHERE id = ?", [WHOLE_TRIAL])}
+    trials = [trial for trial in log.trials() if trial.trial not in excluded] or [log.trial(None)]
+    return next(group for group in replicate_groups(trials) if trials[-1] in group)
+
+
+def twin_of(trial: Trial, calibration: Calibration | None = None, **changes: Any) -> Scenario:
+    """A scenario like the trial, with other random numbers. `changes` say what the log does not."""
+    on_lattice = trial.unit == LatticeScenario.unit
+    changes = {name: value for name, value in changes.items() if value is not None}
+    if on_lattice and (calibration or changes.keys() - {"robots"}):
+        raise BadInput(f"trial {trial.trial} ran on a lattice, which needs no arena or calibration")
+    names = {*(LatticeScenario if on_lattice else ArenaScenario).__struct_fields__, *TRIAL_SETTINGS}
+    settings = {name: value for name, value in trial.settings.items() if name in names - NOT_FOR_TWINS}
+    settings |= {"robots": trial.true_robots, "seed": replicate_seed(trial.seed, -MOST_TWINS)}
+    if trial.true_fraction is not None:
+        settings["marked"] = trial.true_fraction
+    if not on_lattice and trial.kind != SIMULATED:
+        settings |= {"arena": trial.arena, "sensor": "proximity" if trial.scale.saturating else "rssi"}
+        settings |= {"burn_in": None, "duration": trial.rounds * (trial.round_ms or 1000) / 1000}
+    settings |= changes
+    for name in ("robots", "side" if on_lattice else "arena"):
+        if not settings.get(name):
+            raise BadInput(f"trial {trial.trial} does not say its {name}; give --{name}")
+    return convert(settings, LatticeScenario) if on_lattice else make_twin(calibration, **settings)
+
+
+def observe(log: Log, trials: Sequence[Trial], burn_in_rounds: int | None = 0) -> Counted:
+    """Of the robots that ran to the end and are not excluded. A burn-in of None is found from the counts."""
+    finals = frames.finals(log, trials).filter(pl.col("rounds") > 0)
+    finals = finals.with_columns(lasted=pl.col("rounds") / pl.col("rounds").max().over("trial"))
+    usable = finals.filter(~pl.col("excluded"), pl.col("lasted") >= COMPLETE)
+    usable = usable.filter(pl.len().over("trial") >= 2)
+    if usable.is_empty():
+        raise BadInput("this needs the final counts of two robots or more; collect them, or pick a --trial")
+    rounds = int(usable["rounds"].to_numpy().mean().round())
+    if burn_in_rounds is None:
+        burn_in_rounds = _settling_rounds(log, trials, usable, rounds)
+    counts = usable.select(*frames.ROBOT, *frames.RAW)
+    if burn_in_rounds:
+        counts = _after(log, trials, counts, burn_in_rounds)
+        burn_in_rounds = rounds - int(counts["rounds"].to_numpy().mean().round())
+    by_trial = counts.partition_by("trial")
+    return Counted(
+        [(rows["encounters"] / rows["rounds"]).to_numpy() for rows in by_trial],
+        [(rows["marked_encounters"].cast(float) / rows["rounds"]).to_numpy() for rows in by_trial],
+        rounds - burn_in_rounds,
+        burn_in_rounds,
+        float((1 - finals.filter(pl.col("lasted") < COMPLETE)["lasted"]).sum()) / finals["trial"].n_unique(),
+    )
+
+
+def run_twins(twin: Scenario, rounds: int, progress: Progress) -> Counted:
+    replicates = max(FEWEST_TWINS, min(TWIN_ROBOT_ROUNDS // (twin.robots * rounds), MOST_TWINS))
+    if not getattr(twin, "schedule", None):
+        start = {name: getattr(twin, name) for name in ("start", "burn_in") if hasattr(twin, name)}
+        twin = replace(twin.lasting(rounds), **start)
+    result = simulate(replace(twin, replicates=replicates), progress=progress)
+    lasted = result["rounds"] >= np.maximum(1, COMPLETE * result["rounds"].max(axis=1, keepdims=True))
+    rates, marked_rates = (
+        [row[kept] for row, kept in zip(result[name] / np.maximum(result["rounds"], 1), lasted, strict=True)]
+        for name in ("encounters", "marked_encounters")
+    )
+    return Counted(rates, marked_rates, rounds)
+
+
+def _after(log: Log, trials: Sequence[Trial], counts: pl.DataFrame, burn_in_rounds: int) -> pl.DataFrame:
+    """Counts since each robot's first sample at or after the burn-in's end."""
+    starts = frames.counts_over_time(log, trials).filter(pl.col("rounds") >= burn_in_rounds)
+    starts = starts.sort("rounds").unique(frames.ROBOT, keep="first")
+    rest = counts.join(starts, on=frames.ROBOT, maintain_order="left")
+    rest = rest.with_columns(pl.col(name) - pl.col(f"{name}_right") for name in frames.RAW)
+    if len(rest.filter(pl.col("rounds") > 0)) < len(counts):
+        raise BadInput("the log has no sample between the end of the burn-in and the end of the trial")
+    return rest
+
+
+def _settling_rounds(log: Log, trials: Sequence[Trial], usable: pl.DataFrame, rounds: int) -> int:
+    """White's MSER rule: cut the start where what is left has the smallest standard error."""
+    marks = np.unique(np.linspace(0, rounds, MARKS + 1).round()).astype(int)
+    samples = frames.counts_over_time(log, trials, marks.tolist()).join(usable, on=frames.ROBOT, how="semi")
+    totals = sum(
+        np.interp(marks, [0, *rows["rounds"]], [0, *rows["encounters"]])
+        for rows in samples.sort("rounds").partition_by(frames.ROBOT)
+    )
+    rates = np.diff(totals) / np.diff(marks)
+    cut = min(range(len(rates) // 2 + 1), key=lambda cut: rates[cut:].var() / len(rates[cut:]))
+    return int(marks[cut]) if rates.mean() > NOTABLE_EXCESS * rates[cut:].mean() else 0

@@ -1,0 +1,180 @@
+"""`antswarm calibrate` and `antswarm compare`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+import typer
+from typer import Argument, Option
+from typer.core import TyperGroup
+
+from antswarm_host.cli.output import Json, print_json, print_table, printable, progress
+from antswarm_host.files import check_output, replacing
+from antswarm_sim.arena.calibration import read_calibration
+from antswarm_sim.errors import BadInput
+from antswarm_sim.settings import read_toml
+
+DISTANCES = (0.5, 1, 2, 3)  # times the range
+
+LogFile = Annotated[Path, Argument(metavar="LOG")]
+Which = Annotated[str | None, Option(metavar="N", help="Default: the latest trial and its replicates.")]
+Robots = Annotated[int | None, Option(metavar="N", help="In the arena, if not as the log says.")]
+Arena = Annotated[str | None, Option(metavar="WIDTHxHEIGHT", help="In metres, if not as the log says.")]
+ScenarioFile = Annotated[
+    Path | None, Option(metavar="FILE", help="Settings for the twin, such as obstacles or the body's size.")
+]
+
+
+class AreaByDefault(TyperGroup):
+    def parse_args(self, context: Any, arguments: list[str]) -> list[str]:
+        named = arguments and arguments[0] in (*self.commands, *context.help_option_names)
+        return super().parse_args(context, arguments if named else ["area", *arguments])
+
+
+app = typer.Typer()
+group = typer.Typer(
+    cls=AreaByDefault, help="Turn encounter rates into densities. `calibrate LOG` runs `area`."
+)
+app.add_typer(group, name="calibrate")
+
+
+@group.command("area")
+def area_command(
+    log: LogFile,
+    out: Annotated[Path, Option("--out", "-o", metavar="FILE")] = Path("calibration.json"),
+    trial: Which = None,
+    robots: Robots = None,
+    arena: Arena = None,
+    area: Annotated[
+        float | None, Option(help="Square metres, in place of --arena; taken as a square.")
+    ] = None,
+    scenario: ScenarioFile = None,
+    burn_in: Annotated[
+        float | None, Option(help="Seconds to leave out. Default: until a heap has spread.")
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Measure the sensing area from a trial with a known count and area."""
+    from antswarm_host.calibration.area import calibrate
+
+    check_output(out, log, scenario)
+    settings = {"burn_in": burn_in, "area": area} | _twin_settings(scenario, robots=robots, arena=arena)
+    with progress("Simulating twins") as update:
+        result = calibrate(log, trial, progress=update, **settings)
+    calibration = result.calibration
+    with replacing(out) as draft:
+        draft.write_bytes(calibration.as_json())
+    if json:
+        print_json(
+            msgspec.to_builtins(calibration)
+            | {"trials": result.trials, "burn_in": result.burn_in, "file": out}
+        )
+        return
+    print(
+        f"Sensing area {calibration.sensing_area:.4g} square metres, give or take {calibration.area_error:.1%}, "
+        f"from {_trials(result.trials)} at {calibration.density:.4g} robots per square metre."
+    )
+    if result.burn_in:
+        print(f"The first {result.burn_in:g} s were left out, while the robots spread.")
+    print(f"Give --calibration {printable(str(out))} to `trial run`, `plan`, `sim` or `calibrate apply`.")
+
+
+@group.command("apply")
+def apply_command(
+    log: LogFile,
+    calibration: Annotated[Path, Option(metavar="FILE")] = Path("calibration.json"),
+    trial: Annotated[str | None, Option(metavar="N", help="Default: all with the same settings.")] = None,
+    json: Json = False,
+) -> None:
+    """Give densities to real trials that are already logged. Their counts stay as they are."""
+    from antswarm_host.calibration.area import apply_calibration
+
+    trials = apply_calibration(log, read_calibration(calibration), trial)
+    if json:
+        print_json({"trials": trials})
+    else:
+        print(f"Calibrated {_trials(trials)}.")
+
+
+@group.command("radio")
+def radio_command(
+    ports: Annotated[
+        list[str] | None, Argument(metavar="[PORT...]", help="Two robots, or a gateway.")
+    ] = None,
+    reach: Annotated[float, Option("--range", metavar="METRES", help="The sensing range you want.")] = 0.3,
+    distance: Annotated[
+        list[float] | None, Option(metavar="METRES", help="Repeat it. Default: 0.5, 1, 2 and 3 ranges.")
+    ] = None,
+    seconds: Annotated[float, Option(min=0.5, max=100, help="Of listening at each distance.")] = 5,
+    json: Json = False,
+) -> None:
+    """Measure RSSI between two robots at a few distances, and pick the threshold."""
+    from antswarm_host.calibration.radio import check_distances, fit_radio, listen
+    from antswarm_host.fleet.ports import choose_ports
+
+    distances = sorted(set(distance or [reach * multiple for multiple in DISTANCES]))
+    check_distances(distances, reach)
+    ports, readings = choose_ports(ports or []), {}
+    for metres in distances:
+        print(f"Put the two robots {metres:g} m apart, centre to centre, and press Enter.", file=sys.stderr)
+        if not sys.stdin.readline():
+            raise BadInput("the input ended; this command waits for Enter at each distance")
+        heard = readings[metres] = listen(ports, seconds)
+        print(f"  {sum(heard) / len(heard):.1f} dBm" if heard else "  nothing heard", file=sys.stderr)
+    fit = fit_radio(readings, reach)
+    if json:
+        print_json(fit)
+        return
+    print(f"Use `trial run --threshold {fit.threshold}`, for a range of {fit.range:.2f} m.")
+    print(f"\nTo simulate these radios:\n\nrange = {fit.range:.3f}\n[radio]")
+    for name in ("at_one_metre", "exponent", "shadowing"):
+        print(f"{name} = {getattr(fit, name):.1f}")
+
+
+@app.command("compare")
+def compare_command(
+    log: LogFile,
+    trial: Which = None,
+    calibration: Annotated[
+        Path | None, Option(metavar="FILE", help="Default: the board's nominal range.")
+    ] = None,
+    robots: Robots = None,
+    arena: Arena = None,
+    scenario: ScenarioFile = None,
+    json: Json = False,
+) -> None:
+    """Set a logged trial beside its simulated twin, and say whether they agree."""
+    from antswarm_host.calibration.compare import compare
+
+    settings = _twin_settings(scenario, robots=robots, arena=arena)
+    with progress("Simulating twins") as update:
+        result = compare(
+            log, trial, read_calibration(calibration) if calibration else None, progress=update, **settings
+        )
+    if json:
+        print_json(result)
+        return
+    rows = (
+        [m.name, m.logged, m.twin, f"{m.low:.4g} to {m.high:.4g}", "yes" if m.agrees else "no"]
+        for m in result.measures
+    )
+    print_table(["measure", "logged", "twin", "twin's range", "agree"], rows)
+    verdict = "agree" if result.agree else "disagree"
+    print(f"\nThe log ({_trials(result.trials)}) and {result.twins} simulated twins {verdict}.")
+
+
+def _twin_settings(scenario: Path | None, **options: Any) -> dict[str, Any]:
+    settings = read_toml(scenario) if scenario else {}
+    kept = {name: settings[name] for name in settings.keys() - {"calibration", "controller", "burn_in"}}
+    if clash := kept.keys() & {"log", "trial", "area", "progress"}:
+        raise BadInput(f"unknown setting {min(clash)!r} in {scenario}")
+    return kept | {name: value for name, value in options.items() if value is not None}
+
+
+def _trials(numbers: list[int]) -> str:
+    return (
+        f"trial {numbers[0]}"
+        if len(numbers) == 1
+        else f"{len(numbers)} trials, {numbers[0]} to {numbers[-1]}"
+    )
