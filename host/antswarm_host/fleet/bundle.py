@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import mpy_cross
+import msgspec
 
 from antswarm_host.boards.family import FLAT_CHUNK_BYTES, FLAT_CHUNKS, flat_chunks
 from antswarm_host.boards.main import OPTIONAL_MODULES, main_source, optional_modules
@@ -77,13 +78,13 @@ def make_bundle(profile: Profile, choice: Choice) -> Bundle:
             if name not in chosen and _excess(profile, larger := attempt(chosen | {name})) <= 0:
                 chosen, program = chosen | {name}, larger
     firmware = hashlib.sha256(repr(program.files).encode()).hexdigest()[:HASH_DIGITS]
-    program.files["main.py"] = program.files["main.py"].replace(BLANK_HASH, firmware)
+    files = program.files | {"main.py": program.files["main.py"].replace(BLANK_HASH, firmware)}
     return Bundle(
         firmware=firmware,
-        board=str((profile.folder / f"{profile.name}.toml").resolve()) if profile.folder else profile.name,
+        board=str(profile.path.resolve()) if profile.path else profile.name,
         modules=[name for name in wanted if name in chosen],
         left_out=[name for name in wanted if name not in chosen],
-        program=program,
+        program=msgspec.structs.replace(program, files=files),
     )
 
 
@@ -118,7 +119,7 @@ def _is_linked(name: str) -> bool:
 
 def _link(profile: Profile, choice: Choice, modules: list[str]) -> Program:
     hooks = Path(choice.hooks) if choice.hooks else None
-    main = main_source(profile, modules, BLANK_KEY, BLANK_HASH, hooks and hooks.stem, choice.gateway)
+    main = main_source(profile, modules, BLANK_KEY, BLANK_HASH, hooks.stem if hooks else None, choice.gateway)
     return link(main, [folder for folder in (hooks and hooks.parent, profile.folder) if folder])
 
 

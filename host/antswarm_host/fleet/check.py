@@ -100,7 +100,7 @@ def _try(device: Device, profile: Profile, part: str, *arguments: str) -> Any:
         f"from antswarm_exercise import try_{part}\n"
         f"print(repr(try_{part}({', '.join([*parts, *arguments])})))"
     )
-    printed = device.execute(_linked(main)).strip().rpartition("\n")[2]
+    printed = device.execute(_linked(main, profile.folder)).strip().rpartition("\n")[2]
     try:
         return ast.literal_eval(printed)
     except (ValueError, SyntaxError):
@@ -108,8 +108,8 @@ def _try(device: Device, profile: Profile, part: str, *arguments: str) -> Any:
 
 
 @functools.cache
-def _linked(main: str) -> Program:
-    return link(main)
+def _linked(main: str, folder: Path | None) -> Program:
+    return link(main, [folder] if folder else [])
 
 
 def _remedy(error: DeviceError) -> str:

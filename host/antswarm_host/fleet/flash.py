@@ -68,10 +68,17 @@ def flash(
     with Crew(job.work) as crew:
         for port in targets:
             crew.start(Flashed(port))
-        reports = crew.finish(watch)
-    if all(report.needs_board for report in reports):
+        # If no board knows its chassis, that is one mistake and not forty failures.
+        reports = crew.finish(
+            watch and (lambda reports: None if _all_need_board(reports) else watch(reports))
+        )
+    if _all_need_board(reports):
         raise BadInput(f"{reports[0].port} {reports[0].error}")
     return reports
+
+
+def _all_need_board(reports: list[Flashed]) -> bool:
+    return {report.needs_board for report in reports if report.done or report.progress} == {True}
 
 
 def flash_as_plugged(

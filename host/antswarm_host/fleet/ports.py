@@ -53,6 +53,9 @@ class Port(serial.Serial):
             with suppress(OSError):  # nor has an unplugged board
                 self.rts = False
                 self.dtr = False
+            if os.name == "posix":  # or a child that is just being started would keep the lock
+                with suppress(OSError):
+                    self.exclusive = False
         super().close()
 
 

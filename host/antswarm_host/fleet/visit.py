@@ -5,13 +5,14 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import Generic, TypeVar
 
 from antswarm_host.fleet.device import Device
 from antswarm_host.fleet.labels import read_labels
 from antswarm_host.fleet.ports import choose_ports, open_port
 from antswarm_host.fleet.repl import Console, RawRepl, RobotFailed
-from antswarm_host.trials.hello import Hello, ask_hello
+from antswarm_host.trials.hello import ASK, Hello, ask_hello
 from antswarm_sim.errors import BadInput
 
 AT_ONCE = 128  # pyserial cannot serve much more than 200 ports in a process
@@ -42,7 +43,7 @@ class Visit:
     def __init__(self, console: Console, report: Report, hello_seconds: float) -> None:
         self.console = console
         self.report = report
-        self.hello: Hello | None = ask_hello(console, hello_seconds)
+        self.hello: Hello | None = _hello_unless_echoed(console, hello_seconds)
         if self.hello:
             self._identify(self.hello.id)
 
@@ -65,6 +66,23 @@ class Visit:
             raise RobotFailed(f"was robot {self.report.id} a moment ago, and is now {robot_id}")
         self.report.id = robot_id
         self.report.label = read_labels().get(robot_id)
+
+
+class _Echoed(Exception):
+    pass
+
+
+def _hello_unless_echoed(console: Console, seconds: float) -> Hello | None:
+    """A bare prompt repeats the question, and need not be waited for."""
+
+    def read(size: int) -> bytes:
+        if ASK.strip() in console.heard:
+            raise _Echoed
+        return console.read(console.in_waiting or size)
+
+    with suppress(_Echoed):
+        return ask_hello(SimpleNamespace(in_waiting=0, read=read, write=console.write), seconds)
+    return None
 
 
 class Crew(Generic[R]):

@@ -1,0 +1,73 @@
+import micropython_microbit_fs as microbit_fs
+import pytest
+
+from antswarm_host.boards.main import optional_modules
+from antswarm_host.boards.profile import builtin_profiles, load_profile
+from antswarm_host.fleet.bundle import CHECKPOINTS, Choice, files_of, free_on_microbit, make_bundle
+from antswarm_host.fleet.home import swarm_key
+from antswarm_host.fleet.tracebacks import explain
+from antswarm_record import RECORD_BYTES
+from antswarm_sim.errors import BadInput
+
+CHASSIS = [name for name, profile in builtin_profiles().items() if profile.family.name == "microbit"]
+CUTEBOT = load_profile("microbit-cutebot")
+
+
+@pytest.mark.parametrize("chassis", CHASSIS)
+def test_every_chassis_fits_the_microbit_with_all_modules_and_two_checkpoints(antswarm, tmp_path, chassis):
+    built = antswarm("build", "--board", chassis, "--hex", "robot.hex", "--json").json
+    assert built["modules"] == list(optional_modules(load_profile(chassis)))
+    image = (tmp_path / "robot.hex").read_text()
+    inside = {file.name: file.content for file in microbit_fs.get_files(image)}
+    assert inside == files_of(make_bundle(load_profile(chassis), Choice()), swarm_key())
+    assert microbit_fs.get_device_info(image).micropython_version.startswith("micro:bit v2")
+    sizes = {name: len(data) for name, data in inside.items()} | dict.fromkeys(CHECKPOINTS, RECORD_BYTES)
+    chunks = sum(-(-(size + len(name) + 3) // 126) for name, size in sizes.items())
+    assert 0 <= built["free_bytes"] <= 20_160 - 126 * chunks
+    assert 'File "antswarm_' in explain('File "_as1.py", line 3, in a', built["firmware"])
+
+
+def hooks_of_size(folder, size):
+    path = folder / "big_hooks.py"
+    path.write_text(f"def attach(trial):\n    print({'x' * size!r})\n")
+    return path
+
+
+def test_the_default_has_as_many_modules_as_fit_and_a_choice_that_does_not_fit_is_refused(tmp_path):
+    free = free_on_microbit(make_bundle(CUTEBOT, Choice()).program.file_sizes())
+    hooks = hooks_of_size(tmp_path, free + 400)
+    crowded = make_bundle(CUTEBOT, Choice(hooks=hooks))
+    assert crowded.modules[0] == "remote"
+    assert crowded.left_out
+    assert free_on_microbit(crowded.program.file_sizes()) >= 0
+    with pytest.raises(BadInput, match="bytes too big"):
+        make_bundle(CUTEBOT, Choice(with_modules=optional_modules(CUTEBOT), hooks=hooks))
+
+
+def test_a_bundle_holds_only_what_its_board_needs():
+    sources = make_bundle(load_profile("pololu-3pi"), Choice(without_modules=["quorum"])).program.sizes
+    assert not [
+        name for name in sources if any(word in name for word in ("radio", "quorum", "microbit", "remote"))
+    ]
+
+
+def test_the_firmware_hash_follows_the_choice_and_never_the_key(home):
+    plain = make_bundle(CUTEBOT, Choice())
+    assert plain.firmware == make_bundle(CUTEBOT, Choice()).firmware
+    assert plain.firmware != make_bundle(CUTEBOT, Choice(without_modules=["share"])).firmware
+    key = b"'\"\\\n" + bytes(range(244, 256))
+    assert repr(key).encode() in files_of(plain, key)["main.py"]
+    assert not home.exists()
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--board", "alvik"], "only a micro:bit"),
+        (["--board", "microbit-cutebot", "--hex", "hooks.py"], "end its name with .hex"),
+        (["--board", "microbit-cutebot", "--hex", "nowhere/robot.hex"], "no folder"),
+    ],
+)
+def test_build_refuses_bad_input(antswarm, tmp_path, options, cause):
+    antswarm("build", *options).assert_refused(cause)
+    assert list(tmp_path.iterdir()) == []
