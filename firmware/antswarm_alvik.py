@@ -1,6 +1,6 @@
 """The Arduino Alvik, through Arduino's own library. One object is its board, drive and wall sensor."""
 
-from arduino_alvik import ArduinoAlvik
+from arduino_alvik import ArduinoAlvik  # pyright: ignore[reportMissingImports]
 
 from antswarm_machine import Board
 

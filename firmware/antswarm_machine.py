@@ -9,6 +9,12 @@ from machine import Pin, unique_id
 
 from antswarm_sonar import echo_mm
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from antswarm_hardware import Link, Panel
+
 LONGEST_READ = 128
 
 
@@ -19,11 +25,11 @@ class Board:
         """The button connects its pin to ground."""
         self.chip_id = unique_id()
         self.noise = getrandbits(29)
-        self.clock = time
-        self.link = Console()
-        self.panel = self
-        self.store = open
-        self.print_exception = sys.print_exception
+        self.clock: "Any" = time  # the stubs give ticks a type of their own
+        self.link: "Link" = Console()
+        self.panel: "Panel" = self
+        self.store: "Any" = open
+        self.print_exception: "Any" = sys.print_exception
         self.led = None if led is None else Pin(led, Pin.OUT, value=led_active_low)
         self.led_active_low = led_active_low
         self.button = None if button is None else Pin(button, Pin.IN, Pin.PULL_UP)

@@ -10,6 +10,12 @@ from machine import unique_id
 
 from antswarm_sonar import echo_mm
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from antswarm_hardware import Clock, Link, Panel
+
 LONGEST_PACKET = 250
 QUEUED_PACKETS = 8  # of that length; the queue is a pool of bytes, so many more beacons fit
 
@@ -18,11 +24,11 @@ class Board:
     def __init__(self) -> None:
         self.chip_id = unique_id()
         self.noise = getrandbits(29)
-        self.clock = time
-        self.link = microbit.uart
-        self.panel = self
-        self.store = open
-        self.print_exception = print_exception
+        self.clock: "Clock" = time
+        self.link: "Link" = microbit.uart
+        self.panel: "Panel" = self
+        self.store: "Any" = open
+        self.print_exception: "Any" = print_exception
         self.pressed = microbit.button_a.is_pressed
 
     def light(self, on: bool) -> None:

@@ -32,7 +32,7 @@ class Pololu(Board):
 class ThreePi(Pololu):
     def __init__(self, reversed_motors: bool = False) -> None:
         """The Hyper edition's motors are reversed. Nothing may touch the bumpers at boot."""
-        from pololu_3pi_2040_robot import robot
+        from pololu_3pi_2040_robot import robot  # pyright: ignore[reportMissingImports]
 
         super().__init__(robot, reversed_motors)
         self.bumpers = robot.BumpSensors()
@@ -46,7 +46,7 @@ class ThreePi(Pololu):
 class Zumo(Pololu):
     def __init__(self, level: int, reversed_motors: bool = False) -> None:
         """`level` is at how many of six brightnesses a reflection must be seen: more means nearer."""
-        from zumo_2040_robot import robot
+        from zumo_2040_robot import robot  # pyright: ignore[reportMissingImports]
 
         super().__init__(robot, reversed_motors)
         self.sensors = robot.ProximitySensors()

@@ -1,6 +1,6 @@
 """A virtual robot's place on the torus. Its `lattice` module is built into the virtual board."""
 
-import lattice
+import lattice  # pyright: ignore[reportMissingImports]
 
 
 class Lattice:

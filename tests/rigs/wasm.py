@@ -1,6 +1,5 @@
 """MicroPython for WebAssembly, whose small integers have 31 bits and whose ticks wrap, as on a robot."""
 
-import functools
 import json
 import os
 import shutil
@@ -27,8 +26,8 @@ try {
 """
 
 
-@functools.cache
 def node_environment():
+    """Environment variables under which node and npm are on PATH."""
     if shutil.which("node") and shutil.which("npm"):
         return dict(os.environ)
     return {**os.environ, "PATH": f"{conda_package('nodejs', '22') / 'bin'}{os.pathsep}{os.environ['PATH']}"}

@@ -63,7 +63,7 @@ class Chip:
     storage: Path  # a flash image or, for a micro:bit, a folder
     side: int
     robots: int
-    hurried: bool = False  # from the next boot, sleeping takes no time
+    hurry: int = 0  # from the next boot a sleep takes no time, and the clock jumps by this multiple of it
 
     def __post_init__(self) -> None:
         if self.family.filesystem == "flat":
@@ -87,5 +87,5 @@ class Chip:
             "scripts": ["boot.py", "main.py"] if run_main else ["boot.py"],
             "noise": random.SystemRandom().getrandbits(30),
             "side": self.side,
-            "hurried": self.hurried,
+            "hurry": self.hurry,
         }

@@ -36,7 +36,7 @@ def default_side(robots: int) -> int:
 
 
 class VirtualFleet:
-    """`with VirtualFleet(8) as fleet:` serves blank boards on `fleet.ports`; `fleet.boards` has their switches.
+    """A context manager that serves blank boards on `ports`. Each of `boards` has its own switches.
 
     `arena` is a size such as "3x2", or a scenario file. `world` replaces the torus or arena.
     """

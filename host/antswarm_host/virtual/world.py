@@ -13,7 +13,7 @@ WEAKEST_RSSI = -95
 
 
 class World:
-    """A bench: wheels turn in the air, every radio hears every other, and sensors read what they are set to."""
+    """A bench: wheels turn in the air, all radios hear each other, and sensors read what they are set to."""
 
     def __init__(self) -> None:
         self.robots: list[Hardware] = []

@@ -1,4 +1,4 @@
-"""The micro:bit's flat filesystem, after codal_port/microbitfs.c. Its files are those of the current folder."""
+"""The micro:bit's flat filesystem, after codal_port/microbitfs.c. It is kept in the current folder."""
 
 import builtins
 import os

@@ -116,7 +116,6 @@ def mount() -> None:
 def install() -> None:
     for name in setup["libraries"]:
         __import__("model_" + name)
-    mount()
     platform, release = setup["platform"], "%d.%d.%d" % sys.implementation.version[:3]
     uname = namedtuple("uname", "sysname nodename release version machine")
     about = uname(platform, platform, release, "v" + release, setup["machine"])
@@ -134,6 +133,7 @@ def install() -> None:
         reset=lambda: wire.halt(wire.HARD_RESET),
         soft_reset=lambda: wire.halt(0),
     )
+    mount()
 
 
 def run_file(name: str, scope: dict) -> None:

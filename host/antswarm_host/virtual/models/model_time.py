@@ -40,8 +40,8 @@ def console_ready() -> bool:
 
 def sleep_us(us: int) -> None:
     global _skipped_us
-    if wire.setup["hurried"]:
-        _skipped_us += us
+    if wire.setup["hurry"]:
+        _skipped_us += us * wire.setup["hurry"]
     elif us > 50:  # a desktop cannot sleep for less
         real.sleep_us(us)
 
@@ -49,7 +49,7 @@ def sleep_us(us: int) -> None:
 def sleep_ms(ms: int) -> None:
     """A loop that only polls its console and radio dozes until either has news, to spare the host's CPU."""
     global _polling
-    if _polling and ms < DOZE_MS and not wire.setup["hurried"]:
+    if _polling and ms < DOZE_MS and not wire.setup["hurry"]:
         _polling = False
         if wire.ready(_input, DOZE_MS if ms >= IDLE_NAP_MS else 2 * ms):
             wire.take_events()

@@ -99,11 +99,15 @@ def write_flash(write: object, content: bytes) -> None:
     write(content)
 
 
-def module(name: str, source: object = None, names: object = (), **members: object) -> type:
+def module(name: str, source: object = None, names: object = (), **members: object) -> object:
     """Make `import name` give these members, and those `names` of `source`."""
+    __import__("model_blank")
+    sys.modules[name] = made = sys.modules.pop("model_blank")
+    made.__name__ = name
     for member in names:
-        members[member] = getattr(source, member)
-    sys.modules[name] = made = type(name.split(".")[-1], (), members)
+        setattr(made, member, getattr(source, member))
+    for member, value in members.items():
+        setattr(made, member, value)
     return made
 
 
