@@ -82,9 +82,7 @@ class _Samples:
         self.trial, self.subtitle = trial, subtitle
         self.names = finals.select(frames.LABEL).to_series().to_list()
         self.marked = finals["marked"].fill_null(False).to_numpy()
-        self.outcomes = finals.select(
-            pl.when("excluded").then(pl.lit("excluded")).otherwise("outcome")
-        ).to_series()
+        self.outcomes = np.where(finals["excluded"], "excluded", finals["outcome"].to_numpy())
         places = finals.with_row_index("place").filter(~pl.col("excluded")).select("id", "place")
         samples = samples.join(places, on="id").sort("place", "rounds")
         self.last_round = max(trial.rounds, int(samples["rounds"].to_numpy().max(initial=1)))
@@ -99,7 +97,6 @@ class _Samples:
 
     def at(self, round: int) -> Snapshot:
         trial, rows = self.trial, self._rows(round)
-        ended = pl.Series(rows == self._final_rows)
         return Snapshot(
             title=f"Trial {trial.trial}: {len(rows):,} robot{'s' * (len(rows) > 1)}",
             subtitle=self.subtitle,
@@ -108,9 +105,7 @@ class _Samples:
             counts={name: column[rows] for name, column in self._columns.items()},
             marked=self.marked,
             names=self.names,
-            states=pl.select(pl.when(ended).then(self.outcomes).otherwise(pl.lit("running")))
-            .to_series()
-            .to_list(),
+            states=np.where(rows == self._final_rows, self.outcomes, "running").tolist(),
             unit=trial.unit,
             true_density=trial.true_density,
             true_fraction=trial.true_fraction,

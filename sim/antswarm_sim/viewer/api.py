@@ -66,6 +66,7 @@ def _open(player: Player) -> None:
     if has_display():
         from antswarm_sim.viewer.window import opened
 
+        player.update(0.001)  # the first round may compile, which would freeze a new window
         with opened(player) as window:
             window.run()
 

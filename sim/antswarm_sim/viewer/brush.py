@@ -74,11 +74,11 @@ def _sprite(radius: float, colour: Colour, shape: Shape) -> Surface:
     middle, radius = large.width / 2, radius * OVERSAMPLING
     if shape in ("disc", "ring"):
         pygame.draw.circle(large, colour, (middle, middle), radius, OVERSAMPLING * (shape == "ring"))
-    elif shape in ("box", "link"):
-        outline = pygame.Rect(0, 0, 2.2 * radius, (2.2 if shape == "box" else 0.4) * radius)
-        pygame.draw.rect(
-            large, colour, outline.move_to(center=(middle, middle)), int(radius / 4), int(radius / 2)
-        )
+    elif shape == "box":
+        box = pygame.Rect(0, 0, 2.2 * radius, 2.2 * radius).move_to(center=(middle, middle))
+        pygame.draw.rect(large, colour, box, int(radius / 4), int(radius / 2))
+    elif shape == "link":
+        pygame.draw.line(large, colour, (0, middle), (large.width, middle), int(radius / 3))
     else:
         tip = 1.4 * radius * (-1j if shape == "up" else 1j)
         pygame.draw.polygon(

@@ -170,7 +170,7 @@ class Controls:
         return changed
 
     def _add(self) -> None:
-        marked = bool(pygame.key.get_mods() & pygame.KMOD_SHIFT)
+        marked = not self._held_keys.isdisjoint((pygame.K_LSHIFT, pygame.K_RSHIFT))
         if not self._edit(lambda arena, spot: arena.add(spot, marked)):
             self._say("There is no room for a robot there")
 

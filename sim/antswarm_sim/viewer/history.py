@@ -25,7 +25,8 @@ class Reading:
         robots = np.append(np.arange(0, len(snapshot.marked), self.stride), chosen)
         scale, true_density = snapshot.scale, snapshot.true_density
         if scale.sensing_area is None:
-            scale, true_density = replace(scale, sensing_area=1.0, saturating=False), None
+            scale = replace(scale, sensing_area=1.0, saturating=False, background=0.0, crowding=())
+            true_density = None
         found = estimate({name: column[robots] for name, column in snapshot.counts.items()}, scale)
         self._bounds = np.array(
             [[found[name + end] for end in ("_low", "", "_high")] for name in ("density", "fraction")],

@@ -49,8 +49,19 @@ def draw_legend(pen: Pen, rect: Rect, encounter: Shape | None) -> None:
         left = _entry(pen, left, rect.centery, label, colour, shape, MUTED)
 
 
+def draw_ruler(pen: Pen, rect: Rect, pixels_per_metre: float) -> None:
+    longest = pen.px(120) / pixels_per_metre
+    power = 10 ** np.floor(np.log10(longest))
+    metres = max(step * power for step in (1, 2, 5) if step * power <= longest)
+    bar = Rect(0, 0, metres * pixels_per_metre, pen.px(3)).move_to(
+        midright=(rect.right - pen.px(10), rect.centery)
+    )
+    pen.surface.fill(MUTED, bar)
+    pen.text(f"{metres:g} m", 17, MUTED, midright=(bar.left - pen.px(8), bar.centery))
+
+
 def draw_quorum(pen: Pen, rect: Rect, now: Snapshot) -> None:
-    decisions = np.nan_to_num(now.counts["decision"])
+    decisions = now.counts["decision"][~np.isnan(now.points)] if now.bodies else now.counts["decision"]
     left = pen.text(
         "Quorum", 17, QUORUM, True, midleft=(rect.left + pen.px(10), rect.centery)
     ).right + pen.px(18)

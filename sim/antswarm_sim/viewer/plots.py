@@ -135,12 +135,14 @@ def draw_key(pen: Pen, rect: Rect, snapshot: Snapshot, now: Reading) -> None:
         )
 
 
-def draw_histogram(pen: Pen, rect: Rect, snapshot: Snapshot, now: Reading) -> None:
+def draw_histogram(pen: Pen, rect: Rect, readings: list[Reading]) -> None:
+    now = readings[-1]
     inner, values = pen.panel(rect), now.estimates(DENSITY)
     sample = f"{len(values):,} robots" if now.stride == 1 else f"1 robot in {now.stride:,}"
     title = pen.text(f"Estimates of {sample}", 18, bold=True, room=inner.width, topleft=inner.topleft)
-    if not np.isnan(coverage := now.coverage()):
-        claim = f"{coverage:.0%} of intervals hold the truth"
+    steady = all(reading.truth[DENSITY] == now.truth[DENSITY] for reading in readings)
+    if steady and not np.isnan(coverage := now.coverage()):
+        claim = f"{coverage:.0%} of intervals hold truth"
         pen.text(claim, 15, MUTED, room=inner.width, topleft=title.bottomleft)
     frame = Rect(
         inner.left + pen.px(6), inner.top + pen.px(48), inner.width - pen.px(22), inner.height - pen.px(67)
@@ -187,7 +189,7 @@ def _round_up(value: float, steps: tuple[float, ...] = (1, 2, 5, 10)) -> Any:
 
 
 def _ticks(end: float, most: float) -> list[float]:
-    step = _round_up(end / max(most, 2))
+    step = _round_up(end / max(most, 4))
     return [step * index for index in range(int(end / step + 1e-9) + 1)]
 
 

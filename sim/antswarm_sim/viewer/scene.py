@@ -51,9 +51,12 @@ class Scene:
         if "decision" in player.now.counts:
             panels.draw_quorum(pen, _cut(side, "bottom", pen.px(ROW)), player.now)
         if self.view:
-            panels.draw_legend(pen, _cut(side, "bottom", pen.px(ROW)), self.view.encounter)
+            legend = _cut(side, "bottom", pen.px(ROW))
             self.view_rect = side
             self.view.draw(pen, side, player)
+            panels.draw_legend(pen, legend, self.view.encounter)
+            if isinstance(self.view, ArenaView):
+                panels.draw_ruler(pen, legend, self.view.camera.scale)
         if self.view and self.enlarged:
             return
         if self._plotted != (player.reading, body, pen.scale):  # most frames only move robots
@@ -83,7 +86,7 @@ class Scene:
             pen, _cut(body, "top", (body.height - gap) // 2, gap), player.now, readings, DENSITY
         )
         plots.draw_series(pen, body, player.now, readings, FRACTION)
-        plots.draw_histogram(pen, cards, player.now, player.reading)
+        plots.draw_histogram(pen, cards, readings)
         panels.draw_robot(pen, robot, player)
 
 

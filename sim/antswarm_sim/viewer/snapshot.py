@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from antswarm_sim.estimates import Columns, Scale
 from antswarm_sim.scenario import Scenario
 
+MOST_LINKS = 200_000
+
 
 def as_points(rows: Any) -> NDArray[np.complex128]:
     """Rows of x and y, as x + iy."""
@@ -23,7 +25,7 @@ class Bodies:
     def __init__(self, floor: Any) -> None:
         self.headings = as_points(floor.headings()).copy()
         self.alive = floor.alive.astype(bool)
-        self.links = np.array(floor.links(), int).reshape(-1, 2)
+        self.links = np.array(floor.links(MOST_LINKS), int).reshape(-1, 2)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -128,4 +128,6 @@ def _place(scenario: Scenario) -> str:
 def _method(scenario: Scenario) -> str:
     independent = getattr(scenario, "algorithm", "") == "independent"
     walk = "Algorithm 1" if independent else f"Algorithm 2, {getattr(scenario, 'walk', 'simple')} walk"
-    return f"{walk}{', with sharing' * scenario.share}, seed {scenario.seed}"
+    burn_in = getattr(scenario, "burn_in_rounds", 0)
+    extras = ", with sharing" * scenario.share + f", counting after round {burn_in:,}" * bool(burn_in)
+    return f"{walk}{extras}, seed {scenario.seed}"

@@ -1,5 +1,6 @@
 """The window: its loop, and what keys and the mouse do."""
 
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -60,6 +61,8 @@ class Window:
 def opened(player: Player) -> Iterator[Window]:
     pygame.display.init()
     try:
+        if pygame.display.get_driver() == "x11":  # there, showing a surface through OpenGL is the slow way
+            os.environ.setdefault("SDL_FRAMEBUFFER_ACCELERATION", "0")
         pygame.key.set_repeat(350, 40)
         yield Window(player)
     finally:

@@ -7,7 +7,7 @@ import pygame
 from numpy.typing import NDArray
 
 from antswarm_sim.arena.scenario import ArenaScenario
-from antswarm_sim.viewer.brush import Points, lines, marks, pairs
+from antswarm_sim.viewer.brush import Points, Shape, lines, marks, pairs
 from antswarm_sim.viewer.camera import Camera
 from antswarm_sim.viewer.players import Player
 from antswarm_sim.viewer.snapshot import as_points
@@ -32,7 +32,7 @@ MOST_RANGE_INK = 0.6  # past this share of the view, range circles would hide ev
 
 
 class ArenaView(Map):
-    encounter = "link"
+    encounter: Shape | None = "link"
 
     def __init__(self, scenario: ArenaScenario) -> None:
         self.scenario, layout = scenario, scenario.layout
@@ -66,13 +66,9 @@ class ArenaView(Map):
             )
         self.paint_robots(pen, now, robots, pixels, radius)
         self._paint_fronts(player, robots, pixels, radius)
-        self._paint_ruler(pen)
-
-    def _outline(self, corners: Any) -> list[list[float]]:
-        return pairs(self.camera.to_screen(as_points(corners)))
 
     def _paint_polygon(self, corners: Any, colour: Colour) -> None:
-        pygame.draw.polygon(self.canvas, colour, self._outline(corners))
+        pygame.draw.polygon(self.canvas, colour, pairs(self.camera.to_screen(as_points(corners))))
 
     def _paint_walls(self, pen: Pen) -> None:
         layout = self.scenario.layout
@@ -120,10 +116,3 @@ class ArenaView(Map):
             ahead = np.conj(now.headings[robots] * np.exp(1j * turn * (player.glide - 1)))
             lines(self.canvas, pixels, pixels + ahead * radius, BACKDROP, max(1, round(radius / 3.5)))
         marks(self.canvas, pixels[~now.alive[robots]], 0.75 * radius, BACKDROP)
-
-    def _paint_ruler(self, pen: Pen) -> None:
-        metres = 10 ** np.floor(np.log10(self.canvas.width / 3 / self.camera.scale))
-        corner = self.camera.to_screen(self.camera.low)
-        left, bottom = max(corner.real, 0) + pen.px(10), min(corner.imag, self.canvas.height) - pen.px(12)
-        bar = self.canvas.fill(MUTED, (left, bottom, metres * self.camera.scale, pen.px(3)))
-        Pen(self.canvas, pen.scale).text(f"{metres:g} m", 15, MUTED, bottomleft=bar.topleft)

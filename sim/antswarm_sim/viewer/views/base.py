@@ -86,7 +86,7 @@ class Map:
         robots, pixels, radii = self._drawn
         for place in [chosen] if isinstance(robots, slice) else np.flatnonzero(robots == chosen):
             radius = np.broadcast_to(radii, pixels.shape)[place] + pen.px(7)
-            pygame.draw.aacircle(self.canvas, CHOSEN, pairs(pixels[[place]])[0], radius, pen.px(3))
+            pygame.draw.aacircle(self.canvas, CHOSEN, pairs(pixels[place : place + 1])[0], radius, pen.px(3))
 
 
 def glide(before: Points, now: Points, share: float, longest: float) -> Points:

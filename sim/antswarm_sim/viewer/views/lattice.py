@@ -63,9 +63,9 @@ class TorusView(Map):
     def _paint_seated(self, pen: Pen, player: Player, robots: NDArray[Any] | slice) -> None:
         cell, share = self.camera.scale, min(1, player.glide / MOVING_SHARE)
         cells = player.now.points[robots]
-        seats, radii, meetings = self._seat(cells)
+        seats, radii, meetings = self.seats(cells)
         if share < 1:
-            seats = glide(self._seat(player.before.points[robots])[0], seats, share**2 * (3 - 2 * share), 2)
+            seats = glide(self.seats(player.before.points[robots])[0], seats, share**2 * (3 - 2 * share), 2)
         for x, y in pairs(self.camera.to_screen(meetings - 0.5 + 0.5j)):
             square = (x, y, cell + 1, cell + 1)
             pygame.draw.rect(self.canvas, blend(ENCOUNTER, 0.22 * share), square, 0, int(cell / 5))
@@ -74,7 +74,7 @@ class TorusView(Map):
             pen, player.now, robots, self.camera.to_screen(seats), np.round(radii * cell * 2) / 2
         )
 
-    def _seat(self, cells: Points) -> tuple[Points, NDArray[Any], Points]:
+    def seats(self, cells: Points) -> tuple[Points, NDArray[Any], Points]:
         """Each robot's place and radius, and the cells that hold several."""
         rank, crowd = crowding(cells, self.side)
         circle = np.where(crowd > 1, 0.23, 0) * np.exp(2j * np.pi * (rank / crowd + 1 / 8))
@@ -104,9 +104,9 @@ class RingView(Map):
     def paint(self, pen: Pen, player: Player) -> None:
         camera, share = self.camera, min(1, player.glide / MOVING_SHARE)
         pitch = max(0.6 * self.cell, pen.px(7) / camera.scale)
-        seats, tails = self._seat(player.now.points, pitch)
+        seats, tails = self.seats(player.now.points, pitch)
         if share < 1:
-            seats = glide(self._seat(player.before.points, pitch)[0], seats, share**2 * (3 - 2 * share), 2)
+            seats = glide(self.seats(player.before.points, pitch)[0], seats, share**2 * (3 - 2 * share), 2)
         radius = 0.42 * pitch * camera.scale
         self._paint_track(pen, pitch)
         tails = tails[camera.sees(tails, margin=1 / camera.zoom)]
@@ -137,7 +137,7 @@ class RingView(Map):
     def _on_circle(self, cells: NDArray[Any]) -> Points:
         return 1j * np.exp(-1j * self._turn * cells)
 
-    def _seat(self, cells: Points, pitch: float) -> tuple[Points, Points]:
+    def seats(self, cells: Points, pitch: float) -> tuple[Points, Points]:
         """Each robot's place, and the inner end of each queue."""
         rank, crowd = crowding(cells, self.side)
         seats = self._on_circle(cells.real) * (1 - rank * min(pitch, 0.75 / crowd.max()))
