@@ -9,19 +9,24 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from antswarm_density import Counts, tally
 from antswarm_sim import jit
-from antswarm_sim.delimited.fields import MISSING, DecimalMark, Ids, find_ids
+from antswarm_sim.delimited.fields import MISSING, DecimalMark
+from antswarm_sim.delimited.ids import compact, find_ids, number_ids
 from antswarm_sim.delimited.records import records
 from antswarm_sim.delimited.table import Table
 from antswarm_sim.errors import BadInput
-from antswarm_sim.estimates import Scale, estimate
+from antswarm_sim.estimates import Columns, Scale, estimate
 from antswarm_sim.limits import check_limits
 
 SLICE_PAIRS = 50_000_000  # compiled code cannot be interrupted
+STRIPS_IN_REACH = 32
 YES = ("1", "1.0", "true", "t", "yes", "y", "x", "marked")
 NO = ("0", "0.0", "false", "f", "no", "n", "unmarked")
+
+notices = logging.getLogger("antswarm")
 
 
 @dataclass(frozen=True)
@@ -62,14 +67,14 @@ def count_tracks(
     if not marked_column:
         rows = rows.with_columns(marked=pl.col("robot").is_in(find_ids(marked, names, table)))
     rows = _without_repeats(table, rows, names)
-    frames = rows["frame"].n_unique()
+    frames = int(rows["frame"].to_numpy().max()) + 1
     if frames == len(rows) and len(names) > 1:
         raise BadInput(f"no two individuals share a value of {time!r}; name the column of frame numbers")
     counts = _count(rows, len(names), range, progress)
-    others = _others_present(rows)
+    truths = _truths(rows)
     disc = math.pi * range**2
-    met, could_meet = int(counts.encounters.sum()), int(others["others"].sum())  # type: ignore[attr-defined]
-    individuals = _individuals(names, counts, others, disc, area)
+    met, could_meet = int(counts["encounters"].sum()), int(truths["others"].sum())
+    individuals = _individuals(names, counts, truths, disc, area)
     if not (len(marked) or marked_column):
         individuals = individuals.drop(pl.selectors.matches("marked|fraction"))
     return Tracks(
@@ -87,33 +92,34 @@ def count_tracks(
 def _read(
     table: Table, texts: dict[str, str], numbers: dict[str, str], decimal: DecimalMark | None
 ) -> tuple[pl.DataFrame, pl.Series, int]:
-    ids, blocks, skipped = Ids(), [], 0
-    complete = pl.all_horizontal(~pl.col("id", "time").str.contains(MISSING), pl.col("x", "y").is_finite())
+    """The complete rows with their individuals and frames numbered, the ids, and the count of other rows."""
+    blocks, skipped = [], 0
     for block in records(table, texts, numbers, decimal):
-        whole = block.filter(complete)
+        block = block.with_columns(compact(block[name]) for name in ("id", "time"))
+        labels = [pl.col(name) for name in ("id", "time") if block[name].dtype == pl.String]
+        whole = block.drop_nulls(["id", "time"]).filter(
+            pl.col("x").is_finite(), pl.col("y").is_finite(), *(~c.str.contains(MISSING) for c in labels)
+        )
         skipped += len(block) - len(whole)
-        ids.add(whole["id"])
-        blocks.append(whole.drop("id").with_columns([_truth(table, whole)] if "marked" in texts else []))
-    robots, names = ids.numbered()
-    if not len(names):
+        blocks.append(whole.with_columns([_yes_or_no(table, whole)] if "marked" in texts else []))
+    rows = pl.concat(blocks, how="vertical_relaxed")
+    if not len(rows):
         raise BadInput(f"{table.path} has no row with an id in {texts['id']!r}, a time and a position")
     if skipped:
-        logging.getLogger("antswarm").info(
-            "%d rows lack an id, a time or a position, and count as absent.", skipped
-        )
-    rows = pl.concat(blocks).with_columns(robot=np.concatenate(robots))
-    return rows.with_columns(frame=_frames(rows["time"])).drop("time"), names, skipped
+        notices.info("Rows that lack an id, a time or a position count as absent: %d of them.", skipped)
+    robots, names = number_ids([rows["id"]])
+    return rows.drop("id", "time").with_columns(robot=robots, frame=_frames(rows["time"])), names, skipped
 
 
-def _frames(times: pl.Series) -> pl.Series:
+def _frames(times: pl.Series) -> NDArray[np.int32]:
     """A number for each distinct time. Their order does not matter, so timestamps may stay text."""
-    as_numbers = times.cast(pl.Int64, strict=False)
-    if as_numbers.has_nulls():
-        as_numbers = times.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-    return (times if as_numbers.has_nulls() else as_numbers).rank("dense")
+    if times.dtype == pl.Int64:
+        return number_ids([times])[0]
+    seconds = times.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    return (times if seconds.has_nulls() else seconds).rank("dense").cast(pl.Int32).to_numpy() - 1
 
 
-def _truth(table: Table, block: pl.DataFrame) -> pl.Series:
+def _yes_or_no(table: Table, block: pl.DataFrame) -> pl.Series:
     words = block["marked"].str.to_lowercase().fill_null(NO[0])
     if len(bad := block.filter(~words.is_in(YES + NO))):
         raise table.refusal(
@@ -124,7 +130,7 @@ def _truth(table: Table, block: pl.DataFrame) -> pl.Series:
 
 def _without_repeats(table: Table, rows: pl.DataFrame, names: pl.Series) -> pl.DataFrame:
     sighting = pl.col("frame").cast(pl.Int64) * len(names) + pl.col("robot")
-    if rows.select(sighting.n_unique()).item() == len(rows):
+    if np.diff(np.sort(rows.select(sighting).to_series().to_numpy())).all():
         return rows
     rows = rows.unique(["frame", "robot", "x", "y", "marked"], keep="first", maintain_order=True)
     if len(twice := rows.filter(~sighting.is_first_distinct())):
@@ -136,60 +142,59 @@ def _without_repeats(table: Table, rows: pl.DataFrame, names: pl.Series) -> pl.D
 
 
 @jit.kernel
-def _sweep(counts: Counts, rows: Any, reach: float, first: int, last: int) -> None:
-    """Rows are sorted by frame and then by x, so those in reach lie close by on either side."""
-    frame, x, y, robot, marked = rows
-    for i in range(first, last):
+def _sweep(counts: Counts, order: Any, keys: Any, rows: Any, reach: float, first: int, last: int) -> None:
+    x, y, robot, marked = rows
+    for place in range(first, last):
+        i = order[place]
         others = marked_others = 0
         for step in (-1, 1):
-            j = i + step
-            while 0 <= j < len(x) and frame[j] == frame[i] and abs(x[j] - x[i]) <= reach:
+            other = place + step
+            while 0 <= other < len(keys) and abs(keys[other] - keys[place]) <= STRIPS_IN_REACH + 1:
+                j = order[other]
                 near = (x[j] - x[i]) ** 2 + (y[j] - y[i]) ** 2 <= reach * reach
                 others += near
                 marked_others += near & marked[j]
-                j += step
+                other += step
         tally(counts, robot[i], others, marked_others)
 
 
-def _count(rows: pl.DataFrame, robots: int, reach: float, progress: Callable[[float], None]) -> Counts:
-    along, across = sorted("xy", key=lambda axis: -rows[axis].to_numpy().std())
-    rows = rows.select("frame", along, across, "robot", "marked").sort("frame", along)
-    arrays = tuple(column.to_numpy(writable=True) for column in rows)
-    counts = jit.columns(Counts, robots)
-    stride = max(1, SLICE_PAIRS // int(np.bincount(arrays[0]).max()))
+def _count(rows: pl.DataFrame, robots: int, reach: float, progress: Callable[[float], None]) -> Columns:
+    """Rows are sorted by frame and then by narrow strips, so that those in reach lie close on either side."""
+    arrays = tuple(rows[name].to_numpy(writable=True) for name in ("x", "y", "robot", "marked"))
+    along = max(arrays[:2], key=np.ptp)
+    strips = np.minimum((along - along.min()) / reach * STRIPS_IN_REACH, 2**35)
+    keys = rows["frame"].to_numpy().astype(np.int64) << 36 | strips.astype(np.int64)
+    order = np.argsort(keys)
+    keys = keys[order]
+    counts: Any = jit.columns(Counts, robots)
+    stride = max(1, SLICE_PAIRS // int(np.bincount(rows["frame"].to_numpy()).max()))
     for first in range(0, len(rows), stride):
-        _sweep(counts, arrays, float(reach), first, min(first + stride, len(rows)))
-        progress(min(first + stride, len(rows)) / len(rows))
-    return counts
+        progress(first / len(rows))
+        _sweep(counts, order, keys, arrays, float(reach), first, min(first + stride, len(rows)))
+    return counts._asdict()
 
 
-def _others_present(rows: pl.DataFrame) -> pl.DataFrame:
-    """For each individual, the others in all its frames together: the truth that it samples."""
-    marked = pl.col("marked").cast(pl.Int64)
-    return (
-        rows.with_columns(
-            others=pl.len().over("frame").cast(pl.Int64) - 1,
-            marked_others=marked.sum().over("frame") - marked,
-        )
-        .group_by("robot")
-        .agg(pl.col("others", "marked_others").sum(), pl.col("marked").any())
-        .sort("robot")
-    )
+def _truths(rows: pl.DataFrame) -> Columns:
+    """For each individual, the others in all its frames together: what its encounters sample."""
+    robot, frame, marked = (rows[name].to_numpy() for name in ("robot", "frame", "marked"))
+    return {
+        "others": np.bincount(robot, np.bincount(frame)[frame] - 1),
+        "marked_others": np.bincount(robot, np.bincount(frame, marked)[frame] - marked),
+        "marked": np.bincount(robot, marked) > 0,
+    }
 
 
 def _individuals(
-    names: pl.Series, counts: Counts, others: pl.DataFrame, disc: float, area: float | None
+    names: pl.Series, counts: Columns, truths: Columns, disc: float, area: float | None
 ) -> pl.DataFrame:
-    raw = counts._asdict()  # type: ignore[attr-defined]
-    estimates = estimate(raw, Scale(sensing_area=disc))
-    whole = names.cast(pl.Int64, strict=False)
+    estimates = estimate(counts, Scale(sensing_area=disc))
     columns = {
-        "robot": whole if whole.cast(pl.String).equals(names) else names,
-        "marked": others["marked"],
-        **raw,
+        "robot": names,
+        "marked": truths["marked"],
+        **counts,
         **{name: estimates[name] for name in ("encounter_rate", "density", "marked_density", "fraction")},
-        "true_fraction": others["marked_others"] / others["others"],
+        "true_fraction": pl.Series(truths["marked_others"]) / pl.Series(truths["others"]),
     }
     if area:
-        columns["true_density"] = others["others"] / raw["rounds"] / area
+        columns["true_density"] = truths["others"] / counts["rounds"] / area
     return pl.DataFrame(columns).with_columns(pl.selectors.float().fill_nan(None))

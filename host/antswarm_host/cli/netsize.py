@@ -91,5 +91,4 @@ def _nodes(size: "Size") -> str:
         cause = "did not mix; raise --max-steps" if size.mixed is False else "never met; give more --walks"
         return f"unknown, but at least {size.nodes_seen:,}: the walks {cause}"
     interval = f"{size.confidence * 100:g}% interval {shown(size.nodes_low)} to {shown(size.nodes_high)}"
-    too_low = f", but the walks saw {size.nodes_seen:,}" if size.nodes_seen > size.nodes_high else ""
-    return f"{shown(size.nodes)} ({interval}){too_low}"
+    return f"{shown(size.nodes)} ({interval})"

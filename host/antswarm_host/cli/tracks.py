@@ -61,9 +61,8 @@ def tracks(
     print_table(table.columns, table.head(SHOWN_INDIVIDUALS).rows())
     if len(table) > SHOWN_INDIVIDUALS:
         print(f"... and {len(table) - SHOWN_INDIVIDUALS:,} more, which --csv and --json include")
-    print(
-        f"\nIndividuals     {len(table):,} in {result.frames:,} frames, {shown(result.mean_present)} at a time"
-    )
+    print(f"\nIndividuals     {len(table):,}, {shown(result.mean_present)} at a time")
+    print(f"Frames          {result.frames:,}")
     print(f"Encounter rate  {shown(result.encounter_rate)} a frame")
     print(f"Density         {shown(result.density)} per square unit")
     if area:

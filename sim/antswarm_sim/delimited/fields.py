@@ -6,7 +6,6 @@ from typing import Literal
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from antswarm_sim.delimited.table import Table
 from antswarm_sim.errors import BadInput
@@ -20,8 +19,6 @@ MARKS: dict[DecimalMark, tuple[str, str]] = {
     "point": (r"\.", ","),
     "comma": (",", r"\."),
 }  # decimal, thousands
-WHOLE_AS_FLOAT = r"^-?(?:\d+\.(?:00?|0{4,})|\d(?:\.\d+)?[eE]\+?\d{1,2})$"
-WHOLE_IN_GROUPS = rf"^[1-9]\d{{0,2}}(?:(?:(?:,|{GROUPING})\d{{3}})+|\.\d{{3}})$"
 
 
 def plain_name(name: str) -> str:
@@ -63,52 +60,6 @@ def _find_column(table: Table, header: list[str], name: str) -> int:
     raise BadInput(f"{table.path} has no column {name!r}; it has {', '.join(header)[:300]}")
 
 
-class Ids:
-    """Numbers the ids in a file's blocks. One id may be spelt 1200, 1200.0, 1.2e3 or 1,200."""
-
-    def __init__(self) -> None:
-        self._spellings = pl.Categories.random()
-        self._blocks: list[pl.Series] = []
-
-    def add(self, ids: pl.Series) -> None:
-        self._blocks.append(ids.cast(pl.Categorical(self._spellings)))
-
-    def numbered(self) -> tuple[list[NDArray[np.int32]], pl.Series]:
-        """Each block as indices into the distinct ids, whose order does not depend on the rows' order."""
-        ids = plain_ids(self._spellings.to_series()).alias("id").to_frame().with_row_index("code")
-        ids = ids.sort(pl.col("id").cast(pl.Float64, strict=False), "id", nulls_last=True)
-        numbers = np.empty(len(ids), np.int32)
-        numbers[ids["code"].to_numpy()] = ids["id"].rle_id().to_numpy()
-        distinct = ids["id"].filter(ids["id"].ne_missing(ids["id"].shift()))
-        return [numbers[block.to_physical().to_numpy()] for block in self._blocks], distinct
-
-
-def plain_ids(ids: pl.Series) -> pl.Series:
-    text = pl.first().str.normalize("NFC")
-    value = text.cast(pl.Float64, strict=False)
-    is_whole = text.str.contains(WHOLE_AS_FLOAT) & (value == value.floor()) & (value.abs() < 2**53)
-    return (
-        ids.to_frame()
-        .select(
-            pl.when(is_whole)
-            .then(value.cast(pl.Int64, strict=False).cast(pl.String))
-            .when(text.str.contains(WHOLE_IN_GROUPS))
-            .then(text.str.replace_all(r"\D", ""))
-            .otherwise(text)
-        )
-        .to_series()
-    )
-
-
-def find_ids(wanted: Sequence[object], ids: pl.Series, table: Table) -> list[int]:
-    found = []
-    for name in plain_ids(pl.Series([str(name).strip() for name in wanted], dtype=pl.String)):
-        if (index := ids.index_of(name)) is None:
-            raise BadInput(f"{table.path} has no id {name!r}")
-        found.append(index)
-    return found
-
-
 def decimal_mark(table: Table, values: pl.Series) -> DecimalMark:
     """The mark under which most of `values` are numbers. 1,234 among whole numbers fits both."""
     fits = {mark: values.str.contains(_number(mark)) for mark in MARKS}
@@ -126,6 +77,8 @@ def decimal_mark(table: Table, values: pl.Series) -> DecimalMark:
 def to_numbers(table: Table, block: pl.DataFrame, column: str, mark: DecimalMark) -> pl.Series:
     """NaN where the value is missing."""
     text = block[column]
+    if text.dtype == pl.Float64:
+        return text.fill_null(np.nan)
     numbers = text.cast(pl.Float64, strict=False)
     if mark == "comma" or numbers.null_count() > text.null_count():
         fits = text.str.contains(_number(mark))

@@ -8,6 +8,7 @@ import re
 import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -25,8 +26,12 @@ HEAD_LINES = 1000
 OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 SEPARATORS = "\t;|,"  # where several fit, the first is the least likely to be part of a value
 SPACES = " "
-COMMENT = r"(?m)^[ \t]*(?:[#%]|//|```|sep=).*"
-COMMENT_AMONG_HASHTAGS = r"(?m)^[ \t]*(?:#(?:[ \t#]|$)|%|//|```|sep=).*"
+PADDING = ' \t"\xa0'
+NOT_SEPARATORS = r'"[^"]*"|\{.*\}|(?<=[,;])\t|\s#\s.*'
+TWO_SPACED_NUMBERS = r"\s*\d+ +(?!\d{3}\t\d+ \d{3})\d+\s"  # as in "1 2<tab>0,5", but not "1 200<tab>3 400"
+OTHER_COMMENTS = r"%(?:[^0-9A-F\n]|.[^0-9A-F\n]|.?$)|//|```|sep="  # %C3 begins a percent-encoded name
+COMMENT = rf"(?m)^[ \t]*(?:#|{OTHER_COMMENTS}).*"
+COMMENT_AMONG_HASHTAGS = rf"(?m)^[ \t]*(?:#(?:[ \t#]|$)|{OTHER_COMMENTS}).*"
 
 
 class Table:
@@ -46,19 +51,19 @@ class Table:
         self.head = {n: fields for n, line in data.items() if (fields := self._fields(line))}
         self.comments = {n: self._fields(line.lstrip("#% ")) for n, line in lines.items() if n not in data}
 
-    def rows(self, after: int, columns: Sequence[int], width: int | None) -> Iterator[pl.DataFrame]:
+    def rows(
+        self, after: int, columns: Sequence[int], width: int | None, floats: Sequence[int] = ()
+    ) -> Iterator[pl.DataFrame]:
         """Blocks of the rows below line `after`: "line", and the text of `columns` under their numbers.
 
         An empty field is null, and empty rows are left out. A row with more fields than `width` is refused.
+        `floats` come as numbers from each block in which they are all written plainly.
         """
-        spare = [] if width is None else [width]
-        wanted = sorted({*columns, *spare})
+        wanted = sorted({*columns, *([width] if width else [])})
         first_line = after + 1
         for text in chain([self._first.split("\n", after)[-1]], self._blocks):
-            block = self._split(text, wanted, first_line).with_columns(
-                pl.exclude("line").str.strip_chars(' \t"\xa0').replace("", None)
-            )
-            if spare and len(wide := block.drop_nulls(str(width))):
+            block = self._split(self._without_comments(text), wanted, floats, first_line)
+            if width and len(wide := block.drop_nulls(str(width))):
                 raise self.refusal(wide["line"][0], f"there are more fields than the header's {width}")
             first_line += text.count("\n")
             if first_line > MAX_ROWS:
@@ -83,24 +88,37 @@ class Table:
             raise BadInput(f"{self.path} is past the limit of {MAX_COLUMNS:,} columns")
         return fields
 
-    def _split(self, text: str, columns: list[int], first_line: int) -> pl.DataFrame:
-        whole = pl.Series([text]).str.replace_all(self._comment, "")
+    def _without_comments(self, text: str) -> str:
+        """Every line stays, so that messages can give its number."""
+        if any(mark in text for mark in "#%/`="):
+            text = pl.Series([text]).str.replace_all(self._comment, "")[0]
         if self.separator == SPACES:
-            whole = whole.str.replace_all(r"(?m)[ \t]#[ \t].*|^[ \t]+", "").str.replace_all(
-                r"[ \t]{2,}|\t", " "
-            )
+            trimmed = pl.Series([text]).str.replace_all(r"(?m)[ \t]#[ \t].*|^[ \t]+", "")
+            text = trimmed.str.replace_all(r"[ \t]{2,}|\t", SPACES)[0]
+        return text
+
+    def _split(self, text: str, columns: list[int], floats: Sequence[int], first_line: int) -> pl.DataFrame:
         separator = re.escape(self.separator)
-        if whole.str.contains(rf'(?m)(?:^|{separator}) *"[^"\n{separator}]*(?:[\n{separator}]|"")')[0]:
-            return self._split_quoted(whole[0], columns, first_line)
-        header = self.separator.join(map(str, range(max(columns) + 1))) + "\n"
-        return pl.read_csv(
-            (header + whole[0]).encode(),
+        quoted_separator = rf'(?m)(?:^|{separator}) *"[^"\n{separator}]*(?:[\n{separator}]|"")'
+        if '"' in text and pl.Series([text]).str.contains(quoted_separator)[0]:
+            return self._split_quoted(text, columns, first_line)
+        header = self.separator.join(map(str, range(max(columns) + 1)))
+        read = partial(
+            pl.read_csv,
+            f"{header}\n{text}".encode(),
             separator=self.separator,
             columns=columns,
             quote_char=None,
             infer_schema=False,
             truncate_ragged_lines=True,
-        ).with_row_index("line", first_line)
+        )
+        try:
+            block = read(schema_overrides=dict.fromkeys(map(str, floats), pl.Float64))
+        except pl.exceptions.ComputeError:
+            block = read()
+        if any(padding in text for padding in PADDING if padding != self.separator):
+            block = block.with_columns(pl.col(pl.String).str.strip_chars(PADDING).replace("", None))
+        return block.with_row_index("line", first_line)
 
     def _split_quoted(self, text: str, columns: list[int], first_line: int) -> pl.DataFrame:
         """The slower way, for quotes that hold a separator, a line break or a quote."""
@@ -109,7 +127,9 @@ class Table:
         rows, line = [], first_line
         try:
             for fields in reader:
-                rows.append((line, *(fields[c] if c < len(fields) else None for c in columns)))
+                rows.append(
+                    (line, *(fields[c].strip() or None if c < len(fields) else None for c in columns))
+                )
                 line = first_line + reader.line_num
         except csv.Error:
             raise self.refusal(line, "a quotation mark is out of place, or never closed") from None
@@ -146,11 +166,10 @@ def _has_hashtags(lines: list[str]) -> bool:
 
 def _separator(lines: list[str]) -> str:
     """The one that most lines hold equally often, or else runs of spaces and tabs."""
-    bare = [re.sub(r'"[^"]*"|\{.*\}|(?<=[,;])\t|\s#\s.*', "_", line[:10_000]).strip(" ") for line in lines]
-    if 2 * sum(bool(re.match(r"\s*\d+ +(?!\d{3}[;,]|\d{3}\t\d+ \d{3})\d+\s", line)) for line in bare) > len(
-        bare
-    ):
-        return SPACES  # whatever follows two spaced numbers, as in "1 2<tab>0,5"
+    sample = lines[:: len(lines) // 100 + 1]
+    bare = [re.sub(NOT_SEPARATORS, "_", line[:10_000]).strip(" ") for line in sample]
+    if 2 * sum(bool(re.match(TWO_SPACED_NUMBERS, line)) for line in bare) > len(bare):
+        return SPACES
 
     def agreement(separator: str) -> int:
         counts = Counter(filter(None, (line.rstrip("\t").count(separator) for line in bare)))

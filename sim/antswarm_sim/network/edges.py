@@ -5,18 +5,18 @@ import re
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import polars as pl
 
-from antswarm_sim.delimited.fields import MISSING, Ids, find_columns, find_ids, is_number, plain_name
+from antswarm_sim.delimited.fields import MISSING, find_columns, is_number, plain_name
+from antswarm_sim.delimited.ids import compact, find_ids, number_ids
 from antswarm_sim.delimited.table import SPACES, Table
 from antswarm_sim.errors import BadInput
 from antswarm_sim.network.graphs import WholeGraph
 
-NODE = "node|vertex|id|user|protein|numericid|v"
+NODE = "node|vertex|id|user|gene|protein"
 ENDS = (
-    rf"(?:source|src|from|start|head)(?:{NODE})?(?:id)?|(?:{NODE})[1a]|u|i",
-    rf"(?:target|dst|dest|destination|to|end|tail)(?:{NODE})?(?:id)?|(?:{NODE})[2b]|v|j",
+    rf"(?:source|src|from|start|head)(?:{NODE})?(?:id)?|[a-z]+1|(?:{NODE})a|u|i",
+    rf"(?:target|dst|dest|destination|to|end|tail)(?:{NODE})?(?:id)?|[a-z]+2|(?:{NODE})b|v|j",
 )
 ROW_NUMBERS = ("", "id", "index", "edge", "edgeid")
 OTHER_FORMATS = {
@@ -29,6 +29,8 @@ OTHER_FORMATS = {
 MAX_PREAMBLE = 20  # rows of titles and headers
 NEARLY_ALL = 0.9
 
+notices = logging.getLogger("antswarm")
+
 
 def read_edges(path: Path, start: Any = None, columns: tuple[str, str] | None = None) -> WholeGraph:
     table = Table(path)
@@ -36,21 +38,20 @@ def read_edges(path: Path, start: Any = None, columns: tuple[str, str] | None = 
         if re.search(rf"(?im)^(?:{sign})", "\n".join(table.first_lines[:MAX_PREAMBLE])):
             raise BadInput(f"{path} looks like {name}; save it as an edge list, with two ids a row")
     after, ends, width = _layout(table, columns)
-    ids = Ids()
+    sources, targets = [], []
     for block in table.rows(after, ends, width):
         if len(short := block.filter(pl.any_horizontal(pl.col(*map(str, ends)).is_null()))):
             raise table.refusal(short["line"][0], "an edge needs two nodes")
-        for end in ends:
-            ids.add(block[str(end)])
-    blocks, names = ids.numbered()
-    del ids
+        sources.append(compact(block[str(ends[0])]))
+        targets.append(compact(block[str(ends[1])]))
+    nodes, names = number_ids(sources + targets)
+    del sources, targets
     if not len(names):
         raise BadInput(f"{path} has no edges")
-    _check_stray_words(path, names)
-    sources, targets = np.concatenate(blocks[::2]), np.concatenate(blocks[1::2])
-    del blocks
+    if names.dtype == pl.String:
+        _check_stray_words(path, names)
     return WholeGraph(
-        (sources, targets), names, None if start is None else find_ids([start], names, table)[0]
+        nodes.reshape(2, -1), names, None if start is None else find_ids([start], names, table)[0]
     )
 
 
@@ -58,45 +59,49 @@ def _layout(table: Table, columns: tuple[str, str] | None) -> tuple[int, list[in
     """The last line above the edges, the columns of their ends, and the header's width if there is one."""
     after, ends, width = find_columns(table, columns) if columns else _usual_header(table)
     rows = {line: fields for line, fields in table.head.items() if line > after}
-    titles = _titles(rows, ends)
-    for line in titles:
-        after, header = line, rows.pop(line)
-        if not width and not columns and len(header) > 2 and plain_name(header[0]) in ROW_NUMBERS:
-            ends = [1, 2]
-    if not width and not columns and rows:
-        _check_shape(table, rows)
-    return after, ends, width
+    titles = {line: rows.pop(line) for line in _titles(rows, ends)}
+    if not (columns or width):
+        header = max(titles.values(), key=len, default=[])
+        if len(header) > 2 and len(header) == max(map(len, rows.values()), default=0):
+            ends = [1, 2] if plain_name(header[0]) in ROW_NUMBERS else ends
+            notices.info(
+                "Taking columns %r and %r for the ends of each edge.", *(header[end] for end in ends)
+            )
+        elif rows:
+            _check_shape(table, rows)
+    return max(titles, default=after), ends, width
 
 
 def _usual_header(table: Table) -> tuple[int, list[int], int | None]:
-    """A row that names both ends in a usual way, with words that are not ids further down."""
-    rows = list(table.head.items())
-    for index, (line, fields) in enumerate(rows[:MAX_PREAMBLE]):
+    """A row that names both ends in a usual way, with words unlike the ids in the other rows."""
+    stems = {line: {field.rstrip("0123456789") for field in fields} for line, fields in table.head.items()}
+    for line, fields in list(table.head.items())[:MAX_PREAMBLE]:
         found = [[i for i, name in enumerate(fields) if re.fullmatch(end, plain_name(name))] for end in ENDS]
-        if all(found):
-            ends = [found[0][0], found[1][0]]
-            others = {field for _, row in rows[:index] + rows[index + 1 :] for field in row}
-            if not others & {fields[end] for end in ends}:
-                return line, ends, len(fields)
+        if all(found) and not any(stems[line] & stems[other] - {""} for other in stems if other > line):
+            return line, [found[0][0], found[1][0]], len(fields)
     return 0, [0, 1], None
 
 
 def _titles(rows: dict[int, list[str]], ends: list[int]) -> list[int]:
-    """The leading lines that hold no edge: a lone field, or words of their own above numeric ids."""
-    pairs = [[fields[end] for end in ends if end < len(fields)] for fields in rows.values()]
-    numeric = [len(pair) == 2 and all(map(is_number, pair)) for pair in pairs]
-    first_numeric = numeric.index(True) if any(numeric) else len(pairs)
-    numeric_ids = 0 < NEARLY_ALL * (len(pairs) - first_numeric) <= sum(numeric)
-    titles = []
-    for index, (line, pair) in enumerate(zip(rows, pairs[:MAX_PREAMBLE], strict=False)):
+    """The leading lines that hold no edge: a lone field, or words of their own above columns of numbers."""
+    body = list(rows.values())[-max(1, len(rows) // 2) :]
+    numeric = [
+        column
+        for column in range(max(map(len, body), default=0))
+        if sum(column < len(row) and is_number(row[column]) for row in body) >= NEARLY_ALL * len(body)
+    ]
+    titles: list[int] = []
+    for line, fields in list(rows.items())[:MAX_PREAMBLE]:
+        pair = [fields[end] for end in ends if end < len(fields) and fields[end]]
         words = {field for field in pair if not is_number(field)}
-        later = {field for pair in pairs[first_numeric:] for field in pair}
-        if len(pair) == 2 and all(pair) and not (numeric_ids and index < first_numeric and not words & later):
-            break
-        if any(map(is_number, pair)):
-            logging.getLogger("antswarm").info("Line %d is taken for a title, not an edge.", line)
+        out_of_place = any(c < len(fields) and not is_number(fields[c]) for c in numeric)
+        recurs = any(words & set(row) for other, row in rows.items() if other > line)
+        if len(pair) == 2 and (recurs or not (words and out_of_place)):
+            return titles
+        if len(words) < len(pair) == 2:
+            notices.info("Line %d is taken for a title, not an edge.", line)
         titles.append(line)
-    return titles
+    return titles if len(titles) == len(rows) == 1 else []
 
 
 def _check_shape(table: Table, rows: dict[int, list[str]]) -> None:
@@ -119,6 +124,6 @@ def _check_stray_words(path: Path, names: pl.Series) -> None:
     if 0 < len(words) <= (1 - NEARLY_ALL) * len(names):
         if len(missing := words.filter(words.str.contains(MISSING))):
             raise BadInput(f"{path} has the missing value {missing[0]!r} for a node; remove those rows")
-        logging.getLogger("antswarm").warning(
+        notices.warning(
             "Most ids are numbers, but %d, such as %r, are not. They count as nodes.", len(words), words[0]
         )

@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
+from antswarm_sim import jit
 from antswarm_sim.errors import BadInput
 
+SLICE_EDGES = 2_000_000
 MAX_CRAWLED_NODES = 10_000_000  # named by the answers, whether queried or not
 
 Neighbours = Callable[[Any], Iterable[Hashable]]
@@ -30,20 +31,19 @@ class OutOfBudget(Exception):
 class WholeGraph:
     """A network in memory, made undirected and simple. Walks start at its largest component's hub."""
 
-    def __init__(self, ends: tuple[NDArray[Any], NDArray[Any]], names: Any, start: int | None) -> None:
+    def __init__(self, ends: Iterable[NDArray[Any]], names: Any, start: int | None) -> None:
         if not len(names):
             raise BadInput("the graph has no nodes")
-        apart = ends[0] != ends[1]
-        sources, targets = (end[apart].astype(np.int32, copy=False) for end in ends)
-        one_way = sparse.csr_array((np.ones(len(sources), bool), (sources, targets)), (len(names),) * 2)
-        self.matrix = one_way + one_way.T
+        sources, targets = (np.ascontiguousarray(end, np.int32) for end in ends)
+        one_way = sparse.csr_array((sources != targets, (sources, targets)), (len(names),) * 2)
+        self.matrix = one_way + one_way.T  # drops the self-loops, which are False
         degree = np.diff(self.matrix.indptr)
         self.links = Links(self.matrix.indptr[:-1], degree, self.matrix.indices)
-        # On a symmetric matrix the strong components are the same, and need no transposed copy.
-        self.components, labels = connected_components(self.matrix, connection="strong")
+        labels = _component_labels(sources, targets, len(names))
+        self.components = int(np.count_nonzero(labels == np.arange(len(names))))
         sizes = np.bincount(labels)[labels]
         self.start = int(np.argmax(sizes * len(names) + degree)) if start is None else start
-        self.start_name = names[self.start]
+        self.names = names
         self.component_nodes = int(sizes[self.start])
         self._queried = np.zeros(len(names), bool)
         self._seen = np.zeros(len(names), bool)
@@ -77,7 +77,6 @@ class CrawledGraph:
     def __init__(self, neighbours: Neighbours, start: Hashable, max_queries: int) -> None:
         self.neighbours = neighbours
         self.max_queries = max_queries
-        self.start_name = start
         self.names = [start]
         self.numbers = {start: 0}
         self.links = Links(*(np.zeros(1, np.int32) for _ in Links._fields))
@@ -132,6 +131,32 @@ class CrawledGraph:
 
 
 Graph = WholeGraph | CrawledGraph
+
+
+def _root(parents: Any, node: int) -> int:
+    while parents[node] != node:
+        parents[node] = parents[parents[node]]
+        node = parents[node]
+    return node
+
+
+@jit.kernel
+def _join(parents: Any, sources: Any, targets: Any) -> None:
+    for edge in range(len(sources)):
+        one, other = _root(parents, sources[edge]), _root(parents, targets[edge])
+        parents[max(one, other)] = min(one, other)
+
+
+def _component_labels(
+    sources: NDArray[np.int32], targets: NDArray[np.int32], nodes: int
+) -> NDArray[np.int32]:
+    """Each node's lowest fellow, by union-find. SciPy's search is slower, and Ctrl-C cannot end it."""
+    parents = np.arange(nodes, dtype=np.int32)
+    for first in range(0, len(sources), SLICE_EDGES):
+        _join(parents, sources[first : first + SLICE_EDGES], targets[first : first + SLICE_EDGES])
+    while (parents != (grandparents := parents[parents])).any():
+        parents = grandparents
+    return parents
 
 
 def with_room(array: NDArray[Any], length: int) -> NDArray[Any]:

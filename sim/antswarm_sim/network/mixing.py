@@ -17,6 +17,7 @@ FIRST_ROUNDS = 8
 MAX_GROWTH = 6  # of the group, at a time
 DEGREE_SIGMAS = 2.5
 NEARLY_ALL = 0.9
+SURE_CROSSINGS = 20  # of each link, on average
 
 
 def settle(crawl: Crawl, walks: int | None, error: float, z: float, max_steps: int) -> Window | None:
@@ -77,8 +78,10 @@ def _degrees_drift(before: Window, after: Window) -> bool:
 
 
 def _contradicted(crawl: Crawl, window: Window, z: float) -> bool:
-    """The walks have seen more nodes than the interval allows."""
-    return crawl.graph.seen > window.nodes * math.exp(z * window.relative_error)
+    """The walks have seen more nodes than the interval allows, or missed one that mixed walks would visit."""
+    graph = crawl.graph
+    missed = graph.queries < graph.seen and window.walks * window.rounds > SURE_CROSSINGS * graph.link_ends
+    return missed or graph.seen > window.nodes * math.exp(z * window.relative_error)
 
 
 def _exit_untried(crawl: Crawl, window: Window) -> bool:

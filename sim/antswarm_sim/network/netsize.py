@@ -1,5 +1,6 @@
 """The size of a network, from the collisions of random walks."""
 
+import logging
 import math
 import os
 from collections.abc import Callable, Iterable
@@ -39,7 +40,7 @@ class Size:
     nodes_high: float | None
     confidence: float
     mean_degree: float | None = None
-    mixed: bool | None = False  # None: not checked, since the caller chose the burn-in
+    mixed: bool | None  # None: not checked, since the caller chose the burn-in
     walks: int | None = None
     burn_in: int | None = None
     rounds: int | None = None
@@ -103,16 +104,19 @@ def estimate_size(
             windows.append(first)
             while len(windows) < repeats:
                 windows.append(crawl.measure(first.walks, first.burn_in, first.rounds))
+    found = _from_collisions(windows, z)
     size = Size(
-        **_from_collisions(windows, z, checked=not plan) or _from_nodes_seen(graph),
+        **found or _from_nodes_seen(graph),
+        mixed=None if plan else bool(found),
         confidence=confidence,
         steps=crawl.steps,
         queries=graph.queries,
         nodes_seen=graph.seen,
-        start=graph.start_name,
+        start=graph.names[graph.start],
         components=graph.components,
         component_nodes=graph.component_nodes,
     )
+    _warn_if_far_too_low(size)
     if baseline and size.burn_in:
         with suppress(OutOfBudget):
             nodes = crawl.baseline(min(size.steps, 10 * MAX_WALKS * size.burn_in), size.burn_in)
@@ -151,7 +155,7 @@ def _graph(
     return CrawledGraph(network, start, max_queries)
 
 
-def _from_collisions(windows: list[Window], z: float, checked: bool) -> dict[str, Any] | None:
+def _from_collisions(windows: list[Window], z: float) -> dict[str, Any] | None:
     nodes = median(window.nodes for window in windows) if windows else math.inf
     if math.isinf(nodes):
         return None
@@ -163,7 +167,6 @@ def _from_collisions(windows: list[Window], z: float, checked: bool) -> dict[str
         "nodes_low": nodes / margin,
         "nodes_high": nodes * margin,
         "mean_degree": median(window.mean_degree for window in windows),
-        "mixed": checked or None,
         "walks": windows[0].walks,
         "burn_in": windows[0].burn_in,
         "rounds": windows[0].rounds,
@@ -176,3 +179,12 @@ def _from_nodes_seen(graph: Graph) -> dict[str, Any]:
         return {"method": "unknown", "nodes": None, "nodes_low": graph.seen, "nodes_high": None}
     exact = dict.fromkeys(("nodes", "nodes_low", "nodes_high"), graph.seen)
     return {"method": "census", **exact, "mean_degree": graph.link_ends / graph.seen}
+
+
+def _warn_if_far_too_low(size: Size) -> None:
+    """Walks cannot see past a bottleneck that none of them found, but a whole graph's own count can."""
+    known = size.component_nodes or size.nodes_seen
+    if size.nodes and size.nodes_high and known > size.nodes * (size.nodes_high / size.nodes) ** 2:
+        logging.getLogger("antswarm").warning(
+            "The walks did not spread over the whole component, which has at least %s nodes.", f"{known:,}"
+        )

@@ -195,6 +195,6 @@ def _interval(
         return None, None
     if is_share:
         low, high = (fraction_bound(estimate * count, count, factor, side) for side in (-z, z))
-        return max(float(low), 0.0), min(float(high), 1.0)
+        return float(np.clip(low, 0, estimate)), float(np.clip(high, estimate, 1))
     margin = float(z) * math.sqrt(variance / max(count / factor - 1, 1))
     return estimate - margin, estimate + margin
