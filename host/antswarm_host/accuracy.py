@@ -19,12 +19,14 @@ from antswarm_sim.estimates import Scale
 
 CONFIDENCE = 0.95
 TOLERANCE = 0.2
+PARTS = ("", "_deviation", "_trials", "_robots")
 NUDGE = 1e-6
 ROUNDING = 1e-9  # a bound that equals the truth holds it
 
 
 class Mean(NamedTuple):
     value: pl.Expr
+    cause: pl.Expr | None = None  # of a share: the error that decides it
 
     def interval(self, mean: Any, deviation: Any, t: Any, robots: Any) -> tuple[Any, Any, Any]:
         return mean, mean - t * deviation, mean + t * deviation
@@ -62,16 +64,16 @@ def measures(tolerance: float) -> dict[str, Mean]:
         "density": Positive(pl.col("density")),
         "bias": Mean(error),
         **error_measures(error, tolerance),
-        "coverage": _coverage("density"),
+        "coverage": coverage("density"),
         "fraction": Positive(pl.col("fraction")),
         "fraction_bias": Mean(fraction_error),
         "fraction_error": RootMean(fraction_error**2),
-        "fraction_coverage": _coverage("fraction"),
+        "fraction_coverage": coverage("fraction"),
     }
 
 
 def error_measures(error: pl.Expr, tolerance: float) -> dict[str, Mean]:
-    return {"error": RootMean(error**2), "within": Share(error.abs() <= tolerance + ROUNDING)}
+    return {"error": RootMean(error**2), "within": Share(error.abs() <= tolerance + ROUNDING, error)}
 
 
 def relative_error(value: pl.Expr, reference: pl.Expr) -> pl.Expr:
@@ -97,23 +99,40 @@ def check_tolerance(tolerance: float) -> None:
 
 def across_trials(rows: pl.DataFrame, by: Sequence[str], wanted: Mapping[str, Mean]) -> pl.DataFrame:
     """Each measure with its `_low` and `_high`, for each group. One trial alone gives no interval."""
-    values = rows.select(*by, "trial", **{name: m.value.cast(pl.Float64) for name, m in wanted.items()})
-    per_trial = values.group_by(*by, "trial", maintain_order=True).agg(
-        pl.col(list(wanted)).sum(), pl.col(list(wanted)).count().name.suffix("_robots")
+    values = {name: measure.value for name, measure in wanted.items()}
+    for name, measure in wanted.items():
+        if measure.cause is not None:
+            values |= {f"{name}_cause": measure.cause, f"{name}_square": measure.cause**2}
+    per_trial = (
+        rows.select(*by, "trial", **{name: value.cast(pl.Float64) for name, value in values.items()})
+        .group_by(*by, "trial", maintain_order=True)
+        .agg(pl.col(list(values)).sum(), pl.col(list(values)).count().name.suffix("_robots"))
     )
     groups = per_trial.group_by(by, maintain_order=True).agg(
-        pl.len().alias("trials"), *(part for name in wanted for part in _jackknife(name))
+        pl.len().alias("trials"), *(part for name in values for part in _jackknife(name))
     )
     columns: dict[str, Any] = {}
     for name, measure in wanted.items():
-        mean, deviation, trials, robots = (
-            groups[name + part].to_numpy() for part in ("", "_deviation", "_trials", "_robots")
-        )
+        mean, deviation, trials, robots = (groups[name + part].to_numpy() for part in PARTS)
         t = stdtrit(trials - 1.0, (1 + CONFIDENCE) / 2)
         with np.errstate(all="ignore"):
+            if measure.cause is not None:
+                robots = robots / _design_effect(groups, name)
             interval = measure.interval(mean, deviation, t, robots)
         columns |= dict(zip((name, f"{name}_low", f"{name}_high"), interval, strict=True))
     return groups.select(*by, "trials").hstack(as_frame(columns)).sort(by)
+
+
+def _design_effect(groups: pl.DataFrame, name: str) -> Any:
+    """How many robots are worth one independent one, judged by how alike the errors within a trial are.
+
+    Robots that share tend to miss together, and a few trials without a miss would not reveal that.
+    Sizes of errors correlate as the square of their correlation.
+    """
+    mean, deviation, trials, robots = (groups[f"{name}_cause{part}"].to_numpy() for part in PARTS)
+    variance, others = groups[f"{name}_square"].to_numpy() - mean**2, robots / trials - 1
+    correlation = np.nan_to_num((robots * deviation**2 / variance - 1) / others).clip(0, 1)
+    return 1 + others * correlation**2
 
 
 def _jackknife(name: str) -> list[pl.Expr]:
@@ -128,8 +147,8 @@ def _jackknife(name: str) -> list[pl.Expr]:
     ]
 
 
-def _coverage(name: str) -> Share:
+def coverage(name: str) -> Share:
     """A saturated sensor's interval has no upper end."""
     truth, low, high = pl.col(f"true_{name}"), pl.col(f"{name}_low"), pl.col(f"{name}_high")
     holds = truth.is_between(low - ROUNDING * truth, high.fill_null(np.inf) + ROUNDING * truth)
-    return Share(pl.when(low.is_not_null()).then(holds))
+    return Share(pl.when(low.is_not_null()).then(holds), pl.col(name) - truth)

@@ -17,6 +17,11 @@ def as_frame(table: pl.DataFrame | Mapping[str, Any]) -> pl.DataFrame:
     return pl.DataFrame(table).with_columns(cs.float().fill_nan(None))
 
 
+def evenly(frame: pl.DataFrame, most: int) -> pl.DataFrame:
+    """At most so many rows, from all through the frame."""
+    return frame.gather_every(max(1, -(-len(frame) // most)))
+
+
 def write_csv(table: pl.DataFrame | Mapping[str, Any], path: Path | str) -> None:
     """Missing values are empty, and truth values 0 or 1.
 

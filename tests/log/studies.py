@@ -1,5 +1,7 @@
 """Logs for tests: simulated counts, stored as a field trial would store them."""
 
+from pathlib import Path
+
 import msgspec
 
 from antswarm_host.log.records import Event, Final, Robot, Sample, Trial
@@ -18,9 +20,9 @@ def small_trial(log, key="a", robots=3, **facts):
 
 
 def field_study(path, *, trials=4, robots=20, calibrated=True, faults=False, names=()):
-    """With `faults`, r01 is deaf, r02 stuck, r03 rebooted, r04 lossy, and r05 missing from the first trial."""
+    """With `faults`, r01 is deaf, r02 stuck, r03 rebooted, r04 lossy, and r05 missing from trial 1."""
     result = simulate(robots=robots, side=9, rounds=600, replicates=trials, samples=60, seed=robots)
-    scale = msgspec.structs.replace(result.scale, sensing_area=0.25 if calibrated else None)
+    scale = msgspec.structs.replace(result.scale, sensing_area=1 if calibrated else None)
     labels = [*names, *(f"r{i:02}" for i in range(len(names), robots))]
     with Log(path, create=True) as log:
         for replicate, seed in enumerate(result.seeds.tolist()):
@@ -31,7 +33,9 @@ def field_study(path, *, trials=4, robots=20, calibrated=True, faults=False, nam
                     rounds=600,
                     round_ms=1000,
                     scale=scale,
-                    area=81 * 0.25,
+                    settings={"side": 9},
+                    unit="cell",
+                    area=81,
                     true_robots=robots,
                     true_marked=result.scenario.marked_robots,
                     command=f"antswarm trial run --rounds 600 --seed {seed}",
@@ -63,3 +67,13 @@ def _records(robot, counts, fault):
     if not (fault == 5 and robot.trial == 1):
         records.append(Final(*robot[:2], *rows[-1], route="docked" if docked else "tethered", **final))
     return records
+
+
+def contents(log):
+    """Every row of every table."""
+    tables = log.query("SELECT name FROM sqlite_schema WHERE type = 'table'")
+    return {table: log.query(f"SELECT * FROM {table}") for (table,) in tables}
+
+
+def files_in(folder="."):
+    return sorted(path.name for path in Path(folder).iterdir())

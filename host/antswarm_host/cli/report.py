@@ -24,6 +24,9 @@ def report(
     ] = None,
     trial: SomeTrials = None,
     tolerance: Tolerance = 0.2,
+    calibration: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Simulate twins with these calibrated robots.")
+    ] = None,
     title: Annotated[str | None, typer.Option(metavar="TEXT", help="The page's heading.")] = None,
     json: Json = False,
 ) -> None:
@@ -31,7 +34,14 @@ def report(
     from antswarm_host.report.write import write_report
 
     facts = write_report(
-        log, html, figures=figures, formats=format or (), trials=trial or (), tolerance=tolerance, title=title
+        log,
+        html,
+        figures=figures,
+        formats=format or (),
+        trials=trial or (),
+        tolerance=tolerance,
+        calibration=calibration,
+        title=title,
     )
     if json:
         return print_json(facts)

@@ -43,6 +43,9 @@ def sweep(
     csv: Annotated[Path | None, _file("Write a row for each robot and replicate.")] = None,
     parquet: Annotated[Path | None, _file("Write the same rows as Parquet.")] = None,
     log: Annotated[Path | None, _file("Add the trials to a log, for `report`.")] = None,
+    samples: Annotated[
+        int | None, typer.Option(metavar="N", help="Points of each time series in the log.")
+    ] = None,
     summary: Annotated[Path | None, _file("Write the summary as CSV.")] = None,
     plot: Annotated[Path | None, _file("Plot the summary as SVG, PDF or PNG.")] = None,
     tolerance: Tolerance = 0.2,
@@ -58,7 +61,15 @@ def sweep(
     if len(axes) < len(vary or ()):
         raise BadInput("a setting is varied twice; list all its values in one --vary")
     files: dict[str, Any] = {"csv": csv, "parquet": parquet, "log": log, "summary": summary, "plot": plot}
-    if taken := settings.keys() & {*files, "vary", "workers", "scheduler", "tolerance", "progress"}:
+    if taken := settings.keys() & {
+        *files,
+        "vary",
+        "workers",
+        "scheduler",
+        "tolerance",
+        "samples",
+        "progress",
+    }:
         raise BadInput(f"unknown setting {taken.pop()!r}")
     with progress("Sweeping") as update:
         done = run.sweep(
@@ -67,6 +78,7 @@ def sweep(
             workers=workers,
             scheduler=scheduler,
             tolerance=tolerance,
+            samples=samples,
             progress=update,
             **files,
             **settings,

@@ -109,7 +109,8 @@ def _finish(log: Log, frame: pl.DataFrame, trials: Sequence[Trial]) -> pl.DataFr
     facts |= {"true_robots": int, "true_marked": int}
     about = pl.DataFrame({name: [getattr(trial, name) for trial in trials] for name in facts}, facts)
     robots, marked = pl.col("true_robots"), pl.col("true_marked")
-    own = pl.coalesce("marked", marked / robots)
+    # A robot never meets itself, but the totals that it shares include it.
+    own = pl.coalesce(pl.when(pl.col("shared_rounds").is_null()).then("marked"), marked / robots)
     return (
         with_exclusions(log, frame)
         .join(about, on="trial", how="left", maintain_order="left")

@@ -3,12 +3,11 @@
 import logging
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from antswarm_host.log.records import Trial
 from antswarm_host.log.store import TABLES, Log, check_log, on_conflict
 from antswarm_sim.errors import BadInput
-
-NOT_REVISED = ("trial", "key", "revised")
 
 
 def merge(sources: Sequence[Path | str], target: Path | str) -> dict[str, int]:
@@ -44,9 +43,11 @@ def _sizes(log: Log) -> dict[str, int]:
 def _absorb(log: Log, source: Log) -> None:
     log.query("ATTACH ? AS source", [source.uri])
     with log.transaction():
+        namings = []
         for trial in source.trials():
             if known := log.find_trial(trial.key):
-                _reconcile(log, known, trial)
+                log.replace_trial(both := _reconciled(known, trial))
+                namings += [(both, known.properties), (both, trial.properties)]
             else:
                 log.add_trial(trial)
         _warn_of_disagreements(log, source)
@@ -57,6 +58,8 @@ def _absorb(log: Log, source: Log) -> None:
                 f"INSERT INTO main.{table} (trial, {', '.join(names)}) SELECT here.trial, {values} "
                 f"FROM {_renumbered(table)} WHERE true {on_conflict(table, names)}"
             )
+        for trial, properties in namings:
+            _rename_properties(log, trial, properties)
     log.query("DETACH source")
 
 
@@ -65,21 +68,30 @@ def _renumbered(table: str) -> str:
         CROSS JOIN source.{table} AS theirs ON theirs.trial = there.trial"""
 
 
-def _reconcile(log: Log, ours: Trial, theirs: Trial) -> None:
-    """The later revision wins, or else the laptop that started the trial. The other fills its gaps."""
-    best, other = sorted(sorted((ours, theirs), key=lambda t: t.started), key=_revised, reverse=True)
-    values = {
-        name: getattr(other, name) if getattr(best, name) is None else getattr(best, name)
-        for name in Trial.__struct_fields__
-        if name not in NOT_REVISED
-    }
-    values["started"] = min(ours.started, theirs.started)
-    if changes := {name: value for name, value in values.items() if value != getattr(ours, name)}:
-        log.revise(ours.trial, revised=best.revised, **changes)
+def _reconciled(ours: Trial, theirs: Trial) -> Trial:
+    """A field's latest revision stands. Otherwise the fuller record does, and the other fills its gaps.
+
+    The fuller one is from the laptop that started the trial: robots carry only part of it.
+    """
+    both = sorted((ours, theirs), key=lambda trial: (-len(trial.settings), trial.started))
+    values: dict[str, Any] = {"trial": ours.trial, "revised": {}}
+    for name in Trial.__struct_fields__:
+        latest = max(both, key=lambda trial: (trial.revised.get(name, ""), getattr(trial, name) is not None))
+        values.setdefault(name, getattr(latest, name))
+        if name in latest.revised:
+            values["revised"][name] = latest.revised[name]
+    return Trial(**values)
 
 
-def _revised(trial: Trial) -> str:
-    return trial.revised or ""
+def _rename_properties(log: Log, trial: Trial, names: Sequence[str]) -> None:
+    """Robots know their properties only by place, so a laptop that merely collected made names up."""
+    for old, new in zip(names, trial.properties, strict=False):
+        if old not in trial.properties:
+            rows = "WHERE trial = ?1 AND property = ?2"
+            log.query(
+                f"UPDATE OR IGNORE main.property_counts SET property = ?3 {rows}", [trial.trial, old, new]
+            )
+            log.query(f"DELETE FROM main.property_counts {rows}", [trial.trial, old])
 
 
 def _warn_of_disagreements(log: Log, source: Log) -> None:

@@ -51,7 +51,8 @@ def _summaries(log: Log, trials: list[Trial], robots: pl.DataFrame) -> list[dict
     return [
         {
             **{name: getattr(trial, name) for name in ("trial", "key", "kind", "started", "seed", "rounds")},
-            **found.get(trial.trial, empty),
+            **(counts := found.get(trial.trial, empty)),
+            "expected": max(counts["expected"], trial.true_robots or 0),
             **{name: getattr(trial, name) for name in ("unit", "true_density", "true_fraction")},
             "excluded": exclusions.get(trial.trial, {}).get(WHOLE_TRIAL),
             "notes": notes.get(trial.trial, []),

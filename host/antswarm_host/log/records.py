@@ -21,7 +21,7 @@ class Trial(Struct, frozen=True, kw_only=True):
     key: str  # the same in every log that holds this trial
     kind: str = REAL
     started: str = field(default_factory=now)
-    revised: str | None = None
+    revised: dict[str, str] = {}  # when each field that was changed later last changed
     seed: int
     rounds: int  # planned
     round_ms: int | None = None

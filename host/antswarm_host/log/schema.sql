@@ -5,7 +5,7 @@ CREATE TABLE trials (
     key TEXT NOT NULL UNIQUE,
     kind TEXT NOT NULL,
     started TEXT NOT NULL,
-    revised TEXT,
+    revised TEXT NOT NULL,
     seed INTEGER NOT NULL,
     rounds INTEGER NOT NULL,
     round_ms INTEGER,

@@ -14,24 +14,30 @@ from antswarm_host.log.provenance import firmware_hash, sim_command
 from antswarm_host.log.records import SIMULATED, Final, Sample, Trial, now
 from antswarm_host.log.store import Log
 from antswarm_host.tables import as_frame
+from antswarm_sim.estimates import Columns
 from antswarm_sim.run import Result
 from antswarm_sim.scenario import Scenario, replicate_seed
 from antswarm_sim.settings import make_scenario, settings_of
 
 ROWS_PER_COMMIT = 200_000  # whole trials, but few enough that other commands get their turn
 ROWS_PER_INSERT = 500
+USUAL_SAMPLES = 100
+USUAL_SAMPLE_ROWS = 2_000_000
 
 
 def result_frame(result: Result) -> pl.DataFrame:
     """A row for each robot of each replicate."""
-    replicates, robots = result.marked.shape
-    return as_frame(
-        {
-            "replicate": np.repeat(np.arange(replicates), robots),
-            "robot": np.tile(np.arange(robots), replicates),
-            **{name: values.ravel() for name, values in result.columns.items()},
-        }
-    )
+    return as_frame(result_columns(result))
+
+
+def result_columns(result: Result) -> Columns:
+    replicate, robot = np.divmod(np.arange(result.marked.size), result.scenario.robots)
+    return {"replicate": replicate, "robot": robot} | {name: v.ravel() for name, v in result.columns.items()}
+
+
+def usual_samples(rows: int) -> int:
+    """How many points of each time series to log, for so many robots and replicates in all."""
+    return min(USUAL_SAMPLES, USUAL_SAMPLE_ROWS // rows)
 
 
 def store_result(

@@ -28,7 +28,12 @@ from antswarm_sim.errors import BadInput
 from antswarm_sim.estimates import Scale
 
 TRIAL_FIELDS = Trial.__struct_fields__
-JSON_FIELDS = {"settings": dict[str, Any], "properties": tuple[str, ...], "scale": Scale}
+JSON_FIELDS = {
+    "revised": dict[str, str],
+    "settings": dict[str, Any],
+    "properties": tuple[str, ...],
+    "scale": Scale,
+}
 TABLES: dict[Any, str] = {
     Robot: "robots",
     Final: "robots",
@@ -62,11 +67,16 @@ class Log(Database):
 
     def revise(self, trial: int, **changes: Any) -> None:
         """Set what was learnt later, such as `scale`, `area` or `true_robots`."""
-        revised = msgspec.structs.replace(self.trial(trial), **{"revised": now(), **changes})
-        values = _encoded({name: getattr(revised, name) for name in ("revised", *changes)})
+        with self.transaction():
+            known = self.trial(trial)
+            revised = known.revised | dict.fromkeys(changes, now())
+            self.replace_trial(msgspec.structs.replace(known, revised=revised, **changes))
+
+    def replace_trial(self, trial: Trial) -> None:
+        values = _encoded(msgspec.structs.asdict(trial))
         assignments = ", ".join(f"{name} = ?" for name in values)
         with self.transaction():
-            self.query(f"UPDATE trials SET {assignments} WHERE trial = ?", [*values.values(), trial])
+            self.query(f"UPDATE trials SET {assignments} WHERE trial = ?", [*values.values(), trial.trial])
 
     def store(self, records: Iterable[Record]) -> None:
         """Any mixture of records, in one transaction that is on disk when this returns.
@@ -114,7 +124,7 @@ class Log(Database):
         if which is None:
             found = self._trials("ORDER BY started DESC, trial DESC LIMIT 1")
         else:
-            found = self._trials("WHERE trial = ?1 OR key = ?1 ORDER BY trial = ?1 DESC", str(which))
+            found = self._trials("WHERE trial = ?1 OR key = ?1 ORDER BY key = ?1 DESC", str(which))
         if found:
             return found[0]
         count = self.query("SELECT count(*) FROM trials")[0][0]

@@ -6,13 +6,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from antswarm_host.accuracy import coverage
 from antswarm_host.figures import BLUE, GREEN, VERMILION, error_bars, new_figure
 from antswarm_host.log.records import REAL, SIMULATED
 from antswarm_host.report.plate import TRUTH, Plate, as_percent, legend_above, quantity_label
 from antswarm_host.report.study import Condition
+from antswarm_host.tables import evenly
 
 KINDS = {SIMULATED: {"color": BLUE, "marker": "o"}, REAL: {"color": VERMILION, "marker": "s"}}
-MOST_DOTS = 300  # trials a condition
+MOST_DOTS = 100  # a condition
 MOST_LETTERS = 30
 BARS = "Bars are 95% intervals, from resampling whole trials; a condition with one trial has none."
 
@@ -26,18 +28,23 @@ def plates_across(conditions: Sequence[Condition]) -> Iterator[Plate]:
         axes.set(xlabel=f"True density (robots per {unit})", ylabel=quantity_label(alike[0]))
         file = f"{name} against truth {unit}".replace(" ", "-")
         yield Plate(
-            file, f"{name.capitalize()} against true density", f"Dots are trials' means. {BARS}", figure
+            file,
+            f"{name.capitalize()} against true density",
+            f"Pale dots are single robots, and markers their means. {BARS}",
+            figure,
         )
 
     marked = [c for c in conditions if None not in (c.trial.true_fraction, c.accuracy["fraction"])]
     if marked:
         figure, axes = _against_truth(marked, "fraction", [c.trial.true_fraction for c in marked])
         axes.set(xlabel="True fraction (share of robots)", ylabel="Estimated fraction (share of robots)")
-        caption = f"Dots are trials' means. {BARS}"
+        caption = f"Pale dots are single robots, and markers their means. {BARS}"
         yield Plate("fraction-against-truth", "Estimated against true fraction", caption, figure)
 
     if any(c.accuracy[name] is not None for c in conditions for name in ("coverage", "fraction_coverage")):
         yield _coverage(conditions)
+    if conditions:
+        yield _intervals(max(conditions, key=lambda c: (c.trial.kind == REAL, c.trials[-1].trial)))
 
 
 def _against_truth(conditions: Sequence[Condition], name: str, truths: list[Any]) -> tuple[Any, Any]:
@@ -47,20 +54,21 @@ def _against_truth(conditions: Sequence[Condition], name: str, truths: list[Any]
         chosen = [i for i, condition in enumerate(conditions) if condition.trial.kind == kind]
         if not chosen:
             continue
-        means = [_trial_means(conditions[i], name) for i in chosen]
+        means = [_some_estimates(conditions[i], name) for i in chosen]
         x = np.repeat(places[chosen], [len(part) for part in means])
-        axes.plot(x, np.concatenate(means), ".", color=style["color"], alpha=0.25, markeredgewidth=0)
+        axes.plot(x, np.concatenate(means), ".", color=style["color"], alpha=0.2, markeredgewidth=0)
         error_bars(
-            axes, places[chosen], _table([conditions[i] for i in chosen], name), name, label=kind, **style
+            axes,
+            places[chosen],
+            _table([conditions[i] for i in chosen], name),
+            name,
+            label=kind,
+            markeredgecolor="white",
+            markersize=7,
+            **style,
         )
-    for place, condition in zip(
-        places, conditions if 1 < len(conditions) <= MOST_LETTERS else (), strict=False
-    ):
-        if condition.accuracy[name] is not None:
-            where = (place, condition.accuracy[name])
-            axes.annotate(
-                condition.letter, where, (-4, 5), textcoords="offset points", ha="right", fontsize=8
-            )
+    if 1 < len(conditions) <= MOST_LETTERS:
+        _name_points(axes, conditions, name, truths)
     axes.set_xlim(0, 1.25 * max(truths) or 1)
     axes.set_ylim(0, 1.15 * axes.get_ylim()[1])
     if name != "encounter_rate":
@@ -70,9 +78,21 @@ def _against_truth(conditions: Sequence[Condition], name: str, truths: list[Any]
     return figure, axes
 
 
-def _trial_means(condition: Condition, name: str) -> Any:
-    means = condition.used.group_by("trial", maintain_order=True).agg(pl.col(name).mean())
-    return means[name].head(MOST_DOTS).to_numpy()
+def _name_points(axes: Any, conditions: Sequence[Condition], name: str, truths: list[Any]) -> None:
+    """Conditions with one truth share a label, from the highest estimate to the lowest."""
+    columns: dict[float, list[tuple[float, str]]] = {}
+    for truth, condition in zip(truths, conditions, strict=True):
+        if condition.accuracy[name] is not None:
+            columns.setdefault(truth, []).append((condition.accuracy[name], condition.letter))
+    for truth, points in columns.items():
+        letters = " ".join(letter for _, letter in sorted(points, reverse=True))
+        axes.annotate(
+            letters, (truth, max(points)[0]), (-5, 5), textcoords="offset points", ha="right", size=8
+        )
+
+
+def _some_estimates(condition: Condition, name: str) -> Any:
+    return evenly(condition.used, MOST_DOTS)[name].to_numpy()
 
 
 def _coverage(conditions: Sequence[Condition]) -> Plate:
@@ -95,6 +115,40 @@ def _coverage(conditions: Sequence[Condition]) -> Plate:
     legend_above(axes)
     caption = f"The share of robots whose own final interval holds the truth. {BARS}"
     return Plate("interval-coverage", "Interval coverage", caption, figure)
+
+
+def _intervals(condition: Condition) -> Plate:
+    """What the robots themselves would say, in the last trial."""
+    trial = condition.trials[-1]
+    name, truth = (
+        ("density", condition.truth) if condition.quantity == "density" else ("encounter_rate", None)
+    )
+    everyone = condition.used.filter(trial=trial.trial)
+    robots = evenly(everyone, MOST_DOTS).drop_nulls(name).sort(name, "robot")
+    figure, axes = new_figure()
+    places = np.arange(1, len(robots) + 1)
+    if name == "density":
+        known = robots.select(coverage("density").value).to_series()
+        missed = ~known.fill_null(True).to_numpy()
+        error_bars(
+            axes, places[~missed], robots.filter(~missed), name, color=BLUE, markersize=3, label="robot"
+        )
+        if missed.any():
+            style = {"color": VERMILION, "marker": "X", "label": "misses the truth"}
+            error_bars(axes, places[missed], robots.filter(missed), name, **style)
+        confidence = f"{100 * trial.scale.confidence:g}%"
+        caption = f"Final estimates in trial {trial.trial}, each with the robot's own {confidence} interval."
+    else:
+        axes.plot(places, robots[name], "o", color=BLUE, markersize=3, label="robot")
+        caption = f"Final encounter rates in trial {trial.trial}."
+    if len(robots) < len(everyone):
+        caption += f" These are {len(robots)} of its {len(everyone):,} robots."
+    if truth is not None:
+        axes.axhline(truth, label="truth", **TRUTH)
+    axes.set(xlabel="Robot (rank by estimate)", ylabel=quantity_label(condition), ylim=(0, None))
+    axes.locator_params("x", integer=True)
+    legend_above(axes)
+    return Plate("robots-of-one-trial", "The robots of one trial", caption, figure)
 
 
 def _table(conditions: Sequence[Condition], name: str) -> pl.DataFrame:

@@ -80,7 +80,7 @@ def roster_plate(roster: Roster) -> Plate:
         as_percent(axes.yaxis)
     grid[0].axhline(0, **TRUTH)
     for axes in grid[1:]:
-        axes.set_ylim(bottom=0)
+        axes.set_ylim(0, 1.1 * axes.get_ylim()[1])
     legend_above(grid[0])
     labels = [legible(label, 18) for label in rows["label"]]
     grid[-1].set_xticks(places, labels, rotation=90, fontsize=8 if len(rows) <= 60 else 5.5)

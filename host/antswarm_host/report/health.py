@@ -63,7 +63,7 @@ def _interrupted(used: pl.DataFrame, events: Sequence[Event]) -> Findings:
     reboots = [event[:3] for event in events if event.kind == "rebooted"]
     rebooted = pl.DataFrame(reboots, {"trial": int, "id": str, "at": int}, orient="row")
     for row in used.join(rebooted, on=ROBOT, maintain_order="left").iter_rows(named=True):
-        yield row, "rebooted", f"at round {row['at']:,}"
+        yield row, "rebooted", f"it rebooted at round {row['at']:,}"
 
 
 def _beside_peers(used: pl.DataFrame, timeline: pl.DataFrame, trial: Trial) -> pl.DataFrame:
@@ -106,11 +106,11 @@ def _odd_counts(robots: pl.DataFrame, chance: float) -> Findings:
     paused = (quiet >= QUIET_SHARE * rounds) & (silence < chance)
     heard_before = count >= DEAF_SHARE * expected * (1 - quiet / rounds)
     paused &= heard_before & (count > 0)
-    met = "met {encounters:,} where others met about {expected:,.0f}"
+    met = "it met {encounters:,} where others met about {expected:,.0f}"
     for odd, fault, evidence in (
         (few & ~paused, "deaf", met),
         (many, "stuck", met + ", as if wedged against a robot or a wall"),
-        (paused, "stuck", "met nobody for {quiet:,} rounds from round {quiet_from:,}"),
+        (paused, "stuck", "it met nobody for {quiet:,} rounds from round {quiet_from:,}"),
     ):
         for row in robots.filter(odd).iter_rows(named=True):
             yield row, fault, evidence.format(**row)
@@ -122,4 +122,4 @@ def _lossy(used: pl.DataFrame) -> Findings:
         pl.col("packets_heard") + pl.col("packets_lost") >= FEWEST_PACKETS,
     )
     for row in rows.iter_rows(named=True):
-        yield row, "lossy", f"lost {row['loss']:.0%} of packets where others lost {row['typical']:.0%}"
+        yield row, "lossy", f"it lost {row['loss']:.0%} of packets where others lost {row['typical']:.0%}"

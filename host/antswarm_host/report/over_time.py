@@ -11,6 +11,7 @@ from antswarm_host.accuracy import across_trials, error_measures, measures, pred
 from antswarm_host.figures import BLUE, GREEN, GREY, VERMILION, log_axis, new_figure
 from antswarm_host.report.plate import TRUTH, Plate, as_percent, legend_above, quantity_label
 from antswarm_host.report.study import Condition
+from antswarm_host.tables import evenly
 
 SHOWN_ROBOTS = 6
 SETTLED = 0.1  # the share of the rounds after which the band decides the height of the axes
@@ -19,14 +20,11 @@ BAND = "Bands are 95% intervals, from resampling whole trials."
 
 def plates_over_time(condition: Condition, tolerance: float) -> Iterator[Plate]:
     curves = _curves(condition, tolerance)
-    name = condition.quantity.replace("_", " ")
-    if len(curves) < 2:
-        yield _histogram(condition, name)
-        return
-    yield _estimates(condition, curves, condition.quantity, name, condition.truth, BLUE)
-    if curves["fraction"].count():
-        yield _estimates(condition, curves, "fraction", "fraction", condition.trial.true_fraction, GREEN)
-    if (curves["error"] > 0).any():
+    draw = _estimates if len(curves) > 1 else _histogram
+    yield draw(condition, curves, condition.quantity, condition.truth, BLUE)
+    if condition.accuracy["fraction"] is not None:
+        yield draw(condition, curves, "fraction", condition.trial.true_fraction, GREEN)
+    if (curves["error"] > 0).sum() > 1:
         yield _error(condition, curves)
         yield _within(condition, curves, tolerance)
 
@@ -46,7 +44,7 @@ def _curves(condition: Condition, tolerance: float) -> pl.DataFrame:
 
 
 def _estimates(
-    condition: Condition, curves: pl.DataFrame, column: str, name: str, truth: float | None, colour: str
+    condition: Condition, curves: pl.DataFrame, column: str, truth: float | None, colour: str
 ) -> Plate:
     figure, axes = new_figure()
     share = f"{100 * condition.trial.scale.confidence:g}%"
@@ -54,7 +52,7 @@ def _estimates(
     axes.fill_between(
         curves["rounds"], *band, color=colour, alpha=0.16, linewidth=0, label=f"{share} of robots"
     )
-    shown = condition.used.gather_every(-(-len(condition.used) // SHOWN_ROBOTS)).select("trial", "id")
+    shown = evenly(condition.used, SHOWN_ROBOTS).select("trial", "id")
     traces = condition.timeline.join(shown, on=["trial", "id"], maintain_order="left")
     for trace in traces.partition_by("trial", "id"):
         axes.plot(trace["rounds"], trace[column], color=colour, alpha=0.4, linewidth=0.5)
@@ -62,18 +60,17 @@ def _estimates(
     if truth is not None:
         axes.axhline(truth, label="truth", **TRUTH)
     settled = curves.filter(pl.col("rounds") >= SETTLED * pl.col("rounds").max())
-    top = np.nanmax([*settled[f"{column}_most"].to_numpy(), truth or 0])
+    top = max([*settled[f"{column}_most"].drop_nulls(), truth or 0])
     axes.set_ylim(0, min(1.1 * top, 1 if column == "fraction" else np.inf) or 1)
-    axes.set_ylabel(
-        "Marked fraction (share of the others)" if column == "fraction" else quantity_label(condition)
-    )
+    axes.set_ylabel(_label(condition, column))
     _time_axis(axes, condition, curves)
     caption = (
         f"The pale band holds the middle {share} of robots' estimates, and thin lines are single robots."
     )
     if len(condition.trials) > 1:
         caption += " The dark band is the mean's 95% interval, from resampling whole trials."
-    return Plate(f"{name.replace(' ', '-')}-over-time", f"{name.capitalize()} over time", caption, figure)
+    name = f"{column.replace('_', ' ')} over time"
+    return Plate(name.replace(" ", "-"), name.capitalize(), caption, figure)
 
 
 def _error(condition: Condition, curves: pl.DataFrame) -> Plate:
@@ -114,16 +111,22 @@ def _within(condition: Condition, curves: pl.DataFrame, tolerance: float) -> Pla
     return Plate("within-tolerance", f"Robots {close}", _with_band(caption + ".", condition), figure)
 
 
-def _histogram(condition: Condition, name: str) -> Plate:
+def _histogram(condition: Condition, _: pl.DataFrame, column: str, truth: float | None, colour: str) -> Plate:
     figure, axes = new_figure()
-    values = condition.used[condition.quantity].drop_nulls().to_numpy()
-    axes.hist(values, _bins(values), color=BLUE, alpha=0.75, label="robots")
-    if condition.truth is not None:
-        axes.axvline(condition.truth, label="truth", **TRUTH)
-    axes.set(xlabel=quantity_label(condition), ylabel="Robots (count)")
+    values = condition.used[column].drop_nulls().to_numpy()
+    axes.stairs(*np.histogram(values, _bins(values)), fill=True, color=colour, alpha=0.7, label="robots")
+    if truth is not None:
+        axes.axvline(truth, label="truth", **TRUTH)
+    axes.set(xlabel=_label(condition, column), ylabel="Robots (count)")
     legend_above(axes)
-    caption = "These trials were logged without time series, so only the final estimates are shown."
-    return Plate("final-estimates", f"Final {name}", caption, figure)
+    name = f"final {column.replace('_', ' ')}"
+    return Plate(
+        name.replace(" ", "-"), name.capitalize(), "These trials were logged without time series.", figure
+    )
+
+
+def _label(condition: Condition, column: str) -> str:
+    return "Marked fraction (share of the others)" if column == "fraction" else quantity_label(condition)
 
 
 def _bins(values: Any) -> Any:
@@ -131,7 +134,7 @@ def _bins(values: Any) -> Any:
     distinct = np.unique(values)
     if len(distinct) < 2:
         return 1
-    step = np.diff(distinct).min()
+    step = max(np.diff(distinct).min(), np.ptp(distinct) / 1e6)
     width = step * np.ceil(np.ptp(distinct) / step / min(40, 2 * np.sqrt(len(values))))
     return np.arange(distinct[0] - step / 2, distinct[-1] + width, width)
 

@@ -1,5 +1,6 @@
 """The words and tables of the page. The template escapes every value."""
 
+import base64
 from collections import Counter
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -9,10 +10,12 @@ import jinja2
 import polars as pl
 
 from antswarm_host.accuracy import Positive, across_trials
+from antswarm_host.figures import render
 from antswarm_host.log.conditions import described
 from antswarm_host.log.provenance import release
 from antswarm_host.log.records import REAL
-from antswarm_host.report.each_robot import Roster
+from antswarm_host.report.contents import Contents
+from antswarm_host.report.health import Suspect
 from antswarm_host.report.plate import Plate
 from antswarm_host.report.study import Condition, Study
 
@@ -21,14 +24,7 @@ MOST_NAMED = 8
 DASH, MINUS = "\N{EN DASH}", "\N{MINUS SIGN}"
 
 
-def render_page(
-    study: Study,
-    roster: Roster | None,
-    sections: dict[str, list[Plate]],
-    images: dict[str, str],
-    title: str,
-    source: str,
-) -> str:
+def render_page(study: Study, contents: Contents, title: str) -> str:
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "templates"),
         autoescape=True,
@@ -36,19 +32,23 @@ def render_page(
         lstrip_blocks=True,
         undefined=jinja2.StrictUndefined,
     )
-    pages.filters |= {"number": _number, "percent": _percent, "counted": _counted, "moment": _moment}
+    pages.filters |= {
+        "number": _number,
+        "percent": _percent,
+        "counted": _counted,
+        "moment": _moment,
+        "image": _image,
+    }
     pages.globals |= {"most_rows": MOST_ROWS, "described": described, "other_measures": _other_measures}
     eventful = study.robots.filter(pl.col("id").is_in([event.id for event in study.events]))
     return pages.get_template("page.html").render(
         study=study,
-        roster=roster,
-        sections=sections,
-        images=images,
+        **vars(contents),
         title=title,
-        source=source,
         release=release(),
         cautions=cautions(study),
         trial_rows=_trial_rows(study),
+        faults=_faults(study),
         labels={(trial, id): label for trial, id, label in eventful.select("trial", "id", "label").rows()},
     )
 
@@ -58,6 +58,9 @@ def cautions(study: Study) -> list[str]:
     lines = []
     if len(missing := study.missing.filter(~pl.col("excluded"))):
         lines.append(f"Final counts are missing for {_some(missing['label'].to_list())}.")
+    listed = dict(study.robots["trial"].value_counts().rows())
+    if short := [f"trial {t.trial}" for t in study.trials if listed.get(t.trial, 0) < (t.true_robots or 0)]:
+        lines.append(f"The log knows fewer robots than the arena held in {_some(short)}.")
     if study.suspects:
         names = [f"{suspect.label} ({suspect.fault})" for suspect in study.suspects]
         lines.append(f"Suspect, and still counted in the results: {_some(names)}.")
@@ -74,6 +77,14 @@ def cautions(study: Study) -> list[str]:
     if not study.conditions:
         lines.append("No robot's final counts are left to summarise.")
     return lines
+
+
+def _faults(study: Study) -> list[list[Suspect]]:
+    """Each robot's fault once, with all the trials in which it showed."""
+    faults: dict[tuple[str, str], list[Suspect]] = {}
+    for suspect in study.suspects:
+        faults.setdefault((suspect.id, suspect.fault), []).append(suspect)
+    return list(faults.values())
 
 
 def _some(names: list[str]) -> str:
@@ -99,7 +110,7 @@ def _trial_rows(study: Study) -> list[dict[str, Any]]:
             {
                 "trial": trial,
                 "condition": letters.get(trial.trial, DASH),
-                "collected": f"{own['rounds'].count():,} of {len(own):,}",
+                "collected": f"{own['rounds'].count():,} of {max(len(own), trial.true_robots or 0):,}",
                 "firmware": [trial.firmware] if trial.firmware else list(_firmware(own)),
             }
         )
@@ -129,6 +140,11 @@ def _other_measures(condition: Condition) -> Iterator[tuple[str, dict[str, Any]]
             yield label, row
 
 
+def _image(plate: Plate) -> str:
+    """As an image, a figure can run no script and cannot clash with another's styles."""
+    return "data:image/svg+xml;base64," + base64.b64encode(render(plate.figure, "svg")).decode()
+
+
 def _number(value: float | None) -> str:
     if value is None:
         return DASH
@@ -136,8 +152,8 @@ def _number(value: float | None) -> str:
     return (f"{value:,.0f}" if whole else f"{value:#.4g}" if value else "0").replace("-", MINUS)
 
 
-def _percent(value: float | None, sign: str = "") -> str:
-    return DASH if value is None else f"{100 * value:{sign}z,.1f}%".replace("-", MINUS)
+def _percent(value: float | None, sign: str = "", unit: str = "%") -> str:
+    return DASH if value is None else f"{100 * value:{sign}z,.1f}{unit}".replace("-", MINUS)
 
 
 def _counted(count: int, noun: str) -> str:

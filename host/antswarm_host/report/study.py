@@ -49,6 +49,7 @@ class Condition:
 
 @dataclass(frozen=True)
 class Study:
+    path: Path
     tolerance: float
     trials: list[Trial]
     robots: pl.DataFrame  # missing and excluded ones too
@@ -85,7 +86,7 @@ def read_study(path: Path | str, which: Choice, tolerance: float) -> Study:
         notes = [note for note in log.notes() if note.trial in numbers]
         exclusions = {number: reasons for number, reasons in log.exclusions().items() if number in numbers}
     suspects = [s for c in conditions for s in find_suspects(c.used, c.timeline, c.trials, events, len(used))]
-    return Study(tolerance, trials, robots, conditions, sorted(suspects), notes, events, exclusions)
+    return Study(log.path, tolerance, trials, robots, conditions, sorted(suspects), notes, events, exclusions)
 
 
 def _conditions(log: Log, trials: list[Trial], used: pl.DataFrame, tolerance: float) -> list[Condition]:

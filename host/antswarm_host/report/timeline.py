@@ -8,6 +8,7 @@ import polars as pl
 from antswarm_host.log import frames
 from antswarm_host.log.records import Trial
 from antswarm_host.log.store import Log
+from antswarm_host.tables import evenly
 
 MOST_MARKS = 64
 FEWEST_MARKS = 8
@@ -37,7 +38,7 @@ def timeline(log: Log, trials: Sequence[Trial], used: pl.DataFrame) -> pl.DataFr
 def _sampled_rounds(log: Log, used: pl.DataFrame) -> list[int]:
     """When a thinly sampled robot reported. Marks on those rounds include docked robots with the tethered."""
     complete = used.filter(pl.col("rounds") >= STALE * pl.col("rounds").max())
-    probed = complete.gather_every(-(-len(complete) // PROBED_ROBOTS)).select(frames.ROBOT).rows()
+    probed = evenly(complete, PROBED_ROBOTS).select(frames.ROBOT).rows()
     source = "FROM samples WHERE trial = ? AND id = ? AND rounds > 0"
     sizes = sorted((log.query(f"SELECT count(*) {source}", robot)[0][0], robot) for robot in probed)
     sizes = [entry for entry in sizes if entry[0] > 1]

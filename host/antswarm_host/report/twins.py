@@ -1,2 +1,68 @@
-def twin_plates(condition):
-    return []
+"""Real trials beside simulated ones with the same settings."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from antswarm_host.calibration.compare import Measure, judge
+from antswarm_host.calibration.observed import Counted, observe, run_twins, twin_of
+from antswarm_host.figures import BLUE, VERMILION, new_figure
+from antswarm_host.log.store import Log
+from antswarm_host.report.plate import Plate, as_percent, legend_above
+from antswarm_host.report.study import Condition
+from antswarm_sim.arena.calibration import Calibration
+from antswarm_sim.errors import BadInput
+from antswarm_sim.lattice.scenario import LatticeScenario
+
+MOST_ROBOT_ROUNDS = 500_000  # in one trial on wheels; its twins then take some seconds
+LATTICE_ALLOWANCE = 200
+QUANTILES = np.linspace(0, 1, 201)
+SHOWN_TWINS = 30
+
+
+@dataclass(frozen=True)
+class Twin:
+    condition: Condition
+    measures: list[Measure]
+    plate: Plate | None = None
+    obstacle: str | None = None  # why there is no comparison
+
+
+def compare_with_twin(path: Path, condition: Condition, calibration: Calibration | None) -> Twin:
+    trial = condition.trial
+    on_lattice = trial.unit == LatticeScenario.unit
+    calibration = None if on_lattice else calibration
+    if (trial.true_robots or 0) * trial.rounds > MOST_ROBOT_ROUNDS * (LATTICE_ALLOWANCE if on_lattice else 1):
+        return Twin(condition, [], obstacle="its twin is too long to run here; use `antswarm compare`")
+    try:
+        scenario = twin_of(trial, calibration)
+        with Log(path) as log:
+            logged = observe(log, condition.trials)
+        twins = run_twins(scenario, logged.rounds, lambda share_done: None)
+    except BadInput as error:
+        return Twin(condition, [], obstacle=str(error).partition(";")[0])
+    measures = judge(logged, twins, calibration.area_error if calibration else 0)
+    robots = (
+        "" if on_lattice else " of calibrated robots" if calibration else " of the board's nominal robots"
+    )
+    return Twin(condition, measures, _plate(condition, logged, twins, robots))
+
+
+def _plate(condition: Condition, logged: Counted, twins: Counted, robots: str) -> Plate:
+    figure, axes = new_figure()
+    for rates in twins.rates[:SHOWN_TWINS]:
+        axes.ecdf(rates, color=BLUE, alpha=0.15, linewidth=0.6)
+    for counted, style in (
+        (twins, {"color": BLUE, "linestyle": "--", "label": "simulated"}),
+        (logged, {"color": VERMILION, "label": "real"}),
+    ):
+        axes.plot(np.quantile(np.concatenate(counted.rates), QUANTILES), QUANTILES, **style)
+    axes.set(xlabel="Encounter rate (encounters per round)", ylabel="Robots at or below this rate (%)")
+    as_percent(axes.yaxis)
+    legend_above(axes)
+    caption = (
+        f"Robots' own encounter rates in condition {condition.letter}, and in {len(twins.rates)} simulated "
+        f"trials{robots} with the same settings. Thin lines are single simulated trials."
+    )
+    return Plate("real-against-simulated", "Real against simulated", caption, figure)

@@ -28,6 +28,10 @@ class Point:
     values: dict[str, Any]  # of the varied settings
     scenario: Scenario
 
+    @property
+    def rows(self) -> int:
+        return self.scenario.robots * self.scenario.replicates
+
     def pieces(self) -> Iterator[Scenario]:
         """Runs of consecutive replicates. They never depend on the workers, so any can resume a sweep."""
         scenario = self.scenario
@@ -59,6 +63,8 @@ def make_points(
     file: Path | str | None, vary: Mapping[str, Iterable[Any]], settings: Mapping[str, Any]
 ) -> list[Point]:
     axes = {plain_name(name): _listed(name, values) for name, values in vary.items()}
+    if len(axes) < len(vary):
+        raise BadInput("a setting is varied twice, in two spellings")
     if not axes:
         raise BadInput("name a setting to vary, such as --vary robots=50,100,200")
     if (count := math.prod(map(len, axes.values()))) > MAX_POINTS:
@@ -68,7 +74,7 @@ def make_points(
         point = _point(file, dict(zip(axes, combination, strict=True)), settings)
         if points.setdefault(tuple(point.values.values()), point) is not point:
             raise BadInput(f"{spelt(point.values)} comes twice; give each value once")
-    rows = sum(point.scenario.robots * point.scenario.replicates for point in points.values())
+    rows = sum(point.rows for point in points.values())
     if rows > MAX_ROWS:
         raise BadInput(f"the sweep has {rows:,} rows, past the limit of {MAX_ROWS:,}; split it in parts")
     return list(points.values())

@@ -41,9 +41,11 @@ def save_plot(summary: pl.DataFrame, varied: list[str], path: Path) -> None:
             axes.set(xlabel=across + (f" ({UNITS[across]})" if across in UNITS else ""), ylabel=label)
             axes.yaxis.set_major_formatter(PercentFormatter(1, symbol=""))
             _mark_values(axes, values.to_list(), numeric)
-        errors, bias, _, fraction_errors = grid.flat
+        errors, bias, coverage, fraction_errors = grid.flat
         errors.plot([], [], ":", color=GREY, label="theory")
         bias.axhline(0, color=GREY, linewidth=0.8)
+        for promised in summary["promised_coverage"].unique():
+            coverage.axhline(promised, color=GREY, linewidth=0.8)
         for axes in (errors, fraction_errors):
             axes.set_ylim(bottom=0)
         if len(lines) <= MOST_IN_LEGEND:

@@ -8,19 +8,18 @@ from pathlib import Path
 import msgspec
 
 from antswarm_host.log.provenance import code_version
-from antswarm_host.sweep.workers import Job, Piece
+from antswarm_host.sweep.jobs import Job, Piece
 from antswarm_sim.errors import BadInput
-
-FILE_SETTINGS = ("controller", "calibration")
 
 
 def key_of(job: Job) -> str:
     """Of all that decides a job's result, so that a stale piece is never taken for a current one."""
     digest = hashlib.sha256(msgspec.json.encode([code_version(), job]))
-    for name in FILE_SETTINGS:
-        if file := getattr(job.scenario, name, None):
-            with suppress(OSError):
-                digest.update(Path(file).read_bytes())
+    if controller := getattr(job.scenario, "controller", None):
+        try:
+            digest.update(Path(controller).read_bytes())
+        except OSError as error:
+            raise BadInput(f"cannot read the controller {controller}: {error.strerror}") from None
     return digest.hexdigest()[:32]
 
 

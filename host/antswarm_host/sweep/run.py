@@ -9,20 +9,20 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-import numpy as np
 import polars as pl
 
 from antswarm_host.accuracy import TOLERANCE, check_tolerance
 from antswarm_host.files import check_output
-from antswarm_host.log.simulated import add_result
+from antswarm_host.log.simulated import add_result, usual_samples
 from antswarm_host.log.store import Log, check_log
 from antswarm_host.sweep.grid import Point, make_points
+from antswarm_host.sweep.jobs import Job, Piece, joined
 from antswarm_host.sweep.resume import Shelf, key_of
 from antswarm_host.sweep.tables import all_rows, summarise
-from antswarm_host.sweep.workers import Job, Piece, run_locally, run_on_cluster
+from antswarm_host.sweep.workers import run_locally, run_on_cluster
 from antswarm_host.tables import write_csv, write_parquet
 from antswarm_sim.errors import BadInput
-from antswarm_sim.run import MAX_THREADS, Result
+from antswarm_sim.run import MAX_SAMPLES, MAX_THREADS, Result
 
 File = Path | str | None
 
@@ -45,6 +45,7 @@ def sweep(
     csv: File = None,
     parquet: File = None,
     log: File = None,
+    samples: int | None = None,
     summary: File = None,
     plot: File = None,
     progress: Callable[[float], None] = lambda share_done: None,
@@ -58,9 +59,10 @@ def sweep(
     check_tolerance(tolerance)
     outputs = _checked_outputs(scenario, csv=csv, parquet=parquet, log=log, summary=summary, plot=plot)
     points = make_points(scenario, vary, settings)
+    samples = _samples(points, samples) if log else 0
     shelf = Shelf(next(iter(outputs.values()))) if outputs else None
 
-    results = _run(points, workers or os.cpu_count() or 1, scheduler, shelf, progress)
+    results = _run(points, samples, workers or os.cpu_count() or 1, scheduler, shelf, progress)
     rows = all_rows(points, results)
     done = Sweep(list(points[0].values), rows.drop("point"), summarise(points, results, rows, tolerance))
 
@@ -90,6 +92,13 @@ def _check_workers(workers: int | None, scheduler: str | None) -> None:
         raise BadInput("give --workers or --scheduler, not both: a cluster brings its own workers")
 
 
+def _samples(points: list[Point], asked: int | None) -> int:
+    rows = sum(point.rows for point in points)
+    if asked is not None and not 0 <= asked * rows <= MAX_SAMPLES:
+        raise BadInput(f"the sweep's rows x samples must be from 0 to {MAX_SAMPLES:,}")
+    return usual_samples(rows) if asked is None else asked
+
+
 def _checked_outputs(scenario: File, **files: File) -> dict[str, Path]:
     outputs = {kind: Path(file) for kind, file in files.items() if file}
     for kind, path in outputs.items():
@@ -106,12 +115,15 @@ def _checked_outputs(scenario: File, **files: File) -> dict[str, Path]:
 
 def _run(
     points: list[Point],
+    samples: int,
     workers: int,
     scheduler: str | None,
     shelf: Shelf | None,
     progress: Callable[[float], None],
 ) -> list[Result]:
-    plans = [[Job(piece, place == 0) for place, piece in enumerate(point.pieces())] for point in points]
+    plans = [
+        [Job(piece, samples, place == 0) for place, piece in enumerate(point.pieces())] for point in points
+    ]
     keyed = [{key_of(job): job for job in plan} for plan in plans]
     jobs = {key: job for plan in keyed for key, job in plan.items()}
     pieces = shelf.take(jobs) if shelf else {}
@@ -126,13 +138,7 @@ def _run(
                 shelf.put(key, data)
             pieces[key] = msgspec.msgpack.decode(data, type=Piece)
             progress(len(pieces) / len(jobs))
-    return [_joined(point, [pieces[key] for key in plan]) for point, plan in zip(points, keyed, strict=True)]
-
-
-def _joined(point: Point, pieces: list[Piece]) -> Result:
-    parts = [piece.columns() for piece in pieces]
-    shape = (point.scenario.replicates, point.scenario.robots)
-    counts = {name: np.concatenate([part[name] for part in parts]).reshape(shape) for name in parts[0]}
-    result = Result(point.scenario, counts.pop("marked"), counts, np.arange(0), {})
-    vars(result)["scale"] = pieces[0].scale  # a worker has computed this cached property
-    return result
+    return [
+        joined(point.scenario, samples, [pieces[key] for key in plan])
+        for point, plan in zip(points, keyed, strict=True)
+    ]

@@ -6,28 +6,35 @@ import numpy as np
 import polars as pl
 
 from antswarm_host.accuracy import across_trials, measures, predicted_error
-from antswarm_host.log.simulated import result_frame
+from antswarm_host.log.simulated import result_columns
 from antswarm_host.sweep.grid import Point
 from antswarm_host.tables import as_frame
+from antswarm_sim.estimates import Columns
 from antswarm_sim.run import Result
-
-ALSO_ROBOT_COLUMNS = ("marked", "rounds", "seed")
 
 
 def all_rows(points: Sequence[Point], results: Sequence[Result]) -> pl.DataFrame:
-    rows = pl.concat(map(result_frame, results), how="diagonal_relaxed")
-    sizes = [result.marked.size for result in results]
-    place = np.repeat(np.arange(len(points)), sizes)
-    facts = {
-        "true_density": np.array([result.scenario.true_density for result in results])[place],
-        "true_fraction": np.concatenate([result.true_fraction.ravel() for result in results]),
-        "seed": np.concatenate([np.repeat(result.seeds, result.scenario.robots) for result in results]),
-        "point": place,
+    parts = [_columns(point, result) for point, result in enumerate(results)]
+    # A data frame costs more than a small trial, so there is one for each set of columns, not each point.
+    alike: dict[tuple[str, ...], list[Columns]] = {}
+    for part in parts:
+        alike.setdefault(tuple(part), []).append(part)
+    frames = [
+        as_frame({n: np.concatenate([part[n] for part in some]) for n in names})
+        for names, some in alike.items()
+    ]
+    rows = pl.concat(frames, how="diagonal_relaxed").sort("point", maintain_order=True)
+    settings = _settings(points).rename(lambda name: f"setting_{name}" if name in rows.columns else name)
+    return settings[rows["point"]].hstack(rows)
+
+
+def _columns(point: int, result: Result) -> Columns:
+    return result_columns(result) | {
+        "true_density": np.full(result.marked.size, result.scenario.true_density),
+        "true_fraction": result.true_fraction.ravel(),
+        "seed": np.repeat(result.seeds, result.scenario.robots),
+        "point": np.full(result.marked.size, point),
     }
-    settings = _settings(points).rename(
-        lambda name: f"setting_{name}" if name in ALSO_ROBOT_COLUMNS else name
-    )
-    return settings[place].hstack(rows).hstack(as_frame(facts))
 
 
 def summarise(
@@ -37,6 +44,7 @@ def summarise(
     truths = {
         "unit": [result.scenario.unit for result in results],
         "true_density": [result.scenario.true_density for result in results],
+        "promised_coverage": [result.scenario.confidence for result in results],
         "predicted_error": [_predicted(result) for result in results],
     }
     return _settings(points).hstack(as_frame(truths)).hstack(accuracy.drop("point"))

@@ -5,7 +5,7 @@ import multiprocessing.connection
 import os
 import signal
 import threading
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Generator, Mapping
 from concurrent.futures import (
     BrokenExecutor,
     CancelledError,
@@ -16,14 +16,9 @@ from concurrent.futures import (
 )
 from typing import Any
 
-import msgspec
-import numpy as np
-
 from antswarm_host.log.provenance import code_version
+from antswarm_host.sweep.jobs import Job, run_job
 from antswarm_sim.errors import BadInput
-from antswarm_sim.estimates import Columns, Scale
-from antswarm_sim.run import simulate
-from antswarm_sim.scenario import Scenario
 
 CONNECT_SECONDS = 10
 
@@ -32,28 +27,6 @@ Finished = Generator[tuple[str, bytes], None, None]
 
 class SweepFailed(OSError):
     """The workers could not finish. What they did finish is kept."""
-
-
-class Job(msgspec.Struct, frozen=True):
-    scenario: Scenario
-    with_scale: bool  # a point needs it once, and it may take a pilot simulation
-
-
-class Piece(msgspec.Struct):
-    """A job's result, in the plain form in which it travels and waits on disk."""
-
-    arrays: dict[str, tuple[str, bytes]]
-    scale: Scale | None
-
-    def columns(self) -> Columns:
-        return {name: np.frombuffer(data, dtype) for name, (dtype, data) in self.arrays.items()}
-
-
-def run_job(job: Job, check: Callable[[float], None] = lambda share_done: None) -> bytes:
-    result = simulate(job.scenario, threads=1, progress=check)
-    columns = {"marked": result.marked, **result.counts}
-    arrays = {name: (values.dtype.str, values.tobytes()) for name, values in columns.items()}
-    return msgspec.msgpack.encode(Piece(arrays, result.scale if job.with_scale else None))
 
 
 def run_locally(jobs: Mapping[str, Job], workers: int) -> Finished:
