@@ -24,9 +24,11 @@ class CompiledWorld(ArenaWorld):
         return getattr(self.minds, part)
 
     def _run(self, steps: int) -> None:
-        floor = self.bodies, self.physics, self.grid, self.chance, self.air
+        # What is given as None is not compiled.
+        disc, by_rssi = (None, self.air) if self.scenario.sensor == "rssi" else (self.air, None)
+        floor = self.bodies, self.physics, self.grid, self.chance, disc, by_rssi
         timing = self.scenario.step_ms, self.steps, self.settled_steps, steps
-        _run(*floor, self.scenario.sensor == "rssi", self.minds, self.orders, self.marked, *timing)
+        _run(*floor, self.minds, self.orders, self.marked, *timing)
 
 
 @kernel
@@ -35,8 +37,8 @@ def _run(
     physics: Physics,
     grid: Grid,
     chance: Generator,
-    air: Air,
-    by_rssi: bool,
+    disc: Air | None,
+    by_rssi: Air | None,
     minds: Mind,
     orders: Orders,
     marked: Any,
@@ -50,20 +52,18 @@ def _run(
         senders = 0
         for i in range(len(marked)):
             if bodies.alive[i]:
-                bodies.sent_ms[i] = 0
                 elapsed_ms = local_ms(bodies.clock_rate[i], first + step, step_ms)
                 if think(minds, i, orders, elapsed_ms, bodies.ahead[i]):
                     bodies.queue[senders] = i
                     senders += 1
                 bodies.left[i], bodies.right[i] = minds.motion.left[i], minds.motion.right[i]
-        if by_rssi:
-            for k in range(senders):
-                transmit(bodies.sent_ms, chance, bodies.queue[k], step_ms)
-        for turn in range(len(marked) if by_rssi else senders):
-            i = np.uint32(turn) if by_rssi else bodies.queue[turn]
-            count = (
-                receive(bodies, air, grid, chance, i) if by_rssi else listeners(bodies, air, grid, chance, i)
-            )
-            for k in range(count):
-                listener, sender = (i, grid.found[k]) if by_rssi else (grid.found[k], i)
-                meet(minds, listener, orders, minds, sender, sender, marked[sender], air.rssi[k])
+        if disc is not None:
+            for sender in bodies.queue[:senders]:
+                for k in range(listeners(bodies, disc, grid, chance, sender)):
+                    meet(minds, grid.found[k], orders, minds, sender, sender, marked[sender], disc.threshold)
+        if by_rssi is not None:
+            transmit(bodies.sent_ms, chance, bodies.queue[:senders], step_ms)
+            for i in range(len(marked)):
+                for k in range(receive(bodies, by_rssi, grid, chance, np.uint32(i))):
+                    sender = grid.found[k]
+                    meet(minds, i, orders, minds, sender, sender, marked[sender], by_rssi.rssi[k])

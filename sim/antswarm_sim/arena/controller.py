@@ -65,7 +65,7 @@ class Robot:
     @property
     def decision(self) -> int:
         """Of a quorum: 1 above, -1 below, 0 undecided."""
-        return self.mind.quorum.decision[0]
+        return self.mind.quorum.decision[0] if self.mind.quorum else 0
 
     def random(self) -> float:
         """From 0 up to 1, by the robot's own seeded generator."""

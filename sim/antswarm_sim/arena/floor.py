@@ -130,7 +130,7 @@ class Floor:
     def stop_robot(self, i: Any) -> None:
         """It falls silent, and stays in the others' way."""
         self.alive[i] = False
-        self.bodies.left[i] = self.bodies.right[i] = self.bodies.sent_ms[i] = 0
+        self.bodies.left[i] = self.bodies.right[i] = 0
 
     def _run(self, steps: int) -> None:
         move_for(self.bodies, self.physics, self.grid, self.chance, self.settled_steps, steps)
@@ -206,7 +206,7 @@ def joined(first: T, second: T) -> T:
     """Nested tuples of arrays, end to end."""
     if isinstance(first, tuple):
         return getattr(first, "_make", tuple)(map(joined, first, second))  # type: ignore
-    return np.concatenate((first, second))  # type: ignore
+    return first if first is None else np.concatenate((first, second))  # type: ignore
 
 
 def _physics(scenario: ArenaScenario, sight: float) -> Physics:

@@ -28,8 +28,8 @@ class Mind(NamedTuple):
     timer: BeaconTimer
     round: Round
     counts: Counts
-    shared: Shared
-    quorum: Quorum
+    shared: Shared | None
+    quorum: Quorum | None
     heard: Any  # a row a robot
 
 
@@ -44,8 +44,6 @@ class Orders(NamedTuple):
     beacon_ms: int  # 0 without a radio
     proximity: float  # the gap within which a robot without one senses anything
     threshold: float
-    share: bool
-    decide: bool
     weights: tuple[int, int, int]
 
 
@@ -67,27 +65,43 @@ def think(mind: Mind, i: int, orders: Orders, elapsed_ms: int, ahead: float) -> 
 
 
 def meet(
-    mind: Mind, i: int, orders: Orders, other: Mind, j: int, number: int, marked: bool, rssi: float
+    mind: Mind, i: Any, orders: Orders, other: Mind, j: Any, number: Any, marked: bool, rssi: float
 ) -> None:
     """Robot i gets a beacon from robot `number`, whose totals are entry j of `other`."""
     if is_new_neighbour(mind.heard[i], number, rssi, orders.threshold):
         mind.round.others[i] += 1
         mind.round.marked_others[i] += marked
-        if orders.share and not mind.round.uncounted[i]:
-            totals = other.shared
-            hear(mind.shared, mind.counts, i, other.counts.rounds[j], totals.total[j], totals.marked_total[j])
+        if not mind.round.uncounted[i]:
+            _hear_totals(mind.shared, mind.counts, i, other.shared, other.counts.rounds[j], j)
+
+
+def _hear_totals(shared: Shared | None, counts: Counts, i: int, theirs: Any, rounds: int, j: int) -> None:
+    if shared is not None:
+        hear(shared, counts, i, rounds, theirs.total[j], theirs.marked_total[j])
+
+
+def _count(
+    counts: Counts,
+    shared: Shared | None,
+    quorum: Quorum | None,
+    i: int,
+    orders: Orders,
+    others: int,
+    marked: int,
+) -> None:
+    tally(counts, i, others, marked)
+    if shared is not None:
+        settle(shared, counts, i, others, marked)
+    if quorum is not None:
+        weigh(quorum, counts, i, orders.weights, others, marked)
 
 
 def _end_round(mind: Mind, i: int, orders: Orders) -> None:
-    others, marked_others = mind.round.others[i], mind.round.marked_others[i]
+    others = mind.round.others[i]
     if mind.round.uncounted[i]:
         mind.round.uncounted[i] -= 1
     else:
-        tally(mind.counts, i, others, marked_others)
-        if orders.share:
-            settle(mind.shared, mind.counts, i, others, marked_others)
-        if orders.decide:
-            weigh(mind.quorum, mind.counts, i, orders.weights, others, marked_others)
+        _count(mind.counts, mind.shared, mind.quorum, i, orders, others, mind.round.marked_others[i])
     if others:
         mind.round.others[i] = mind.round.marked_others[i] = 0
         forget_neighbours(mind.heard[i])

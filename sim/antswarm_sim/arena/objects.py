@@ -3,6 +3,8 @@
 from types import SimpleNamespace
 from typing import Any
 
+import numpy as np
+
 from antswarm_sim.arena import radio
 from antswarm_sim.arena.controller import Robot, load_controller
 from antswarm_sim.arena.floor import move_for
@@ -22,10 +24,12 @@ class ObjectWorld(ArenaWorld):
 
     def _adopt(self, minds: Mind) -> None:
         for i, heard in enumerate(minds.heard.tolist()):
-            parts = (_entry(part, i) for part in minds[:-1])
+            parts = (part and _entry(part, i) for part in minds[:-1])
             self.swarm.append(Robot(self, len(self.swarm), Mind._make((*parts, [heard]))))
 
     def _states(self, part: str) -> Any:
+        if getattr(self.swarm[0].mind, part) is None:
+            return None
         states = [vars(getattr(robot.mind, part)) for robot in self.swarm]
         return SimpleNamespace(**{name: [state[name][0] for state in states] for name in states[0]})
 
@@ -39,22 +43,21 @@ class ObjectWorld(ArenaWorld):
         bodies, i, step_ms = self.bodies, robot.number, self.scenario.step_ms
         elapsed_ms = local_ms(bodies.clock_rate.item(i), step, step_ms)
         robot.milliseconds += elapsed_ms
-        bodies.sent_ms[i] = 0
         sends = think(robot.mind, 0, self.orders, elapsed_ms, bodies.ahead.item(i))
-        if sends and self.scenario.sensor == "rssi":
-            transmit(bodies.sent_ms, self.chance, i, step_ms)
         self.drive(i, *(self.control(robot) if self.control else robot.wheels))
         return sends
 
     def _deliver(self, running: list[Robot], senders: list[Robot]) -> None:
         ether, swarm = (self.bodies, self.air, self.grid, self.chance), self.swarm
         if self.scenario.sensor == "rssi":
-            for robot in running if senders else ():
-                for k in range(receive(*ether, robot.number)):
+            numbers = np.array([sender.number for sender in senders], np.uint32)
+            transmit(self.bodies.sent_ms, self.chance, numbers, self.scenario.step_ms)
+            for robot in running:
+                for k in range(receive(*ether, np.uint32(robot.number))):
                     self._meet(robot, swarm[self.grid.found[k]], self.air.rssi.item(k))
         else:
             for sender in senders:
-                for k in range(listeners(*ether, sender.number)):
+                for k in range(listeners(*ether, np.uint32(sender.number))):
                     self._meet(swarm[self.grid.found[k]], sender, self.air.threshold)
 
     def _meet(self, robot: Robot, sender: Robot, rssi: float) -> None:

@@ -109,7 +109,7 @@ def _feel_forward(bodies: Bodies, physics: Physics, grid: Grid, i: Any) -> None:
         distance = math.sqrt(way_x * way_x + way_y * way_y)
         gap = distance - physics.radius * (2 if thing < robots else 1)
         cone = physics.robot_cone if thing < robots else physics.wall_cone
-        ahead = min(ahead, gap if way_x * heading_x + way_y * heading_y > cone * distance else NOTHING)
+        ahead = min(ahead, gap + 2 * NOTHING * (way_x * heading_x + way_y * heading_y <= cone * distance))
         closest = min(closest, gap)
         slot, unit = np.uint32(contacts), 1 / distance
         grid.found_x[slot], grid.found_y[slot], grid.found_gap[slot] = way_x * unit, way_y * unit, gap - SKIN
@@ -128,14 +128,12 @@ def _way_to_wall(walls: Floats, wall: int, x: float, y: float) -> tuple[float, f
 
 def _slide(grid: Grid, contacts: int, way_x: float, way_y: float) -> tuple[float, float]:
     """Bend a move along what blocks it most, then shorten it until it closes no gap by more than there is."""
-    worst = back_x = back_y = 0.0
+    worst, most = 0.0, 0
     for k in range(contacts):
         excess = way_x * grid.found_x[k] + way_y * grid.found_y[k] - grid.found_gap[k]
-        if excess > worst:
-            worst, back_x, back_y = excess, excess * grid.found_x[k], excess * grid.found_y[k]
-    way_x, way_y, share = way_x - back_x, way_y - back_y, 1.0
-    for k in range(contacts):
+        worst, most = max(worst, excess), k if excess > worst else most
+    way_x, way_y, share = way_x - worst * grid.found_x[most], way_y - worst * grid.found_y[most], 1.0
+    for k in range(contacts if contacts > 1 else 0):
         closing, gap = way_x * grid.found_x[k] + way_y * grid.found_y[k], max(grid.found_gap[k], 0.0)
-        if closing > gap + 1e-15:
-            share = min(share, gap / closing)
+        share = min(share, gap / closing if closing > gap + 1e-15 else 1.0)
     return share * way_x, share * way_y

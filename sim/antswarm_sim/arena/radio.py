@@ -3,7 +3,7 @@
 import math
 from functools import cache
 from statistics import NormalDist
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,7 +46,7 @@ def make_air(scenario: ArenaScenario, robots: int) -> Air:
         radio.queue,
         float(radio.poll_ms),
         radio.shadowing * _normal_quantiles(),
-        np.full(robots, scenario.threshold),
+        np.zeros(robots),
         np.zeros(robots, bool),
     )
 
@@ -56,9 +56,12 @@ def _normal_quantiles() -> Floats:
     return np.array([NormalDist().inv_cdf((k + 0.5) / QUANTILES) for k in range(QUANTILES)])
 
 
-def transmit(sent_ms: Floats, chance: Generator, i: int, step_ms: int) -> None:
-    """Robot i sends a beacon at some moment of this step."""
-    sent_ms[i] = (draw(chance, i) + 1) * (step_ms / 65536)
+def transmit(sent_ms: Floats, chance: Generator, senders: Any, step_ms: int) -> None:
+    """Give each sender's beacon its moment in this step."""
+    for i in range(len(sent_ms)):
+        sent_ms[i] = 0
+    for i in senders:
+        sent_ms[i] = (draw(chance, i) + 1) * (step_ms / 65536)
 
 
 def listeners(bodies: Bodies, air: Air, grid: Grid, chance: Generator, sender: int) -> int:
@@ -70,7 +73,7 @@ def listeners(bodies: Bodies, air: Air, grid: Grid, chance: Generator, sender: i
     return count
 
 
-def receive(bodies: Bodies, air: Air, grid: Grid, chance: Generator, i: int) -> int:
+def receive(bodies: Bodies, air: Air, grid: Grid, chance: Generator, i: Any) -> int:
     """List in `grid.found` and `air.rssi` the beacons of this step that robot i could count."""
     if not bodies.alive[i]:
         return 0

@@ -58,10 +58,7 @@ class ArenaWorld(Floor):
         super().tick(end - self.steps)
 
     def counts(self) -> Columns:
-        shared = self._states("shared") if self.orders.share else None
-        result = counters(
-            self._states("counts"), shared, self._states("quorum") if self.orders.decide else None
-        )
+        result = counters(*map(self._states, ("counts", "shared", "quorum")))
         if self.scenario.sensor == "proximity":
             result["marked_encounters"] = np.full(len(self.marked), np.nan)
         return result
@@ -82,8 +79,16 @@ class ArenaWorld(Floor):
 
     def _new_minds(self, numbers: Any, now: int = 0) -> Mind:
         scenario, count = self.scenario, len(numbers) * len(self.seeds)
-        parts: Any = (columns(part, count) for part in (Motion, BeaconTimer, Round, Counts, Shared, Quorum))
-        minds = Mind._make((sown(self.seeds, numbers), *parts, np.zeros((count, _slots(scenario)), np.int32)))
+        minds = Mind(
+            generator=sown(self.seeds, numbers),
+            motion=columns(Motion, count),
+            timer=columns(BeaconTimer, count),
+            round=columns(Round, count),
+            counts=columns(Counts, count),
+            shared=columns(Shared, count) if scenario.share else None,
+            quorum=columns(Quorum, count) if any(self.orders.weights) else None,
+            heard=np.zeros((count, _slots(scenario)), np.int32),
+        )
         phases = np.hstack([random.random((2, len(numbers))) for random in self.randoms])
         minds.round.elapsed_ms[:] = phases[0] * scenario.round_ms
         minds.timer.wait_ms[:] = phases[1] * self.orders.beacon_ms
@@ -113,7 +118,7 @@ class ArenaWorld(Floor):
 
 
 def _orders(scenario: ArenaScenario) -> Orders:
-    body, weights = scenario.body, scenario_weights(scenario)
+    body = scenario.body
     return Orders(
         walk=get_args(Walk).index(scenario.walk),
         run_ms=body.run_ms,
@@ -123,9 +128,7 @@ def _orders(scenario: ArenaScenario) -> Orders:
         beacon_ms=0 if scenario.sensor == "proximity" else scenario.round_ms // scenario.radio.beacons,
         proximity=float(scenario.range - 2 * body.radius),
         threshold=scenario.threshold,
-        share=scenario.share,
-        decide=any(weights),
-        weights=weights,
+        weights=scenario_weights(scenario),
     )
 
 
