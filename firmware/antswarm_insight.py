@@ -1,7 +1,5 @@
 """What a user's hooks can ask of a trial. Only the functions that they import go on the robot."""
 
-from math import log
-
 from antswarm_beacon import BEACON_READING, number_at, put_number
 from antswarm_density import density, fraction
 from antswarm_forget import Recent, remember
@@ -9,15 +7,15 @@ from antswarm_independent import independent_count
 from antswarm_interval import count_bound, fraction_bound, shared_factor
 from antswarm_reading import LAST_READING, Readings, add_reading
 from antswarm_record import (
+    BLIND,
+    CURVE,
     ENCOUNTERS,
-    FACTOR,
+    KNOTS,
     MARKED,
     MILLION,
     QUANTILE,
     READINGS,
     ROUNDS,
-    SATURATING,
-    SENSING_AREA,
     SHARE,
     SHARE_FLOOR,
     SHARE_GAIN,
@@ -34,11 +32,14 @@ if TYPE_CHECKING:
 
     from antswarm_trial import Trial
 
+FACTOR_AT = 1  # within a knot of the curve
+DENSITY_AT = 2
+
 
 def rate_interval(trial: "Trial") -> "list[float] | None":
     """Encounters a round, as [estimate, low, high]. None before the first round."""
     rounds, met, _, factor, z = _evidence(trial, 0)
-    if not (rounds and factor):
+    if not factor:
         return None
     return [
         density(count, rounds) for count in (met, count_bound(met, factor, -z), count_bound(met, factor, z))
@@ -48,25 +49,31 @@ def rate_interval(trial: "Trial") -> "list[float] | None":
 def density_interval(trial: "Trial") -> "list[float] | None":
     """Robots a cell or square metre, as [estimate, low, high]. None if the trial is not calibrated."""
     rates = rate_interval(trial)
-    area = trial.record[SENSING_AREA] / MILLION
-    if not (rates and area):
+    if not (rates and _along_curve(trial, 1, DENSITY_AT)):
         return None
-    if trial.record[SATURATING]:
-        rates = [-log(1 - rate) if rate < 1 else float("inf") for rate in rates]
-    return [rate / area for rate in rates]
+    return [_along_curve(trial, rate, DENSITY_AT) for rate in rates]
 
 
 def fraction_interval(trial: "Trial", lane: int = 0) -> "list[float] | None":
     """The share with a property, as [estimate, low, high]. None before the first encounter."""
     _, met, marked, factor, z = _evidence(trial, lane)
-    if not (met and factor) or marked > met or trial.record[SATURATING]:
+    if not (met and factor) or trial.record[BLIND]:
         return None
     return [fraction(marked, met)] + [fraction_bound(marked, met, factor, side) for side in (-z, z)]
 
 
+def _along_curve(trial: "Trial", rate: float, column: int) -> float:
+    """What the host's curve, which has walls and crowding in it, gives for an encounter rate."""
+    record = trial.record
+    knot = CURVE
+    while knot < CURVE + 3 * (KNOTS - 2) and record[knot + 3] < 1000 * rate:
+        knot += 3
+    slope = (record[knot + 3 + column] - record[knot + column]) / max(1, record[knot + 3] - record[knot])
+    return max(0, record[knot + column] + slope * (1000 * rate - record[knot])) / 1000
+
+
 def _evidence(trial: "Trial", lane: int) -> "tuple[float, float, float, float, float]":
     record = trial.record
-    factor = record[FACTOR] / MILLION
     rounds: float = record[ROUNDS]
     met: float = record[ENCOUNTERS]
     marked: float = record[MARKED + 2 * lane]
@@ -74,10 +81,14 @@ def _evidence(trial: "Trial", lane: int) -> "tuple[float, float, float, float, f
         rounds = record[SHARED_ROUNDS] / SMOOTH_PARTS
         met = record[SHARED_ENCOUNTERS] / SMOOTH_PARTS
         marked = record[MARKED + 2 * lane + 1] / SMOOTH_PARTS
-        factor = shared_factor(factor, met, record[SHARE_GAIN] / MILLION, record[SHARE_FLOOR] / MILLION)
-    if record[WALK] == FIXED and rounds:
+    if not rounds:
+        return 0, 0, 0, 0, 0
+    if record[WALK] == FIXED:
         met = independent_count(met, rounds)
         marked = independent_count(marked, rounds)
+    factor = _along_curve(trial, density(met, rounds), FACTOR_AT)
+    if record[SHARE]:
+        factor = shared_factor(factor, met, record[SHARE_GAIN] / MILLION, record[SHARE_FLOOR] / MILLION)
     return rounds, met, marked, factor, record[QUANTILE] / MILLION
 
 

@@ -52,7 +52,7 @@ if TYPE_CHECKING:
 
     from antswarm_hardware import Board, Body
 
-PAGE = 70  # the most places in one answer
+LINE_FRAME = 36  # the most that an answer takes besides its values
 TRIAL_NAP_MS = 2
 IDLE_NAP_MS = 5
 
@@ -87,8 +87,8 @@ class Robot:
                 except Exception as error:  # Ctrl-C is not one, and passes
                     if self.record[STATE] != RUNNING:
                         raise
-                    self.board.print_exception(error)
                     self.enter(FAILED)
+                    self.board.print_exception(error)
         finally:
             self.body.stop()
 
@@ -154,11 +154,13 @@ class Robot:
 
     def page(self, kind: int, number: int, start: int, end: int) -> bytes:
         """A line with as much of this part of the record as fits."""
-        while True:
-            line = encode(kind, self.boot, number, [start] + list(self.record[start:end]))
-            if len(line) <= MAX_LINE:
-                return line
-            end -= 6
+        fields = [start]
+        room = MAX_LINE - LINE_FRAME
+        for value in self.record[start:end]:
+            room -= len(str(value)) + 1
+            if room >= 0:
+                fields.append(value)
+        return encode(kind, self.boot, number, fields)
 
     def hello(self, number: int) -> bytes:
         chip = hexadecimal(self.board.chip_id)
@@ -179,7 +181,7 @@ class Robot:
         self.last_command = number
         record = self.record
         if kind == READ and 0 <= subject < RECORD_LENGTH:
-            return self.page(DATA, number, subject, subject + PAGE)
+            return self.page(DATA, number, subject, RECORD_LENGTH)
         if kind == WRITE:
             if record[STATE] == IDLE and FORMAT <= subject <= STATE - len(values):
                 for place, value in enumerate(values, subject):

@@ -41,6 +41,7 @@ class Trial:
         self.generator = Generator(self.column)
         sow(self.generator, 0, record[SEED], record[NUMBER])
         self.counts = Counts(self.column)
+        self.sampled = [0] * record[SAMPLE_WIDTH]
         self.others = 0  # met in this round
         self.marked_others = self.column("i")
         self.direction: "Callable[[], int]" = lambda: simple_step(self.generator, 0, DIRECTIONS)
@@ -91,7 +92,9 @@ class Trial:
                 width = record[SAMPLE_WIDTH]
                 sample = SERIES + (rounds // record[SAMPLE_EVERY] - 1) * width
                 for place in range(width):
-                    record[sample + place] = record[record[SAMPLE_FROM] + place]
+                    total = record[record[SAMPLE_FROM] + place]
+                    record[sample + place] = total - self.sampled[place]
+                    self.sampled[place] = total
         self.round += 1
         self.others = 0
         for lane in range(self.lanes):

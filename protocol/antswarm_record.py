@@ -9,6 +9,7 @@ RECORD_LENGTH = 184
 RECORD_BYTES = 736  # with its name, six chunks of a micro:bit's filesystem
 MAX_PROPERTIES = 8
 MILLION = 1000000
+KNOTS = 5
 
 CHECK = 0  # the CRC of all that follows, as last saved; UNSAVED if that write failed
 SAVES = 1  # of two checkpoints, the one with more is the newer
@@ -28,7 +29,7 @@ LIMIT_MS = 11  # the motors stop then, whatever the round
 REPORT_EVERY = 12
 SAVE_EVERY = 13
 SAMPLE_EVERY = 14
-SAMPLE_FROM = 15  # a sample copies SAMPLE_WIDTH places, from this one on, to the series
+SAMPLE_FROM = 15  # a sample covers SAMPLE_WIDTH places, from this one on
 SAMPLE_WIDTH = 16
 WALK = 17
 SPEED = 18  # percent
@@ -38,34 +39,33 @@ THRESHOLD = 21  # dBm
 SHARE = 22
 WEIGHTS = 23  # three, for the quorum; all 0 without one
 BUTTON = 26  # the property that the button toggles, from 1; 0 for none
-FACTOR = 27  # this and the next four are in millionths, for intervals; 0 when not known
-QUANTILE = 28
-SENSING_AREA = 29
-SHARE_GAIN = 30
-SHARE_FLOOR = 31
-SATURATING = 32
-BUTTON_START = 33  # if set, an armed robot starts at its button, and stays armed through a reboot
-PROPERTIES = 34  # a bit for each; a progress line starts here
-TRIAL = 35
+BLIND = 27  # set if the sensor cannot see properties
+QUANTILE = 28  # this and the next two are in millionths, for the robot's own intervals
+SHARE_GAIN = 29
+SHARE_FLOOR = 30
+CURVE = 31  # at each of KNOTS encounter rates: that rate, its variance factor and its density, in thousandths
+BUTTON_START = 46  # if set, an armed robot starts at its button, and stays armed through a reboot
+PROPERTIES = 47  # a bit for each; a progress line starts here
+TRIAL = 48
 
 # Progress
-STATE = 36
-ROUNDS = 37
-HEARD = 38  # beacons
-LOST = 39
-SIGNAL = 40  # dBm of the latest beacon
-DECISION = 41
-SHARED_ROUNDS = 42
-SHARED_ENCOUNTERS = 43
-ENCOUNTERS = 44
-MARKED = 45  # for each property in turn, its encounters and then its shared encounters
+STATE = 49
+ROUNDS = 50
+HEARD = 51  # beacons
+LOST = 52
+SIGNAL = 53  # dBm of the latest beacon
+DECISION = 54
+SHARED_ROUNDS = 55
+SHARED_ENCOUNTERS = 56
+ENCOUNTERS = 57
+MARKED = 58  # for each property in turn, its encounters and then its shared encounters
 
 # Read only at the end
-DECISION_ROUND = 61
-REJECTED = 62
-OVERFLOWS = 63  # negative if the board cannot tell
-READINGS = 64  # the five counters of antswarm_reading
-SERIES = 69
+DECISION_ROUND = 74
+REJECTED = 75
+OVERFLOWS = 76  # negative if the board cannot tell
+READINGS = 77  # the five counters of antswarm_reading
+SERIES = 82  # each sample is the growth since the last, which takes fewer digits to send
 
 # STATE. It only ever rises, until the host frees a trial that has ended.
 IDLE = 0

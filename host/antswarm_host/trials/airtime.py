@@ -2,14 +2,15 @@
 
 import math
 import secrets
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 
 from antswarm_host.trials.peer import Command
 from antswarm_signature import round_keys, signature
-from antswarm_wire import HELLO, READ, VERSION, encode
+from antswarm_wire import HELLO, VERSION, encode
 
-GAP_SECONDS = 0.010  # a command and a short answer take this long at 115,200 baud
-LONG_GAP_SECONDS = 0.018  # for a long answer, or a broadcast that every robot has to check
+GAP_SECONDS = 0.007  # the longest command takes this long at 115,200 baud
+SECONDS_PER_ANSWER_BYTE = 0.00005  # the gateway reads nothing while it prints, so answers slow the pace
+LONGEST_WAIT_SECONDS = 0.05
 CALL_GROUPS = (23, 7, 1, 1, 1, 1, 1, 1, 1, 1)
 QUIET_SWEEPS = 2  # twenty chances for each robot: one in a million is missed at 30% loss
 
@@ -19,11 +20,14 @@ class Gateway:
         self.keys = round_keys(key)
         self.due = -math.inf
 
-    def signed(self, boot: int, number: int, command: Command, now: float, *, broadcast: bool) -> bytes:
+    def signed(self, boot: int, number: int, command: Command, now: float) -> bytes:
         kind, *fields = command
-        self.due = now + (LONG_GAP_SECONDS if broadcast or kind == READ else GAP_SECONDS)
+        self.due = now + GAP_SECONDS
         words = [b"%d" % word for word in (VERSION, kind, boot, number, *fields)]
         return encode(kind, boot, number, [*fields, signature(self.keys, words).decode()])
+
+    def printed(self, size: int, now: float) -> None:
+        self.due = min(max(self.due, now) + size * SECONDS_PER_ANSWER_BYTE, now + LONGEST_WAIT_SECONDS)
 
 
 class RollCall:
@@ -33,20 +37,19 @@ class RollCall:
         self.number = 1 + secrets.randbelow(999_999)
         self.found = found
         self.quiet_sweeps = 0
-        self.calls = self._calls(CALL_GROUPS)
+        self.calls = self._calls()
         self.due = -math.inf
 
     @property
     def complete(self) -> bool:
         return self.quiet_sweeps >= QUIET_SWEEPS
 
-    def _calls(self, sweep: Sequence[int]) -> Iterator[Command]:
+    def _calls(self) -> Iterator[Command]:
         while True:
-            for groups in sweep:
+            at_first = self.found()
+            for groups in CALL_GROUPS:
                 before = self.found()
                 yield from ((HELLO, groups, group) for group in range(groups))
-                if self.found() > before:
-                    self.quiet_sweeps = 0
+                if self.found() - before > 2 * groups:  # too crowded for fewer groups
                     break
-            else:
-                self.quiet_sweeps += 1
+            self.quiet_sweeps = 0 if self.found() > at_first else self.quiet_sweeps + 1

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, get_args
 
+import numpy as np
+
 import antswarm_record as place
 from antswarm_host.log.records import Trial
 from antswarm_host.trials.peer import Peer
@@ -33,6 +35,7 @@ MOST_UNPACED_REPORTS = 100
 SHORTEST_REPORT_MS = 100
 CHECKPOINT_SECONDS = 30
 MOST_CHECKPOINTS = 20  # by default, to spare the flash
+CURVE_RATES = (0, 0.5, 1.5, 4, 10)
 SPARE_MS = 60_000
 LARGEST_COUNT = 2**30 - 1
 LARGEST_SHARED_COUNT = 2**24 - 1  # kept in 128ths
@@ -67,6 +70,7 @@ class Design:
             self.course = _on_wheels(settings, peers)
         self._check_size()
         self.weights = self._weights()
+        self.curve = curve(self.course.scale, self.course.rounds)
         wanted = {"share": settings.share, "quorum": any(self.weights), "button": settings.toggle}
         self.modules = self.course.modules | {name for name, needed in wanted.items() if needed}
 
@@ -98,7 +102,7 @@ class Design:
         if peer.hello.body != self.body:
             return f"counts by {peer.hello.body} and the others by {self.body}, which one trial cannot mix"
         if missing := sorted(self.modules - set(peer.hello.modules)):
-            return f"lacks the firmware module {' and '.join(missing)}; flash it with --module {missing[0]}"
+            return f"lacks the firmware module {' and '.join(missing)}; flash it with --with {missing[0]}"
         return None
 
     def trial(self, command: str | None) -> Trial:
@@ -135,7 +139,6 @@ class Design:
         """One robot's settings: its record up to STATE."""
         settings, course, scale = self.settings, self.course, self.course.scale
         names = [one.name for one in self.properties]
-        factor = float(scale.factor(course.rounds)) if scale.factors else 0
         carried = [
             number in lot or one.names(peer) for one, lot in zip(self.properties, self.lots, strict=True)
         ]
@@ -143,6 +146,7 @@ class Design:
             **course.places,
             **self._schedule(),
             **dict(enumerate(self.weights, place.WEIGHTS)),
+            **dict(enumerate(self.curve if "hooks" in peer.hello.modules else (), place.CURVE)),
             place.FORMAT: place.RECORD_FORMAT,
             place.SEED: self.seed,
             place.NUMBER: number,
@@ -152,12 +156,10 @@ class Design:
             place.LANES: len(names),
             place.SHARE: settings.share,
             place.BUTTON: names.index(settings.toggle.lower()) + 1 if settings.toggle else 0,
-            place.FACTOR: _millionths(factor),
             place.QUANTILE: _millionths(scale.z),
-            place.SENSING_AREA: _millionths(scale.sensing_area or 0),
             place.SHARE_GAIN: _millionths(scale.share_gain),
             place.SHARE_FLOOR: _millionths(scale.share_floor),
-            place.SATURATING: self.body == "proximity",
+            place.BLIND: self.body == "proximity",
             place.BUTTON_START: settings.armed_only,
             place.PROPERTIES: sum(on << lane for lane, on in enumerate(carried)),
             place.TRIAL: self.token,
@@ -191,6 +193,24 @@ class Design:
 def key_of(token: int) -> str:
     """A trial's key in every log, from the number that its robots know it by."""
     return f"{token:08x}"
+
+
+def curve(scale: Scale, rounds: int) -> list[int]:
+    """A scale as the few points that a robot interpolates between. What is not known is 0."""
+    rates = (
+        np.linspace(-math.expm1(-scale.background), 0.85, place.KNOTS)
+        if scale.saturating
+        else np.array(CURVE_RATES)
+    )
+    knots = np.broadcast_arrays(rates, scale.factor(rounds, rates), scale.density(rates))
+    return (
+        np.nan_to_num(1000 * np.column_stack(knots))
+        .clip(0, LARGEST_COUNT)
+        .round()
+        .astype(int)
+        .ravel()
+        .tolist()
+    )
 
 
 def _millionths(value: float) -> int:
@@ -268,6 +288,7 @@ def _on_wheels(settings: TrialSettings, peers: Sequence[Peer]) -> Course:
         trial_scale(
             calibration,
             **world,
+            **motion,
             sensor="rssi" if by_radio else "proximity",
             rounds=rounds,
             round_ms=round_ms,

@@ -2,7 +2,6 @@
 
 import struct
 from collections.abc import Iterator, Sequence
-from statistics import NormalDist
 
 import antswarm_record as place
 from antswarm_host.log.records import Final, PropertyCount, Sample, Trial
@@ -58,11 +57,12 @@ class Reader:
     def series(self, peer: Peer, record: Sequence[int]) -> Iterator[Sample]:
         every, first, width = record[place.SAMPLE_EVERY : place.SAMPLE_WIDTH + 1]
         starts = range(place.SERIES, place.RECORD_LENGTH - width + 1, max(width, 1))
+        then = [0] * place.SERIES
         for rounds, start in zip(range(every, record[ROUNDS], max(every, 1)), starts, strict=False):
-            then = list(record)
-            then[first : first + width] = record[start : start + width]
+            for offset in range(width):
+                then[first + offset] += record[start + offset]
             then[ROUNDS] = rounds
-            then[DECISION] *= rounds >= record[place.DECISION_ROUND]
+            then[DECISION] = record[DECISION] * (rounds >= record[place.DECISION_ROUND])
             yield self.sample(peer, then)
 
     def final(self, peer: Peer, record: Sequence[int], route: str) -> Final:
@@ -90,30 +90,23 @@ class Reader:
 
 
 def recovered_trial(peer: Peer, record: Sequence[int]) -> Trial:
-    """As much of a trial as its robots know, for a log that has never heard of it."""
-    scaled = record[place.FACTOR : place.SHARE_FLOOR + 1]
-    factor, z, area, gain, floor = (value / place.MILLION for value in scaled)
-    rounds, weights = record[place.LAST_ROUND], record[place.WEIGHTS : place.WEIGHTS + 3]
-    side = peer.hello.body.partition(":")[2]
-    settings = {"robots": record[place.ROBOTS], "rounds": rounds, "round_ms": record[place.ROUND_MS]}
+    """As much of a trial as its robots know, for a log that has never heard of it.
+
+    That gives rates and fractions. Densities and intervals come with merging into the original log.
+    """
+    weights = record[place.WEIGHTS : place.WEIGHTS + 3]
     question = {"quorum_fraction" if weights[2] else "quorum": None} if any(weights) else {}
+    known = {"robots": record[place.ROBOTS], "share": bool(record[place.SHARE]), "recovered": True}
     return Trial(
         key=key_of(record[place.TRIAL]),
         seed=record[place.SEED],
-        rounds=rounds,
+        rounds=record[place.LAST_ROUND],
         round_ms=record[place.ROUND_MS] or None,
-        settings={**settings, **question, "share": bool(record[place.SHARE]), "recovered": True},
+        settings=known | question,
         properties=(FIRST, *(f"property{lane}" for lane in range(1, record[place.LANES]))),
         scale=Scale(
-            factors=((rounds, factor),) if factor else (),
-            confidence=round(2 * NormalDist().cdf(z) - 1, 5),
-            sensing_area=area or None,
-            saturating=bool(record[place.SATURATING]),
-            independent=record[place.WALK] == FIXED,
-            share_gain=gain,
-            share_floor=floor,
+            sensing_area=None, saturating=bool(record[place.BLIND]), independent=record[place.WALK] == FIXED
         ),
-        unit=LatticeScenario.unit if side else ArenaScenario.unit,
-        area=float(side) ** 2 if side else None,
+        unit=LatticeScenario.unit if peer.hello.body.startswith("lattice") else ArenaScenario.unit,
         true_robots=record[place.ROBOTS],
     )

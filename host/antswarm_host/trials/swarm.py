@@ -4,6 +4,7 @@ The caller only says which command it wishes each robot to get next. Here it is 
 """
 
 import math
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -12,18 +13,19 @@ from antswarm_host.trials.airtime import Gateway, RollCall
 from antswarm_host.trials.cables import Cables
 from antswarm_host.trials.hello import ASK, ASK_SECONDS, STATES, Hello, parse_hello
 from antswarm_host.trials.peer import Command, Peer
-from antswarm_record import ENCOUNTERS, PROPERTIES, RECORD_LENGTH, STATE
+from antswarm_record import ENCOUNTERS, IDLE, PROPERTIES, RECORD_LENGTH, STATE
 from antswarm_wire import DATA, EVERYONE, POLL, PROGRESS, STOP, VERSION, Lines, decode, encode
 
 TICK_SECONDS = 0.05
 SCAN_SECONDS = 0.5
 CABLE_RETRY_SECONDS = 0.4
-RADIO_RETRY_SECONDS = 0.15
+RADIO_RETRY_SECONDS = 0.2
 POLL_SECONDS = 1.0
 RADIO_POLLS_A_SECOND = 20  # over the whole swarm: about 3% of the air
-CALL_SECONDS = 0.03
+CALL_SECONDS = 0.025  # every robot has to check each broadcast
 BACKGROUND_CALL_SECONDS = 0.25
-STOP_SECONDS = 0.025
+STOP_SECONDS = 0.02
+STOP_BROADCASTS = 25  # for each trial; then each robot is asked to confirm
 CABLE_TRIES = 3  # before the radio gets a turn too
 LOST_TRIES = 12  # after which a robot may have rebooted, and is asked only now and then
 TEXT_LINES = 12
@@ -64,6 +66,7 @@ class Swarm:
         self._to_hush: set[Peer] = set()
         self._tick_due = self._scan_due = self._stop_due = self._awake_since = -math.inf
         self._unplugged: set[str] = set()  # ids, of gateways too
+        self._stops_sent: Counter[int] = Counter()
         self._someone_lost = False
 
     @property
@@ -77,7 +80,8 @@ class Swarm:
         return bool(self.gateways) and "remote" in peer.hello.modules
 
     def is_gone(self, peer: Peer, patience: float) -> bool:
-        return self.now - max(peer.heard, self._awake_since) > patience + self._poll_seconds(peer)
+        silent = self.now - max(peer.heard, self._awake_since) > patience + self._poll_seconds(peer)
+        return silent and (peer.tries > CABLE_TRIES or not self.route(peer))
 
     def _poll_seconds(self, peer: Peer) -> float:
         return POLL_SECONDS if peer.port else max(POLL_SECONDS, len(self.peers) / RADIO_POLLS_A_SECOND)
@@ -152,7 +156,8 @@ class Swarm:
     def _command(self, peer: Peer, wish: Wish) -> Command | None:
         if self._must_stop(peer):
             return STOP, peer.trial
-        overdue = self.now - peer.heard > self._poll_seconds(peer) or peer in self._to_hush
+        watched = peer.port or peer.state != IDLE
+        overdue = (watched and self.now - peer.heard > self._poll_seconds(peer)) or peer in self._to_hush
         return wish(peer) or ((POLL, 0) if overdue else None)
 
     def _serve(self, peer: Peer, wish: Wish) -> None:
@@ -166,13 +171,16 @@ class Swarm:
             self.cables.write(peer.port, b"\n" + encode(command[0], peer.hello.boot, number, command[1:]))
 
     def _radio_line(self, gateway: Gateway, wish: Wish) -> bytes | None:
-        if self.stop_began is not None and self.now >= self._stop_due and (moving := self.not_stopped()):
+        if self.now >= self._stop_due:
             self._stop_due = self.now + STOP_SECONDS
-            return gateway.signed(EVERYONE, 0, (STOP, moving[0].trial), self.now, broadcast=True)
-        call = self.roll_call
+            for peer in self.not_stopped():
+                if self._stops_sent[peer.trial] < STOP_BROADCASTS:
+                    self._stops_sent[peer.trial] += 1
+                    return gateway.signed(EVERYONE, 0, (STOP, peer.trial), self.now)
+        call, backlog = self.roll_call, len(self._for_radio) * CALL_SECONDS / 10
         if self.now >= call.due and (not call.complete or self.welcoming or self._someone_lost):
-            call.due = self.now + (BACKGROUND_CALL_SECONDS if call.complete else CALL_SECONDS)
-            return gateway.signed(EVERYONE, call.number, next(call.calls), self.now, broadcast=True)
+            call.due = self.now + (BACKGROUND_CALL_SECONDS if call.complete else CALL_SECONDS + backlog)
+            return gateway.signed(EVERYONE, call.number, next(call.calls), self.now)
         while self._for_radio:
             peer = next(iter(self._for_radio))
             del self._for_radio[peer]
@@ -180,11 +188,13 @@ class Swarm:
                 self._to_hush.discard(peer)
                 retry = POLL_SECONDS if peer.tries >= LOST_TRIES else RADIO_RETRY_SECONDS
                 number = peer.ask(command, self.now, retry)
-                return gateway.signed(peer.hello.boot, number, command, self.now, broadcast=False)
+                return gateway.signed(peer.hello.boot, number, command, self.now)
         return None
 
     def _receive(self, path: str, data: bytes) -> None:
         plug = self.plugs.setdefault(path, Plug())
+        if plug.gateway:
+            plug.gateway.printed(len(data), self.now)
         for line in plug.lines.feed(data):
             if words := decode(line):
                 self._take(path, plug, words)
@@ -200,7 +210,9 @@ class Swarm:
         except ValueError:
             kind = None
         if kind not in (DATA, PROGRESS):
-            if hello := parse_hello(words):
+            hello = parse_hello(words)
+            # Only number 0 answers ASK. Any other may have come through a gateway that is not yet known.
+            if hello and (plug.hello or words[3] == b"0") and not self._is_past(hello):
                 self._greet(path, plug, hello)
             return
         peer = self.by_boot.get(boot) if plug.gateway else plug.peer
@@ -216,6 +228,10 @@ class Swarm:
                 peer.answer(number, start, values)
             if kind == DATA or not peer.busy:
                 self._ready[peer] = None
+
+    def _is_past(self, hello: Hello) -> bool:
+        peer = self.by_boot.get(hello.boot)
+        return peer is not None and peer.id == hello.id and peer.hello.boot != hello.boot
 
     def _greet(self, path: str, plug: Plug, hello: Hello) -> None:
         by_radio = plug.gateway is not None and not hello.is_gateway

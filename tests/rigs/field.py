@@ -1,0 +1,266 @@
+"""The firmware on CPython in simulated time, behind the host's own `Cables` interface.
+
+A packet is lost when it overlaps another, and otherwise by chance at each receiver. The gateway's serial
+line runs at 115,200 baud into a 128-byte buffer, and the gateway does nothing else while it prints.
+"""
+
+import heapq
+import io
+import itertools
+import random
+from collections import deque
+
+from antswarm_gateway import Gateway
+from antswarm_host.log.store import Log
+from antswarm_host.trials.cables import Cables
+from antswarm_proximity_body import ProximityBody
+from antswarm_radio_body import RadioBody
+from antswarm_record import STATE
+from antswarm_remote import Remote
+from antswarm_robot import Robot
+from antswarm_use_button import use_button
+from antswarm_use_quorum import use_quorum
+from antswarm_use_share import use_share
+
+KEY = bytes(range(40, 56))
+BYTE_SECONDS = 10 / 115_200
+RING_BYTES = 128
+QUEUE_BYTES = 3000
+TICKS = 1 << 30
+MODULES = {"share": use_share, "quorum": use_quorum, "button": use_button}
+
+
+class PowerCut(BaseException):
+    pass
+
+
+class File(io.BytesIO):
+    """As on the micro:bit, opening for writing discards the old file at once."""
+
+    def __init__(self, board, name):
+        super().__init__()
+        self.board, self.name = board, name
+        board.files[name] = b""
+
+    def write(self, data):
+        board = self.board
+        if board.flash_full:
+            del board.files[self.name]
+            raise OSError(28)
+        board.writes += 1
+        board.files[self.name] = data[: board.cut_after_bytes]
+        if board.cut_after_bytes is not None:
+            board.cut_after_bytes = None
+            raise PowerCut
+
+
+class Board:
+    """One object is the board and all of its drivers."""
+
+    def __init__(self, field, number, *, key=KEY, modules=("remote", *MODULES), hook=None, body="radio"):
+        self.field, self.key, self.modules, self.hook, self.body = field, key, modules, hook, body
+        self.clock = self.link = self.panel = self
+        self.chip_id = number.to_bytes(2)
+        self.id = self.chip_id.hex()
+        self.files, self.writes, self.flash_full, self.cut_after_bytes = {}, 0, False, None
+        self.port, self.powered, self.firmware = None, True, None
+        self.motors, self.moved, self.lit, self.down = (0, 0), False, False, False
+        self.gap_mm, self.contact, self.dropped, self.errors = None, False, 0, []
+        self.busy_until = 0.0
+        self.boot()
+        field.boards.append(self)
+        field.at(field.chance.random() * field.nap, self.wake)
+
+    def boot(self):
+        self.noise = self.field.chance.getrandbits(29)
+        self.booted_at, self.typed, self.packets, self.queued = self.field.time, b"", deque(), 0
+        self.powered = True
+        if self.body == "gateway":
+            self.firmware = Gateway(self, self, self.key, "f00d virtual-rover")
+            return
+        radio = self.body == "radio"
+        body = RadioBody(self, self, self, self.key) if radio else ProximityBody(self, None, self)
+        modules = [MODULES[name] for name in self.modules if name in MODULES] + [self.hook] * bool(self.hook)
+        self.firmware = Robot(self, body, modules, " ".join(["f00d virtual-rover", *self.modules]))
+        if "remote" in self.modules:
+            Remote(self.firmware, self.key)
+
+    def switch_off(self):
+        self.powered, self.motors = False, (0, 0)
+
+    def wake(self):
+        busy = False
+        if self.powered:
+            try:
+                busy = self.firmware.poll()
+            except PowerCut:
+                self.boot()
+        nap = self.field.nap if self.body != "gateway" else 0.0002 if busy else 0.001
+        self.field.at(
+            max(self.field.time + nap * (0.5 + self.field.chance.random()), self.busy_until), self.wake
+        )
+
+    @property
+    def state(self):
+        return self.firmware.record[STATE]
+
+    def ticks_ms(self):
+        """They wrap three seconds after each boot."""
+        return (int(1000 * (self.field.time - self.booted_at)) - 3000) % TICKS
+
+    def ticks_diff(self, later, earlier):
+        return (later - earlier + TICKS // 2) % TICKS - TICKS // 2
+
+    def read(self):
+        typed, self.typed = self.typed, b""
+        return typed
+
+    def type(self, data):
+        self.typed = (self.typed + data)[:RING_BYTES]
+
+    def write(self, data):
+        field = self.field
+        if self.port and data:
+            self.busy_until = max(self.busy_until, field.time) + len(data) * BYTE_SECONDS
+            arrival = self.port, field.damage(bytes(data))
+            field.at(self.busy_until, lambda: field.arrivals.append(arrival))
+
+    def store(self, name, mode):
+        if mode == "wb":
+            return File(self, name)
+        if name not in self.files:
+            raise OSError(2)
+        return io.BytesIO(self.files[name])
+
+    def print_exception(self, error):
+        self.errors.append(error)
+
+    def light(self, on):
+        self.lit = on
+
+    def pressed(self):
+        return self.down
+
+    def wheels(self, left, right):
+        self.motors = left, right
+        self.moved |= any(self.motors)
+
+    def distance_mm(self):
+        return self.gap_mm
+
+    def touching(self):
+        return self.contact
+
+    def send(self, packet):
+        self.field.transmit(self, bytes(packet))
+
+    def hear(self, packet, rssi):
+        if self.queued + len(packet) + 6 > QUEUE_BYTES:
+            self.dropped += 1
+        else:
+            self.queued += len(packet) + 6
+            self.packets.append((packet, rssi))
+
+    def receive(self):
+        if not self.packets:
+            return None
+        packet, self.rssi = self.packets.popleft()
+        self.queued -= len(packet) + 6
+        return packet
+
+    def overflows(self):
+        return self.dropped
+
+
+class Field(Cables):
+    """Robots stand in a row, and only those next to each other are loud enough to count."""
+
+    def __init__(self, robots=0, *, tethered=True, gateway=False, loss=0.0, seed=0, nap=0.005, **board):
+        self.time, self.loss, self.nap, self.chance = 0.0, loss, nap, random.Random(seed)
+        self.collisions = True
+        self.events, self.order = [], itertools.count()
+        self.boards, self.arrivals, self.plugged, self.refusals = [], [], {}, {}
+        self.on_air, self.sent, self.commands = [], [], []
+        self.damage = lambda data: data
+        self.robots = [Board(self, number, **board) for number in range(robots)]
+        for robot in self.robots if tethered else ():
+            self.plug(robot)
+        if gateway:
+            self.gateway = Board(self, 0xFFFF, body="gateway")
+            self.plug(self.gateway)
+
+    def plug(self, board, port=None):
+        board.port = port or f"port-{board.id}"
+        self.plugged[board.port] = board
+
+    def unplug(self, board):
+        self.arrivals.append((board.port, b""))
+        del self.plugged[board.port]
+        board.port = None
+
+    def at(self, time, action):
+        heapq.heappush(self.events, (time, next(self.order), action))
+
+    def after(self, seconds, action):
+        self.at(self.time + seconds, action)
+
+    def pass_time(self, seconds, until=bool):
+        end = self.time + seconds
+        while self.events and self.events[0][0] <= end:
+            time, _, action = heapq.heappop(self.events)
+            self.time = max(self.time, time)
+            action()
+            if until():
+                return
+        self.time = end
+
+    def rssi(self, sender, receiver):
+        distance = abs(int.from_bytes(sender.chip_id) - int.from_bytes(receiver.chip_id))
+        return -50 if distance == 1 else -90
+
+    def transmit(self, sender, packet):
+        self.sent.append(packet)
+        flight = {"clean": not self.on_air}
+        for other in self.on_air:
+            other["clean"] = False
+        self.on_air.append(flight)
+
+        def land():
+            self.on_air = [other for other in self.on_air if other is not flight]
+            for board in self.boards if flight["clean"] or not self.collisions else ():
+                if board is not sender and board.powered and self.chance.random() >= self.loss:
+                    board.hear(packet, self.rssi(sender, board))
+
+        self.after((len(packet) + 11) * 8e-6, land)
+
+    def __exit__(self, *_):
+        pass
+
+    def now(self):
+        return self.time
+
+    def paths(self):
+        return list(self.plugged)
+
+    def require(self):
+        pass
+
+    def scan(self, *, anywhere=False):
+        self.arrivals = [(port, data) for port, data in self.arrivals if port in self.plugged or not data]
+
+    def read(self, seconds):
+        if not self.arrivals:
+            self.pass_time(max(seconds, 1e-4), until=lambda: self.arrivals)
+        arrivals, self.arrivals = self.arrivals, []
+        return arrivals
+
+    def write(self, path, data):
+        self.commands.append(data)
+        if board := self.plugged.get(path):
+            damaged = self.damage(data)
+            self.after(len(data) * BYTE_SECONDS, lambda: board.type(damaged))
+
+
+def rows(log, sql):
+    with Log(log) as opened:
+        return opened.query(sql)

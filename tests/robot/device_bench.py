@@ -1,0 +1,216 @@
+"""Runs unchanged on CPython and MicroPython: a robot whose hardware allocates nothing."""
+# ruff: noqa: RUF005
+
+import antswarm_record as place
+from antswarm_beacon import BEACON_SENDER, BEACON_SEQUENCE, COMMAND, header
+from antswarm_insight import average_readings, recent_counts
+from antswarm_lattice_body import LatticeBody
+from antswarm_proximity_body import ProximityBody
+from antswarm_radio_body import RadioBody
+from antswarm_random import Generator, choose, sow
+from antswarm_remote import Remote
+from antswarm_robot import Robot
+from antswarm_use_button import use_button
+from antswarm_use_quorum import use_quorum
+from antswarm_use_share import use_share
+from antswarm_use_walks import use_walks
+from antswarm_wire import checksum, encode
+
+try:
+    from micropython import heap_lock, heap_unlock
+except ImportError:
+    heap_lock = heap_unlock = int
+
+KEY = bytes(range(16))
+NEVER = 10**8
+SETTINGS = {
+    place.SEED: 2**30 - 1,
+    place.ROBOTS: 40,
+    place.LAST_ROUND: 5000,
+    place.ROUND_MS: 60,
+    place.LANES: 8,
+    place.LIMIT_MS: NEVER,
+    place.REPORT_EVERY: NEVER,
+    place.SAVE_EVERY: NEVER,
+    place.SAMPLE_EVERY: 250,
+    place.SAMPLE_FROM: place.SHARED_ROUNDS,
+    place.SAMPLE_WIDTH: 5,
+    place.WALK: 3,
+    place.SPEED: 40,
+    place.RUN_MS: 3000,
+    place.HALF_TURN_MS: 900,
+    place.THRESHOLD: -70,
+    place.SHARE: 1,
+    place.WEIGHTS: -20000,
+    place.WEIGHTS + 1: 90000,
+    place.BUTTON: 2,
+    place.TRIAL: 77,
+}
+
+
+class Bench:
+    chip_id, noise, side, rssi = b"\x01", 1000, 9, -60
+
+    def __init__(self, kind):
+        self.clock = self.link = self.panel = self
+        self.chance = Generator(lambda typecode: [0])
+        sow(self.chance, 0, 1, 1)
+        self.ticks, self.digest, self.answers = 2**30 - 5000, 0, 0
+        self.typed = self.packet = self.other = None
+        body = {
+            "lattice": LatticeBody(self),
+            "radio": RadioBody(self, self, self, KEY),
+            "proximity": ProximityBody(self, self, self),
+        }[kind]
+        self.robot = Robot(self, body, (use_share, use_quorum, use_button, use_walks, self.hooks), "about")
+        Remote(self.robot, KEY) if kind == "radio" else None
+
+    def start(self):
+        for index in SETTINGS:
+            self.robot.record[index] = SETTINGS[index]
+        self.robot.start()
+        self.other = bytearray(self.robot.trial.beacon)
+        self.company = [self.other]
+
+    def hooks(self, trial):
+        recent_counts(trial, 100)
+        average_readings(trial, lambda: self.pick(16384))
+
+    def pick(self, choices):
+        return choose(self.chance, 0, choices)
+
+    def neighbour(self, beacon):
+        """Another robot's beacon: much like our own."""
+        for at in range(len(beacon)):
+            self.other[at] = beacon[at]
+        self.other[BEACON_SENDER] = 1 + self.pick(39)
+        self.other[BEACON_SEQUENCE + 1] = self.pick(256)
+        self.other[12] ^= self.pick(2)
+        return self.other
+
+    def ticks_ms(self):
+        self.ticks = self.ticks + 10 if self.ticks < 0x3FFFFFF0 else 0
+        return self.ticks
+
+    def ticks_diff(self, later, earlier):
+        return 10
+
+    def read(self):
+        typed, self.typed = self.typed, None
+        return typed
+
+    def write(self, data):
+        self.answers += bool(data)
+        self.digest = checksum(b"%d" % self.digest + data)
+
+    def store(self, name, mode):
+        raise OSError(28)
+
+    def pressed(self):
+        return self.pick(50) == 0
+
+    def touching(self):
+        return self.pick(5) == 0
+
+    def distance_mm(self):
+        return self.pick(2000) or None
+
+    def overflows(self):
+        return 0
+
+    def send(self, packet):
+        if len(packet) == len(self.other) and self.robot.trial:
+            self.packet = self.neighbour(packet)
+
+    def receive(self):
+        packet, self.packet = self.packet, None
+        return packet
+
+    def step(self, direction, beacon):
+        self.neighbour(beacon)
+
+    def sense(self):
+        return self.company if self.pick(2) else ()
+
+    def light(self, on):
+        pass
+
+    def wheels(self, left, right):
+        pass
+
+    def join(self, trial, seed, number, robots, properties):
+        pass
+
+    def leave(self):
+        pass
+
+    def mangled(self, data):
+        data = bytes(data)
+        for _ in range(self.pick(3)):
+            at = self.pick(len(data) + 1)
+            data = (
+                data[:at] + bytes([self.pick(256) for _ in range(self.pick(3))]) + data[at + self.pick(3) :]
+            )
+        return data
+
+    def some_command(self):
+        robot = self.robot
+        odd = (
+            -1,
+            0,
+            1,
+            77,
+            77,
+            77,
+            place.FORMAT,
+            place.STATE,
+            184,
+            2**30,
+            -(2**31),
+            2**70,
+            "x",
+            "1.5",
+            "-",
+            "",
+        )
+        fields = [odd[self.pick(len(odd))] for _ in range(self.pick(4))]
+        boot = robot.boot if self.pick(4) else self.pick(2)
+        return self.pick(10), boot, robot.last_command + self.pick(3), fields
+
+
+def locked_rounds(kind, rounds):
+    bench = Bench(kind)
+    bench.start()
+    robot = bench.robot
+    heap_lock()
+    try:
+        while robot.record[place.ROUNDS] < rounds:
+            robot.poll()
+    finally:
+        heap_unlock()
+    return " ".join(
+        map(str, [robot.record[place.ROUNDS], robot.record[place.ENCOUNTERS]] + list(robot.record))
+    )
+
+
+def fuzz(passes):
+    """Damaged lines, well-formed lines with odd fields, and the same as packets, during trial after trial."""
+    bench = Bench("radio")
+    robot, states, heard, rejected = bench.robot, set(), 0, 0
+    record = robot.record
+    for _ in range(passes):
+        if (record[place.STATE] == place.IDLE and not bench.pick(20)) or bench.other is None:
+            bench.start()
+        kind, boot, number, fields = bench.some_command()
+        if kind != 3 or record[place.STATE] != place.IDLE:  # GO would start it on whatever was written
+            bench.typed = bench.mangled(encode(kind, boot, number, fields))
+        command = header(COMMAND, KEY) + encode(kind, boot, number, fields + [12345])[:-1]
+        bench.packet = bench.mangled(bench.other if bench.pick(3) else command)
+        before = record[place.HEARD], record[place.REJECTED]
+        robot.poll()
+        heard += record[place.HEARD] > before[0]
+        rejected += record[place.REJECTED] > before[1]
+        states.add(record[place.STATE])
+        if record[place.STATE] == place.RUNNING and not bench.pick(400):
+            robot.enter(place.TIMED_OUT)
+    return " ".join(map(str, [bench.answers, heard, rejected, len(states), bench.digest]))

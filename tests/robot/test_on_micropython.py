@@ -1,0 +1,171 @@
+"""Trials on real MicroPython processes, over serial ports."""
+
+import itertools
+import os
+import signal
+
+import pytest
+
+from antswarm_host.trials import cables
+from antswarm_host.trials.collect import collect
+from antswarm_host.trials.hello import ask_hello
+from antswarm_host.trials.run import run_trial
+from antswarm_host.virtual.world import World
+from antswarm_record import BUTTON_START
+from antswarm_sim.run import simulate
+from antswarm_wire import FREE, GO, STOP, WRITE, encode
+from rigs.bench import hello_of, wait_until
+from rigs.campaign import Witness, campaign, flashed_fleet, start_host
+from rigs.field import rows
+
+ROBOTS, SIDE = 6, 3  # crowded, so that piles of four and more occur
+
+
+@pytest.fixture(scope="module")
+def fleet():
+    with flashed_fleet(ROBOTS, side=SIDE, world=Witness(SIDE)) as fleet:
+        yield fleet
+
+
+def running_host(fleet, log, rounds):
+    before = fleet.world.rounds_sensed()
+    host = start_host(
+        "trial",
+        "run",
+        *fleet.ports,
+        "--log",
+        log,
+        "--rounds",
+        rounds,
+        "--round-ms",
+        10,
+        "--seed",
+        3,
+        "--headless",
+    )
+    wait_until(lambda: fleet.world.rounds_sensed() > before + 20 * ROBOTS)
+    return host
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"walk": "persistent", "share": True, "quorum": 0.4},
+        {"walk": "levy", "quorum_fraction": 0.5},
+        {"algorithm": "independent", "rounds": 2},
+    ],
+    ids=str,
+)
+def test_one_seed_gives_the_same_counts_on_micropython_and_both_engines(fleet, log, settings):
+    settings = {"rounds": 200, "seed": 2**30 - 7, "marked": 0.4} | settings
+    assert run_trial(fleet.ports, log, **settings).ok
+    for engine, threads in (("firmware", 1), ("compiled", 1), ("compiled", 2)):
+        result = simulate(robots=ROBOTS, side=SIDE, engine=engine, threads=threads, **settings)
+        names = ["marked", *result.counts]
+        expected = list(zip(*(result[name][0].tolist() for name in names), strict=True))
+        assert rows(log, f"SELECT {', '.join(names)} FROM robots ORDER BY robot") == expected
+
+
+def test_the_command_line_runs_a_trial_and_reports_it(fleet, antswarm):
+    told = antswarm("trial", "run", *fleet.ports, "--log", "a.db", "--rounds", 50, "--json").json
+    assert told["ok"]
+    assert told["trials"][0]["collected"] == ROBOTS
+    shown = antswarm("trial", "run", *fleet.ports, "--log", "a.db", "--rounds", 50, "--property", "task=0.5")
+    assert (shown.status, shown.out.count(" done ")) == (0, ROBOTS)
+    assert "True density: 0.5556 per cell" in shown.out
+    assert antswarm("collect", *fleet.ports, "--log", "a.db").status == 0
+
+
+def test_bad_input_on_the_command_line(fleet, antswarm, tmp_path):
+    (tmp_path / "notes.txt").write_text("not a log")
+    run = "trial", "run", *fleet.ports, "--log"
+    antswarm(*run, "a.db", "--rounds", 0).assert_refused("rounds cannot be 0")
+    antswarm(*run, "a.db", "--walk", "silly").assert_refused("simple")
+    antswarm(*run, "a.db", "--arena", "3x2").assert_refused("does not apply")
+    antswarm(*run, "a.db", "gone").assert_refused("there is no port gone")
+    antswarm(*run, "notes.txt").assert_refused("not an antswarm log")
+    antswarm("collect", "gone", "--log", "a.db").assert_refused("there is no port gone")
+    antswarm("trial", "stop", "gone").assert_refused("there is no port gone")
+    with cables.open_port(fleet.ports[0]):
+        antswarm(*run, "a.db").assert_refused("is busy")
+    assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
+
+
+def test_after_kill_9_collect_completes_the_same_trial(fleet, log):
+    host = running_host(fleet, log, 150)
+    host.kill()
+    host.join()
+    assert collect(fleet.ports, log).ok
+    expected = simulate(robots=ROBOTS, side=SIDE, rounds=150, seed=3, engine="firmware")["encounters"][0]
+    assert rows(log, "SELECT trial, outcome, encounters FROM robots") == [
+        (1, "done", count) for count in expected
+    ]
+
+
+def test_ctrl_c_stops_the_robots(fleet, log):
+    host = running_host(fleet, log, 100_000)
+    os.kill(host.pid, signal.SIGINT)
+    host.join()
+    assert host.exitcode == 130
+    assert not any(hello_of(port).busy for port in fleet.ports)
+    assert collect(fleet.ports, log).ok
+    assert rows(log, "SELECT DISTINCT outcome FROM robots") == [("stopped",)]
+
+
+def test_trial_stop_reaches_robots_whose_ports_are_held(fleet, log, antswarm):
+    host = running_host(fleet, log, 100_000)
+    assert antswarm("trial", "stop", *fleet.ports, "--json").json["relayed"] == fleet.ports
+    host.join()
+    assert host.exitcode == 1
+    assert rows(log, "SELECT count(*) FROM robots WHERE outcome = 'stopped'") == [(ROBOTS,)]
+
+
+@pytest.mark.parametrize("reader", [cables.Polled, cables.Threaded])
+def test_a_robot_is_found_again_on_another_port_by_either_reader(fleet, log, monkeypatch, reader):
+    monkeypatch.setattr(cables, "Polled", reader)
+    board = fleet.boards[0]
+    first = board.port
+
+    def move_the_cable(view):
+        if board.port == first and view.robots[0].state == "running":
+            board.unplug()
+            board.plug(first + "b")
+
+    try:
+        assert run_trial([first[:-3] + "*"], log, rounds=100, round_ms=10, watch=move_the_cable).ok
+        assert board.port != first
+    finally:
+        board.plug(first)
+
+
+def test_a_quick_fault_campaign(log):
+    tally = campaign(log, faults=25)
+    assert tally["results checked"] >= ROBOTS
+
+
+def tell(port, *commands):
+    """Returns the hello that follows, from a robot that may have rebooted."""
+    with cables.open_port(port, timeout=0.05) as opened:
+        hello = ask_hello(opened, 60)
+        for number, (kind, *fields) in enumerate(commands, hello.last_command + 1):
+            opened.write(encode(kind, hello.boot, number, fields))
+        return ask_hello(opened, 60)
+
+
+@pytest.mark.parametrize("board", ["microbit-cutebot", "esp32-drv8833", "pololu-3pi"])
+def test_a_power_cut_at_every_step_of_a_checkpoint(board):
+    """On the micro:bit's filesystem, littlefs and FAT. Each cut must leave the old record or the new."""
+    with flashed_fleet(1, board, world=World()) as fleet:
+        robot, [port] = fleet.boards[0], fleet.ports
+        for step in itertools.count():
+            trial = 100 + step
+            assert tell(port, (WRITE, BUTTON_START, 1, 0, trial), (GO, trial, -1)).state_name == "armed"
+            robot.cut_power_in_write(step)
+            hello = tell(port, (STOP, trial))
+            robot.cut_power_in_write(None)
+            assert (hello.trial, hello.state_name) in [(trial, "armed"), (trial, "stopped")]
+            if robot.power_cuts == step:  # the whole checkpoint took fewer steps
+                break
+            assert not tell(port, (STOP, trial), (FREE, trial)).holds_result
+    assert step >= 2
