@@ -17,8 +17,8 @@ from antswarm_sim.viewer.tapes import simulation
 from antswarm_sim.viewer.views.base import Map
 from antswarm_sim.viewer.window import FRAME_RATE, opened
 
-FRAMES = 300
-WARM_UP_ROUNDS = 100
+FRAMES = 240
+WARM_UP_ROUNDS = 40
 LATTICE: dict[str, Any] = {"robots": 100_000, "side": 1000, "rounds": 2000}
 ARENA: dict[str, Any] = {"robots": 10_000, "arena": "50x50", "duration": 2000}
 CASES = [  # name, settings, rounds a second, zoom
@@ -38,7 +38,8 @@ def frame_seconds(settings: dict[str, Any], speed: int, zoom: float) -> tuple[An
     with opened(player) as window:
         player.seek(WARM_UP_ROUNDS)
         while player.seeking:
-            window.frame(0)
+            player.update(0)
+        window.frame(0)
         view = window.scene.view
         assert isinstance(view, Map)
         view.camera.magnify(zoom, view.camera.screen / 2)

@@ -16,7 +16,7 @@ Shape = Literal["disc", "ring", "up", "down", "box", "link"]
 SMOOTH_MARKS = 1200
 LARGEST_SPRITE = 48  # radii, in pixels
 LARGEST_STAMP = 8
-LINE_PIXELS = 200_000  # past this, lines are dotted
+LINE_PIXELS = 60_000  # past this, lines are dotted
 OVERSAMPLING = 4
 
 
@@ -40,8 +40,7 @@ def lines(surface: Surface, starts: Points, ends: Points, colour: Colour, width:
         return
     spans = ends - starts
     steps = max(1, min(int(np.abs(spans).max()), LINE_PIXELS // len(starts)))
-    shares = np.linspace(0, 1, steps, endpoint=False)[:, None]
-    _stamp(surface, (ends - spans * shares).ravel(), np.zeros((1, 2), int), colour)
+    _stamp(surface, (ends - np.outer(np.arange(steps) / steps, spans)).ravel(), np.zeros((1, 2), int), colour)
 
 
 def pairs(points: Points) -> list[list[float]]:

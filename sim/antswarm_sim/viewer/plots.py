@@ -39,7 +39,7 @@ class Axes:
         self.pen, self.rect, self.right, self.top = pen, rect, right, top
 
     def at(self, x: Any, y: Any) -> Any:
-        across, up = np.clip(x / self.right, 0, 1), np.clip(y / self.top, 0, 1)
+        across, up = np.minimum(x / self.right, 1), np.minimum(y / self.top, 1)
         return self.rect.left + across * self.rect.width + 1j * (self.rect.bottom - up * self.rect.height)
 
     def label_x(self) -> None:
@@ -173,7 +173,7 @@ def _bins(ordered: NDArray[Any], right: float) -> tuple[NDArray[Any], NDArray[An
     gap = min(float(np.median(gaps)), right / 8) if len(gaps) else right / BINS
     width = math.ceil(right / BINS / gap) * gap
     edges = np.arange(-gap / 2, right + gap, width)
-    return edges, np.histogram(ordered, edges)[0]
+    return np.maximum(edges, 0), np.histogram(ordered, edges)[0]
 
 
 def _top(now: Reading, quantity: int, threshold: float | None) -> float:
@@ -195,4 +195,5 @@ def _ticks(end: float, most: float) -> list[float]:
 
 def _runs(values: NDArray[Any]) -> Iterator[slice]:
     """The stretches of defined values, so that missing ones leave a gap."""
-    return (run for run in np.ma.clump_unmasked(np.ma.masked_invalid(values)) if run.stop - run.start > 1)
+    edges = np.flatnonzero(np.diff(~np.isnan(values), prepend=False, append=False)).reshape(-1, 2)
+    return (slice(start, stop) for start, stop in edges if stop - start > 1)

@@ -32,7 +32,7 @@ class Scene:
     def toggle_plots(self) -> None:
         self.enlarged = not self.enlarged
 
-    def draw(self, surface: Surface, hint: str = "") -> None:
+    def draw(self, surface: Surface, hint: str = "", replot: bool = True) -> None:
         pen, player = Pen(surface), self.player
         surface.fill(BACKDROP)
         body = surface.get_rect().inflate(-2 * pen.px(MARGIN), -pen.px(MARGIN))
@@ -59,8 +59,8 @@ class Scene:
                 panels.draw_ruler(pen, legend, self.view.camera.scale)
         if self.view and self.enlarged:
             return
-        if self._plotted != (player.reading, body, pen.scale):  # most frames only move robots
-            self._plotted, self._plots = (player.reading, body, pen.scale), Surface(body.size, depth=32)
+        if self._plots.size != body.size or (replot and self._plotted is not player.reading):
+            self._plotted, self._plots = player.reading, Surface(body.size, depth=32)
             self._plots.fill(BACKDROP)
             self._draw_plots(Pen(self._plots, pen.scale), self._plots.get_rect())
         surface.blit(self._plots, body)

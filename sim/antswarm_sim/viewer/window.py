@@ -15,6 +15,7 @@ from antswarm_sim.viewer.scene import Scene
 from antswarm_sim.viewer.style import DESIGN_SIZE, MARKED, PLAIN
 
 FRAME_RATE = 60
+REPLOT_FRAMES = 4
 SMALLEST_SIZE = (640, 360)
 DESKTOP_SHARE = 0.8
 LONGEST_FRAME_SECONDS = 0.1
@@ -30,6 +31,7 @@ class Window:
         self.native.set_icon(_icon())
         self.controls = Controls(self.scene, self.native)
         self._shown: object = None
+        self._put_off = 0  # frames since the plots fell behind
 
     def run(self) -> None:
         """Until it is closed. A script's window, which nobody has touched, closes when the trial ends."""
@@ -45,13 +47,17 @@ class Window:
         player, controls, events = self.player, self.controls, pygame.event.get()
         for event in events:
             controls.handle(event)
+        shown = player.now
         player.update(seconds)
         controls.hold()
-        showing = player.now, player.glide, player.status, controls.hint
+        # A frame that ran the world leaves the plots to a later one, so that neither takes too long.
+        busy = player.now is not shown and not events
+        self._put_off = (self._put_off + 1) % REPLOT_FRAMES if busy else 0
+        showing = player.now, player.glide, player.status, controls.hint, self._put_off
         if events or showing != self._shown:
             self._shown = showing
             surface = self.native.get_surface()
-            self.scene.draw(surface, controls.hint)
+            self.scene.draw(surface, controls.hint, replot=not self._put_off)
             if controls.helping:
                 panels.draw_help(surface, controls.described())
             self.native.flip()

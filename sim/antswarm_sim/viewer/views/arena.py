@@ -27,6 +27,7 @@ from antswarm_sim.viewer.style import (
 from antswarm_sim.viewer.views.base import Map, glide
 
 TRAIL_ROUNDS = 8  # the chosen robot's is longer
+MOST_TRAIL_STEPS = 9000  # in a crowd, trails are shorter
 SMALLEST_HEADING = 3  # body radius, in pixels
 MOST_RANGE_INK = 0.6  # past this share of the view, range circles would hide everything
 
@@ -54,8 +55,9 @@ class ArenaView(Map):
         self._paint_polygon(scenario.layout.outline, PANEL)
         self._paint_ranges(pixels, pixels[robots == player.chosen])
         if self.shows("trails"):
+            rounds = min(TRAIL_ROUNDS, MOST_TRAIL_STEPS // (len(robots) + 1) + 1)
             for who, hue in ((robots[~now.marked[robots]], PLAIN), (robots[now.marked[robots]], MARKED)):
-                self._paint_trail(player, points, who, TRAIL_ROUNDS, blend(hue, 0.4), 1)
+                self._paint_trail(player, points, who, rounds, blend(hue, 0.4), 1)
         self._paint_trail(player, points, [player.chosen], len(player.trail), blend(CHOSEN, 0.7), pen.px(2))
         for obstacle in scenario.layout.obstacles:
             self._paint_polygon(obstacle, RULE)
