@@ -18,11 +18,12 @@ def count_bound(count: float, factor: float, z: float) -> float:
 
 
 def fraction_bound(marked: float, count: float, factor: float, z: float) -> float:
-    """A bound on the fraction, for count > 0: Wilson's score interval."""
-    share = marked / count
-    pull = z * z * factor / count
-    spread = z * (share * (1 - share) * factor / count + pull * factor / count / 4) ** 0.5
-    return (share + pull / 2 + spread) / (1 + pull)
+    """A bound on the fraction, for count > 0: Wilson's score interval, a little wider as counts are whole."""
+    share = (marked + z / 8) / count
+    weight = factor / count
+    pull = z * z * weight
+    bound = (share + pull / 2 + z * (weight * positive(share * (1 - share) + pull / 4)) ** 0.5) / (1 + pull)
+    return 1 - positive(1 - positive(bound))
 
 
 def shared_factor(factor: float, count: float, gain: float, floor: float) -> float:

@@ -39,11 +39,15 @@ def hear(shared: Shared, counts: Counts, i: int, rounds: int, total: int, marked
     ours = _over_fewer(shared.total[i], own_rounds, rounds)
     gap = abs(theirs - ours)
     if gap <= LARGEST_GAP or gap // PLAUSIBLE <= (theirs + ours) // gap:
-        limit = LARGEST_GAP + (2 * min(theirs, ours) // (min(rounds, own_rounds) + 1) if gap > LARGEST_GAP else 0)
+        limit = LARGEST_GAP + (
+            2 * min(theirs, ours) // (min(rounds, own_rounds) + 1) if gap > LARGEST_GAP else 0
+        )
         shared.heard[i] += 1
         shared.lead[i] += _limited(theirs - ours, limit)
         theirs = _over_fewer(marked_total, rounds, own_rounds)
-        shared.marked_lead[i] += _limited(theirs - _over_fewer(shared.marked_total[i], own_rounds, rounds), limit)
+        shared.marked_lead[i] += _limited(
+            theirs - _over_fewer(shared.marked_total[i], own_rounds, rounds), limit
+        )
 
 
 def settle(shared: Shared, counts: Counts, i: int, others: int, marked_others: int) -> None:
@@ -75,7 +79,7 @@ def _part(amount: int, robots: int) -> int:
 
 
 def _over_fewer(total: int, rounds: int, other_rounds: int) -> int:
-    """total x other_rounds / rounds if that is less, bit by bit so that no product outgrows a small integer."""
+    """total x other_rounds / rounds if that is less; bit by bit, to stay within small integers."""
     if rounds <= other_rounds:
         return total
     result = remainder = 0

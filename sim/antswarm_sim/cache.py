@@ -19,7 +19,7 @@ T = TypeVar("T")
 
 
 def cached(function: Callable[P, T]) -> Callable[P, T]:
-    """Keep results until the firmware or the function's package changes. Arguments and result are plain data."""
+    """Keep results until the sources behind them change. Arguments and result are plain data."""
 
     @functools.wraps(function)
     def remembering(*arguments: P.args, **keywords: P.kwargs) -> T:
@@ -49,5 +49,8 @@ def _keep(file: Path, result: Any) -> None:
 def _sources(package: Path) -> bytes:
     logic = ("random", "density", "walks", "share", "interval", "motion", "neighbours")
     firmware = [Path(antswarm_density.__file__).with_name(f"antswarm_{name}.py") for name in logic]
-    files = [*sorted(package.glob("*.py")), *filter(Path.exists, firmware)]
+    files = [
+        *sorted({*package.glob("*.py"), *Path(__file__).parent.glob("*.py")}),
+        *filter(Path.exists, firmware),
+    ]
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).digest()

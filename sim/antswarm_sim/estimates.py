@@ -87,7 +87,7 @@ def estimate(counts: Columns, scale: Scale) -> Columns:
         result["marked_density"] = result["density"] * fraction(marked, np.where(met > 0, met, 1))  # type: ignore[arg-type]
         result["fraction"] = _floats(fraction(marked, met))
         for side, z in (("low", -scale.z), ("high", scale.z)):
-            result[f"fraction_{side}"] = np.clip(fraction_bound(marked, met, factor, z), 0, 1)
+            result[f"fraction_{side}"] = _floats(fraction_bound(marked, met, factor, z))
     for column in result.values():
         column[np.isinf(column)] = np.nan
     return result

@@ -17,7 +17,7 @@ def fit_sharing(pilots: Iterable[Result], factor: float) -> tuple[float, float]:
     """
     counts, measured = np.array([_measure(pilot) for pilot in pilots]).T
     measured *= CAUTION
-    gains = np.concatenate([[0], np.geomspace(1e-5, 100, 400)])[:, None]
+    gains = np.concatenate([[0], np.geomspace(1e-5, 1.5, 400)])[:, None]
     falling = np.asarray(shared_factor(factor, counts, gains, 0))  # type: ignore[arg-type]
     # The floor answers for densities beyond the pilots', so it keeps half of the last one's variance.
     floors = np.maximum((measured - falling).max(axis=1), measured[counts.argmax()] / 2)

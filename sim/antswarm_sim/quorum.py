@@ -11,6 +11,7 @@ from antswarm_sim.estimates import Scale
 from antswarm_sim.scenario import Scenario
 
 MARGIN = 0.25  # the error rate holds when the truth is this far from the threshold, or further
+CAUTION = 1.1  # repeat meetings come in bursts, which a variance alone understates
 SMALLEST_WEIGHT = 20  # below this, rounding would shift the threshold
 NO_QUORUM = (0, 0, 0)
 
@@ -63,7 +64,7 @@ def _integers(
 ) -> Weights:
     if not scale.factors:
         raise BadInput("a quorum needs a variance factor; calibrate first")
-    settled = float(scale.factor(rounds, rate)) * math.log(1 / (1 - scale.confidence))
+    settled = CAUTION * float(scale.factor(rounds, rate)) * math.log(1 / (1 - scale.confidence))
     per_round, per_encounter, per_marked = (round(ENOUGH * ratio / settled) for ratio in log_ratios)
     if any(ratio and ENOUGH * abs(ratio) < SMALLEST_WEIGHT * settled for ratio in log_ratios):
         raise BadInput(f"this quorum would take over {ENOUGH // SMALLEST_WEIGHT:,} rounds to decide")

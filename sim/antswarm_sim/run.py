@@ -50,7 +50,9 @@ class Result:
 
     @property
     def true_fraction(self) -> NDArray[np.float64]:
-        """For each robot, among the others: it never meets itself."""
+        """Among the others, as a robot never meets itself. Shared totals do include it."""
+        if self.scenario.share:
+            return np.broadcast_to(self.marked.mean(axis=1, keepdims=True), self.marked.shape)
         others = self.scenario.robots - 1 or np.nan
         return (self.marked.sum(axis=1, keepdims=True) - self.marked) / others
 

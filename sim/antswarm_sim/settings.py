@@ -79,7 +79,8 @@ def _explain(message: str, settings: Any, kind: Any) -> str:
         return f"{where}: {problem}" if where else problem
     if choices := getattr(info, "values", None):
         problem = f"Expected one of {', '.join(map(str, choices))}"
-    return f"{where} cannot be {value!r}: {problem[0].lower()}{problem[1:].replace('`', '')}"
+    problem = re.sub(r"`| \| null|, got `str`", "", problem)
+    return f"{where} cannot be {value!r}: {problem[0].lower()}{problem[1:]}"
 
 
 def _member(info: Any, part: str) -> Any:
@@ -94,7 +95,9 @@ def bare_type(info: Any) -> Any:
 
 
 def _structured(value: Any) -> Any:
-    """A list or table that was typed as JSON, as on a command line."""
+    """What msgspec would not read from a command line: a number like .5, and a JSON list or table."""
+    if isinstance(value, str) and re.fullmatch(r"[+-]?(\.\d+|\d+\.)", value):
+        return float(value)
     if not (isinstance(value, str) and value.startswith(("[", "{"))):
         return value
     try:

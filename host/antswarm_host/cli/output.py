@@ -58,11 +58,12 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
 @contextmanager
 def progress(label: str) -> Iterator[Callable[[float], None]]:
     """Yields a function to call with the share done: a bar on a terminal, elsewhere a line now and then."""
-    due = time.monotonic() + QUIET_SECONDS
+    due = 0.0
     bar: Any = None
 
     def update(share_done: float) -> None:
         nonlocal due, bar
+        due = due or time.monotonic() + QUIET_SECONDS
         if time.monotonic() < due:
             return
         if not sys.stderr.isatty():

@@ -56,7 +56,7 @@ def _print_plan(plan: "Plan") -> None:
         minutes = f" ({plan.minutes:,.1f} minutes)" if plan.minutes else ""
         print(f"{plan.rounds:,} rounds{minutes} put {promise}.")
         print(
-            f"Expect {plan.encounters:,.0f} encounters a robot, with variance factor {plan.variance_factor:.2f}."
+            f"Expect {plan.encounters:,.0f} encounters a robot; variance factor {plan.variance_factor:.2f}."
         )
     print()
     rows = (

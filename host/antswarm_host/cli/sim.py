@@ -69,6 +69,7 @@ def _show(scenario: Scenario, record: Path | None, headless: bool) -> None:
     from antswarm_sim.viewer import api as viewer
 
     if record:
+        viewer.check_format(record)
         with replacing(record) as draft, progress("Recording") as update:
             viewer.record(scenario, draft, update)
     elif not headless and viewer.has_display():
@@ -94,5 +95,5 @@ def _print_summary(summary: dict[str, Any]) -> None:
     if quorum := summary.get("quorum"):
         print(
             f"Quorum: {quorum['above']:,} above, {quorum['below']:,} below, {quorum['undecided']:,} undecided;"
-            f" {shown(quorum['mean_rounds'])} rounds to decide on average"
+            f" mean rounds to decide {shown(quorum['mean_rounds'])}"
         )

@@ -174,7 +174,7 @@ def _share_all(swarm: Swarm, census: Census) -> int:
 
 
 def _settle_all(swarm: Swarm, census: Census, meeting: int) -> None:
-    """Robots that met nobody have nothing to settle, except in the rounds in which all smooth their totals."""
+    """Robots that met nobody have nothing to settle, except in rounds when all smooth their totals."""
     everyone = swarm.counts.rounds[0] > swarm.shared.smooth_due[0]
     for k in range(len(census.slot) if everyone else meeting):
         i: Any = np.uint32(k) if everyone else census.met[k]

@@ -13,9 +13,9 @@ PILOT_SEED = 20_160_310
 PILE = 120  # robots; the most that the narrow grid holds
 SETTLING_ROUNDS = 128  # until runs are at every stage
 
-SHARING_ROUNDS = 1500
-SHARING_CELLS_PER_ROUND = 30
-SHARING_COUNTS = (6, 24, 96, 384)  # expected encounters
+SHARING_ROUNDS = 1000
+SHARING_CELLS_PER_ROUND = 20
+SHARING_COUNTS = (5, 20, 80, 320)  # expected encounters
 SHARING_ROBOTS = 8000  # over all replicates, at the least
 SHARING_REPLICATES = 250
 
@@ -26,7 +26,6 @@ def bare(scenario: LatticeScenario, **changes: object) -> LatticeScenario:
     return replace(LatticeScenario(robots=1, seed=PILOT_SEED, **kept), **changes)
 
 
-@cached
 def recollisions(world: LatticeScenario, rounds: int, piles: int = 200) -> list[float]:
     """b(1) to b(rounds): how often two robots that have met meet again that many rounds later."""
     swarm = CompiledWorld(replace(world, robots=PILE), range(piles))
@@ -37,6 +36,9 @@ def recollisions(world: LatticeScenario, rounds: int, piles: int = 200) -> list[
         swarm.advance(1)
         totals.append(swarm.counts()["encounters"].sum())
     return (np.diff(totals) / (piles * PILE * (PILE - 1))).tolist()
+
+
+remembered_recollisions = cached(recollisions)
 
 
 @cached

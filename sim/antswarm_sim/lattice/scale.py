@@ -50,9 +50,9 @@ def variance_factor(scenario: LatticeScenario) -> Factor:
 
 def _measured_factor(scenario: LatticeScenario) -> Factor:
     """Measured over the first rounds. Seen from further off, any walk is a simple one that spreads faster."""
-    from antswarm_sim.lattice.pilots import bare, recollisions
+    from antswarm_sim.lattice.pilots import bare, remembered_recollisions
 
-    excess = np.array(recollisions(bare(scenario), PILOT_ROUNDS)) - 1 / scenario.cells
+    excess = np.array(remembered_recollisions(bare(scenario), PILOT_ROUNDS)) - 1 / scenario.cells
     lags = np.arange(1, PILOT_ROUNDS + 1)
     simple, spread = variance_factor(replace(scenario, walk="simple")), SPREAD[scenario.walk]
 

@@ -8,6 +8,7 @@ from typing import Literal
 from msgspec.structs import replace
 
 from antswarm_interval import shared_factor
+from antswarm_sim.arena.scenario import ArenaScenario
 from antswarm_sim.errors import BadInput
 from antswarm_sim.estimates import Scale
 from antswarm_sim.lattice.scenario import LatticeScenario
@@ -16,6 +17,7 @@ from antswarm_sim.theory.spectrum import RESTING, spectrum_of
 
 CAUTION = 1.08  # counts are skewed and whole, so a normal error a little understates theirs
 SHARING_PASSES = 3
+USUAL_GAIN = 0.2  # a first guess
 
 Quantity = Literal["density", "fraction"]
 Error = Callable[[int], float]  # relative error after so many rounds
@@ -53,12 +55,16 @@ def plan(scenario: Scenario, error: float | None = None, quantity: Quantity = "d
         error=answer.error,
         quantity=quantity,
         confidence=scenario.confidence,
-        minutes=rounds and round_seconds and rounds * round_seconds / 60,
+        minutes=rounds and round_seconds and (_burn_in(scenario) + rounds) * round_seconds / 60,
         encounters=rounds and rounds * rate,
         variance_factor=rounds and float(scale.factor(rounds, rate)),
         beside=goal.alternatives(),
         advice=None if rounds else goal.advice(),
     )
+
+
+def _burn_in(scenario: Scenario) -> int:
+    return scenario.burn_in_rounds if isinstance(scenario, ArenaScenario) else 0
 
 
 def _check(scenario: Scenario, error: float | None, quantity: Quantity) -> None:
@@ -73,18 +79,21 @@ def _check(scenario: Scenario, error: float | None, quantity: Quantity) -> None:
 class _Goal:
     def __init__(self, scenario: Scenario, error: float | None, quantity: Quantity) -> None:
         self.scenario, self.error, self.quantity = scenario, error, quantity
-        self.longest = scenario.longest if error else scenario.total_rounds
+        self.longest = scenario.longest if error else scenario.total_rounds - _burn_in(scenario)
         self.scale = self._unshared_scale(scenario)
 
     def answer(self, method: str, scenario: Scenario) -> Answer:
         unshared = self._unshared_scale(scenario)
         answer = self._solve(method, self._error(unshared))
+        if not scenario.share or isinstance(scenario, ArenaScenario):
+            return answer
         # What sharing gains depends on the length, so each pass measures it at the last one's answer.
-        for _ in range(SHARING_PASSES if scenario.share else 0):
+        answer = self._solve(method, self._error(replace(unshared, share_gain=USUAL_GAIN), self.longest))
+        for _ in range(SHARING_PASSES):
             rounds = answer.rounds or self.longest
             shared = replace(scenario.lasting(rounds).scale(), factors=unshared.factors)
             answer = self._solve(method, self._error(shared, measured_at=rounds))
-            if not answer.rounds or 0.7 * rounds <= answer.rounds <= rounds:
+            if not answer.rounds or rounds / 2 <= answer.rounds <= 2 * rounds:
                 break
         return answer
 
@@ -114,17 +123,22 @@ class _Goal:
     def advice(self) -> str:
         scenario = self.scenario
         best = f"{self._error(self.scale)(self.longest):.1%}"
+        stop = f"the error stops at {best}"
         if isinstance(scenario, LatticeScenario) and _has_two_colours(scenario):
             cure = "--walk lazy" if scenario.topology == "hypercube" else "--walk lazy, or an odd side"
-            return f"Parity: robots on cells of opposite colour never meet, so the error stops at {best}. Use {cure}."
+            return f"Parity: robots on cells of unlike colour never meet, so {stop}. Use {cure}."
         if self.scale.area_error:
-            return f"The sensing area's own uncertainty keeps the error at {best} or more. Calibrate, or use --share."
+            return f"The sensing area is uncertain, so {stop}. Calibrate, or use --share."
         return f"Even {self.longest:,} rounds, the most allowed here, leave an error of {best}. Add robots."
 
     def _unshared_scale(self, scenario: Scenario) -> Scale:
+        if isinstance(scenario, ArenaScenario):  # its factors have what sharing gains worked in
+            from antswarm_sim.arena.scale import planning_scale
+
+            return planning_scale(scenario, self.quantity)
         return replace(scenario.lasting(self.longest), share=False).scale()
 
-    def _error(self, scale: Scale, caution: float = CAUTION, measured_at: int = 0) -> Error:
+    def _error(self, scale: Scale, measured_at: int = 0, caution: float = CAUTION) -> Error:
         truth, share = self.scenario.true_density, self._share
         rate = scale.rate(truth)
         # Saturation and background make density change faster than the rate does.

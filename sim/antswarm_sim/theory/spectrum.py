@@ -18,7 +18,8 @@ from antswarm_sim.lattice.graph import expander_edges
 from antswarm_sim.lattice.scenario import LatticeScenario
 
 RESTING = {"simple": 0.0, "lazy": 0.2}
-EXACT_LINES = 20_000  # longer spectra are merged, which moves F by less than one part in 100,000
+EXACT_LINES = 20_000  # longer spectra are merged, which moves F by less than one part in 10,000
+AXIS_LINES = 1200  # where every line of one axis meets every line of another
 MERGED_WIDTH = 0.008
 EXACT_EXPANDER_CELLS = 1500
 
@@ -77,7 +78,8 @@ def _spectrum(topology: str, side: int, dims: int, degree: int, resting: float) 
 
 def _torus(side: int, dims: int) -> Lines:
     """Each eigenvalue is the mean of one from every axis."""
-    ring = lines = _merged(_ring(side), exact=EXACT_LINES // 10 if dims > 1 else EXACT_LINES)
+    room = EXACT_LINES if dims == 1 else AXIS_LINES
+    ring = lines = _merged(_ring(side, room), room)
     for _ in range(dims - 1):
         below, above = (np.add.outer(lines[k], ring[k]).ravel() for k in (0, 1))
         lines = _merged((below, above, np.multiply.outer(lines[2], ring[2]).ravel()), EXACT_LINES)
@@ -85,10 +87,10 @@ def _torus(side: int, dims: int) -> Lines:
     return below / dims, above / dims, shares
 
 
-def _ring(side: int) -> Lines:
+def _ring(side: int, groups: int) -> Lines:
     """Waves 0 to side / 2. On a long ring, those far from both ends go in groups."""
     waves = side // 2 + 1
-    from_start = np.geomspace(1, waves, EXACT_LINES).round() if waves > EXACT_LINES else np.arange(waves)
+    from_start = np.geomspace(1, waves, groups).round() if waves > EXACT_LINES else np.arange(waves)
     starts = np.unique(np.concatenate([[0, waves], from_start, waves - from_start]))
     wave = (starts[:-1] + starts[1:] - 1) / 2
     shares = np.diff(starts) * np.where((wave == 0) | (2 * wave == side), 1, 2) / side

@@ -1,0 +1,97 @@
+"""Robot-steps a second on the lattice: beside NumPy and Mesa, for every variant, and on two cores."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+from antswarm_host.cli.output import print_table
+from antswarm_sim.run import simulate
+from antswarm_sim.settings import make_scenario
+from lattice_peers import Rounds, mesa_grid, tuned_numpy
+
+SIZES = ((1000, 100), (100_000, 1000), (1_000_000, 3163))
+VARIANTS: dict[str, Callable[[int], dict[str, Any]]] = {
+    "odd side": lambda side: {"side": side + 1},
+    "crowded, 4 a cell": lambda side: {"side": round(side / 6.3)},
+    "sparse, side 1,000,000": lambda side: {"side": 1_000_000},
+    "lazy": lambda side: {"walk": "lazy"},
+    "persistent": lambda side: {"walk": "persistent"},
+    "Levy": lambda side: {"walk": "levy"},
+    "sharing": lambda side: {"share": True},
+    "persistent, sharing": lambda side: {"walk": "persistent", "share": True},
+    "quorum": lambda side: {"quorum": 0.1},
+    "Algorithm 1": lambda side: {"algorithm": "independent", "rounds": side - 1},
+    "ring": lambda side: {"dims": 1, "side": side * side},
+    "3-D torus": lambda side: {"dims": 3, "side": round(side ** (2 / 3))},
+    "hypercube": lambda side: {"topology": "hypercube", "dims": (side * side).bit_length()},
+    "hypercube, 30 dimensions": lambda side: {"topology": "hypercube", "dims": 30},
+    "complete": lambda side: {"topology": "complete"},
+    "expander": lambda side: {"topology": "expander"},
+}
+
+
+def speed(run: Rounds, robots: int) -> float:
+    """Millions of robot-steps a CPU second, best of five runs of about 0.1 s."""
+    rounds = 1
+    while seconds(lambda: run(rounds), time.process_time) < 0.07:  # noqa: B023
+        rounds *= 2
+    return robots * rounds / min(seconds(lambda: run(rounds), time.process_time) for _ in range(5)) / 1e6
+
+
+def seconds(work: Callable[[], Any], clock: Callable[[], float] = time.perf_counter) -> float:
+    began = clock()
+    work()
+    return clock() - began
+
+
+def ours(**settings: Any) -> float:
+    world = make_scenario(**settings).world()
+    world.advance(1)
+    return speed(world.advance, settings["robots"])
+
+
+def beside_peers() -> None:
+    rows = []
+    for robots, side in SIZES:
+        compiled, numpy = ours(robots=robots, side=side), speed(tuned_numpy(robots, side), robots)
+        rows.append([robots, side, compiled, numpy, compiled / numpy])
+        if robots == 1000:
+            mesa, firmware = (
+                speed(mesa_grid(robots, side), robots),
+                ours(robots=robots, side=side, engine="firmware"),
+            )
+            rows[-1] += [mesa, compiled / mesa, firmware, firmware / mesa]
+    print_table(
+        ["robots", "side", "compiled", "NumPy", "ratio", "Mesa", "ratio", "firmware", "to Mesa"], rows
+    )
+
+
+def variants() -> None:
+    sizes = [{"robots": robots, "side": side} for robots, side in SIZES[:2]]
+    plain = [ours(**size) for size in sizes]
+    rows = [
+        [
+            name,
+            *(usual / ours(**size | change(size["side"])) for usual, size in zip(plain, sizes, strict=True)),
+        ]
+        for name, change in VARIANTS.items()
+    ]
+    print_table(["times slower than plain", "1,000 robots", "100,000 robots"], rows)
+
+
+def two_cores() -> None:
+    rows = []
+    for name, settings in {
+        "64 replicates of 1,000 robots": {"robots": 1000, "side": 100, "replicates": 64, "rounds": 10_000},
+        "50,000 replicates of 30 robots": {"robots": 30, "side": 15, "replicates": 50_000, "rounds": 200},
+        "one swarm of 1,000,000": {"robots": 1_000_000, "side": 3163, "rounds": 500},
+    }.items():
+        one, two = (min(seconds(lambda: simulate(threads=n, **settings)) for _ in range(3)) for n in (1, 2))  # noqa: B023
+        rows.append([name, one, two, one / two])
+    print_table(["simulate()", "one core, s", "two cores, s", "gain"], rows)
+
+
+if __name__ == "__main__":
+    beside_peers()
+    variants()
+    two_cores()

@@ -1,0 +1,110 @@
+import numpy as np
+import pytest
+
+from antswarm_sim.lattice.compiled import CompiledWorld
+from antswarm_sim.run import simulate
+from antswarm_sim.settings import make_scenario
+
+VARIANTS = [
+    {},
+    {"side": 2},
+    {"side": 300, "robots": 2000},
+    {"side": 10**6},
+    {"walk": "lazy", "quorum": 0.5},
+    {"walk": "levy", "quorum_fraction": 0.4},
+    {"walk": "persistent", "share": True},
+    {"side": 3, "share": True},
+    {"side": 260, "robots": 9000, "rounds": 10, "share": True},
+    {"algorithm": "independent", "side": 41, "robots": 400},
+    {"dims": 1, "side": 50},
+    {"dims": 3, "side": 4},
+    {"topology": "hypercube", "dims": 6},
+    {"topology": "complete", "walk": "lazy"},
+    {"topology": "expander", "share": True},
+]
+
+
+def assert_same_counts(one, other):
+    assert one.counts.keys() == other.counts.keys()
+    for name in one.counts:
+        np.testing.assert_array_equal(one[name], other[name], err_msg=name)
+    np.testing.assert_array_equal(one.marked, other.marked)
+
+
+@pytest.mark.parametrize("variant", VARIANTS, ids=str)
+def test_engines_count_alike(variant):
+    settings = {"robots": 40, "side": 9, "rounds": 40, "replicates": 2, "seed": 5} | variant
+    assert_same_counts(simulate(**settings), simulate(**settings, engine="firmware"))
+
+
+@pytest.mark.parametrize(
+    "swarm", [{"robots": 30, "replicates": 150}, {"robots": 25_000, "side": 400}], ids=str
+)
+def test_threads_change_nothing(swarm):
+    alone = simulate(**swarm, rounds=31, samples=4, threads=1)
+    for threads in (2, 3, 7):
+        together = simulate(**swarm, rounds=31, samples=4, threads=threads)
+        assert_same_counts(alone, together)
+        np.testing.assert_array_equal(alone.series["encounters"], together.series["encounters"])
+
+
+@pytest.mark.parametrize(
+    "world",
+    [{"side": 3}, {"side": 8}, {"side": 30, "dims": 1}, {"side": 3000}, {"side": 4, "engine": "firmware"}],
+    ids=str,
+)
+def test_counts_match_brute_force_across_the_wrap(world):
+    scenario = make_scenario(robots=60, **world)
+    swarm = scenario.world()
+    if scenario.side > 100:  # a world with hashed cells, where nobody would meet by chance
+        swarm.pile_up()
+    met, marked_met = np.zeros((2, 60), int)
+    wraps, before = 0, swarm.positions()
+    for _ in range(50):
+        swarm.advance(1)
+        now = swarm.positions()
+        moves = abs(now - before).sum(axis=1)
+        assert set(moves) <= {1, scenario.side - 1}
+        wraps, before = wraps + np.sum(moves > 1), now
+        together = (now[:, None] == now[None]).all(axis=2) & ~np.eye(60, dtype=bool)
+        met += together.sum(axis=1)
+        marked_met += together[:, swarm.marked].sum(axis=1)
+    assert wraps and met.any()
+    np.testing.assert_array_equal(swarm.counts()["encounters"], met)
+    np.testing.assert_array_equal(swarm.counts()["marked_encounters"], marked_met)
+
+
+def test_seventy_thousand_robots_on_one_cell():
+    world = CompiledWorld(make_scenario(robots=300_000, side=101, marked=0.95), range(1), threads=2)
+    world.pile_up()
+    world.advance(1)
+    _, pile, sizes = np.unique(world.positions() @ [1, 101], return_inverse=True, return_counts=True)
+    assert sizes.min() > 70_000
+    np.testing.assert_array_equal(world.counts()["encounters"], sizes[pile] - 1)
+    marked_there = np.bincount(pile, world.marked)[pile]
+    np.testing.assert_array_equal(world.counts()["marked_encounters"], marked_there - world.marked)
+
+
+def test_a_replicate_runs_alone_from_its_seed():
+    study = simulate(robots=20, side=7, rounds=30, replicates=300, seed=9)
+    assert len(set(study.seeds)) == len({row.tobytes() for row in study["encounters"]}) == 300
+    alone = simulate(robots=20, side=7, rounds=30, seed=int(study.seeds[217]))
+    np.testing.assert_array_equal(alone["marked_encounters"][0], study["marked_encounters"][217])
+
+
+@pytest.mark.parametrize(("robots", "share", "expected"), [(40, 0.25, 10), (7, 0.5, 4), (9, 0, 0), (9, 1, 9)])
+def test_exactly_the_asked_robots_are_marked(robots, share, expected):
+    assert set(simulate(robots=robots, marked=share, rounds=1, replicates=5).marked.sum(axis=1)) == {expected}
+
+
+def test_memory_follows_the_robots_in_a_huge_world():
+    world = make_scenario(robots=1000, topology="hypercube", dims=30).world()
+    world.advance(10)
+    assert sum(getattr(part, "nbytes", 0) for part in world.crews[0].census) < 200_000
+    assert set(world.counts()["rounds"]) == {10}
+
+
+def test_progress_rises_to_the_end():
+    shares = []
+    simulate(rounds=500, replicates=30, progress=shares.append)
+    assert shares == sorted(shares) and len(shares) > 2 and shares[-1] == 1
