@@ -1,4 +1,7 @@
-"""Tries each part of a robot, for `antswarm fleet check` and `identify`. It is run from RAM, never stored."""
+"""Tries each part of a robot, for `antswarm fleet check` and `identify`. It is run from RAM, never stored.
+
+Results are integers, or lists of them, so that printed they are JSON.
+"""
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,15 +17,15 @@ PING_EVERY_MS = 60
 BLINK_MS = 250
 
 
-def try_board(board: "Board", blinks: int = 2) -> bool:
-    """Blink. True if the button is down."""
+def try_board(board: "Board", blinks: int = 2) -> int:
+    """Blink. 1 if the button is down."""
     for flip in range(2 * blinks):
         board.panel.light(flip % 2 == 0)
         wait(board, BLINK_MS)
-    return board.panel.pressed()
+    return int(board.panel.pressed())
 
 
-def try_drive(board: "Board", drive: "Drive") -> None:
+def try_drive(board: "Board", drive: "Drive") -> int:
     """The left wheel forward and back, then the right."""
     try:
         for left, right in ((1, 0), (-1, 0), (0, 1), (0, -1)):
@@ -30,22 +33,24 @@ def try_drive(board: "Board", drive: "Drive") -> None:
             wait(board, TWITCH_MS)
     finally:
         drive.wheels(0, 0)
+    return 0
 
 
-def try_walls(board: "Board", ranger: "Ranger") -> "list[int | None]":
+def try_walls(board: "Board", ranger: "Ranger") -> "list[int]":
+    """The distances of the pings that were echoed."""
     distances = []
     for _ in range(PINGS):
         distances.append(ranger.distance_mm())
         wait(board, PING_EVERY_MS)
-    return distances
+    return [distance for distance in distances if distance is not None]
 
 
-def try_proximity(board: "Board", proximity: "Proximity") -> bool:
-    return proximity.touching()
+def try_proximity(board: "Board", proximity: "Proximity") -> int:
+    return int(proximity.touching())
 
 
-def try_radio(board: "Board", radio: "Radio") -> "dict[bytes, int]":
-    """Call and listen, while the others do too. Gives the RSSI of each chip id heard."""
+def try_radio(board: "Board", radio: "Radio") -> "list[list[int]]":
+    """Call and listen, while the others do too. Gives the RSSI, then the chip id, of each robot heard."""
     heard = {}
     for call in range(LISTEN_MS // CALL_EVERY_MS):
         radio.send(CALL + board.chip_id)
@@ -56,7 +61,7 @@ def try_radio(board: "Board", radio: "Radio") -> "dict[bytes, int]":
                 break
             if bytes(packet).startswith(CALL):
                 heard[bytes(packet[len(CALL) :])] = radio.rssi
-    return heard
+    return [[rssi] + list(chip) for chip, rssi in heard.items()]
 
 
 def wait(board: "Board", ms: int) -> None:

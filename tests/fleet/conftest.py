@@ -52,7 +52,12 @@ def serve():
 
 
 @pytest.fixture
-def impatient(monkeypatch):
+def short_hello(monkeypatch):
+    """For boards that do not run the firmware at first."""
+    monkeypatch.setattr(visit, "HELLO_SECONDS", 0.1)
+
+
+@pytest.fixture
+def impatient(monkeypatch, short_hello):
     """For ports that will never answer."""
     monkeypatch.setattr(repl, "CONNECT_SECONDS", 0.5)
-    monkeypatch.setattr(visit, "HELLO_SECONDS", 0.1)

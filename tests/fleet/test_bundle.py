@@ -1,3 +1,5 @@
+import math
+
 import micropython_microbit_fs as microbit_fs
 import pytest
 
@@ -14,16 +16,20 @@ CUTEBOT = load_profile("microbit-cutebot")
 
 
 @pytest.mark.parametrize("chassis", CHASSIS)
-def test_every_chassis_fits_the_microbit_with_all_modules_and_two_checkpoints(antswarm, tmp_path, chassis):
-    built = antswarm("build", "--board", chassis, "--hex", "robot.hex", "--json").json
-    assert built["modules"] == list(optional_modules(load_profile(chassis)))
+def test_every_chassis_fits_the_microbit_with_all_modules_and_two_checkpoints(chassis):
+    bundle = make_bundle(load_profile(chassis), Choice())
+    assert bundle.modules == ["remote", "share", "quorum", "button"]
+    files = files_of(bundle, bytes(16)) | dict.fromkeys(CHECKPOINTS, bytes(RECORD_BYTES))
+    chunks = sum(math.ceil((len(data) + len(name) + 3) / 126) for name, data in files.items())
+    assert free_on_microbit(bundle.program.file_sizes()) == 20_160 - 126 * chunks >= 0
+
+
+def test_build_writes_a_v2_hex_with_the_firmware_inside(antswarm, tmp_path):
+    built = antswarm("build", "--board", "microbit-cutebot", "--hex", "robot.hex", "--json").json
     image = (tmp_path / "robot.hex").read_text()
     inside = {file.name: file.content for file in microbit_fs.get_files(image)}
-    assert inside == files_of(make_bundle(load_profile(chassis), Choice()), swarm_key())
+    assert inside == files_of(make_bundle(CUTEBOT, Choice()), swarm_key())
     assert microbit_fs.get_device_info(image).micropython_version.startswith("micro:bit v2")
-    sizes = {name: len(data) for name, data in inside.items()} | dict.fromkeys(CHECKPOINTS, RECORD_BYTES)
-    chunks = sum(-(-(size + len(name) + 3) // 126) for name, size in sizes.items())
-    assert 0 <= built["free_bytes"] <= 20_160 - 126 * chunks
     assert 'File "antswarm_' in explain('File "_as1.py", line 3, in a', built["firmware"])
 
 

@@ -35,21 +35,21 @@ def test_list_shows_labels_and_states_without_disturbing_a_trial(antswarm, serve
 
 
 def test_labels_are_unique_and_can_be_changed_or_forgotten(antswarm):
-    antswarm("fleet", "name", "AB12", "r01")
-    antswarm("fleet", "name", "cd34", "r02")
-    antswarm("fleet", "name", "cd34", "R01").assert_refused("already the label of robot ab12")
+    antswarm("fleet", "name", "AB12AB12AB12", "r01")
+    antswarm("fleet", "name", "cd34cd34cd34", "r02")
+    antswarm("fleet", "name", "cd34cd34cd34", "R01").assert_refused("already the label of robot ab12ab12ab12")
     antswarm("fleet", "name", "r09", "r03").assert_refused("not a port, a label or a chip id")
     antswarm("fleet", "name", "r01", "\x1b[2J").assert_refused("printable")
     antswarm("fleet", "name", "r01", "r03")
     antswarm("fleet", "name", "r02", "")
-    assert read_labels() == {"ab12": "r03"}
+    assert read_labels() == {"ab12ab12ab12": "r03"}
 
 
 @pytest.mark.parametrize(("text", "cause"), [("{", "damaged"), ('{"format":2,"labels":{}}', "newer")])
 def test_labels_that_cannot_be_read_are_not_overwritten(antswarm, home, text, cause):
     home.mkdir()
     (home / "labels.json").write_text(text)
-    antswarm("fleet", "name", "ab12", "r01").assert_refused(cause)
+    antswarm("fleet", "name", "ab12ab12ab12", "r01").assert_refused(cause)
     assert (home / "labels.json").read_text() == text
 
 

@@ -12,6 +12,8 @@ from antswarm_host.fleet.roll import list_fleet
 from antswarm_wire import HELLO, encode
 from rigs.bench import babbling_port, files_on, hello_of, put, served_port, tapped
 
+pytestmark = pytest.mark.usefixtures("short_hello")
+
 STUBBORN = """
 import time
 for _ in range(5):
@@ -103,7 +105,8 @@ def test_boards_that_share_a_usb_serial_number_are_told_apart_by_chip_id(serve, 
     assert [listed.id for listed in list_fleet()] == [board.id for board in fleet.boards]
 
 
-def test_a_board_swapped_for_another_on_the_same_port_is_not_written_to(serve):
+def test_a_board_swapped_for_another_on_the_same_port_is_not_written_to(serve, monkeypatch):
+    monkeypatch.setattr("antswarm_host.fleet.visit.HELLO_SECONDS", 30)
     first, second = serve(2).ports
     flash([first])
     greeting = encode(HELLO, 5, 0, [hello_of(first).id, 0, 0, 0, "radio", "abc", "virtual"])

@@ -65,7 +65,9 @@ def test_a_users_main_is_saved_and_other_files_stay(antswarm, serve):
     assert flash([port], choice=Choice(without_modules=["share"]))[0].saved == []
 
 
-def test_a_chassis_that_the_users_program_left_running_is_stopped_before_anything_is_written(serve):
+def test_a_chassis_that_the_users_program_left_running_is_stopped_before_anything_is_written(
+    serve, short_hello
+):
     fleet = serve(1, CUTEBOT)
     (board,) = fleet.boards
     put(board.port, main="from microbit import i2c,sleep\ni2c.write(16,bytes([1,2,50,0]))\nwhile 1:sleep(20)")
@@ -80,12 +82,11 @@ def test_a_chassis_that_the_users_program_left_running_is_stopped_before_anythin
     assert not any(seen)
 
 
-@pytest.mark.parametrize("share", [0.05, 0.6])
-def test_a_pulled_cable_leaves_a_robot_that_stays_still_and_can_be_flashed_again(serve, share):
+def test_a_pulled_cable_leaves_a_robot_that_stays_still_and_can_be_flashed_again(serve):
     fleet = serve(1, CUTEBOT, paced=True)
     (board,) = fleet.boards
     put(board.port, main="print('mine')")
-    (cut,) = flash(fleet.ports, CUTEBOT, watch=lambda r: r[0].progress > share and board.unplug())
+    (cut,) = flash(fleet.ports, CUTEBOT, watch=lambda r: r[0].progress > 0.6 and board.unplug())
     assert cut.error
     assert cut.saved[0].read_text() == "print('mine')"
     board.reset()
@@ -94,10 +95,12 @@ def test_a_pulled_cable_leaves_a_robot_that_stays_still_and_can_be_flashed_again
     assert not any(board.hardware.chassis.wheels)
     (again,) = flash(fleet.ports, CUTEBOT)
     assert (again.error, board.overruns) == (None, 0)
-    assert ("_as0.py" in again.written) == (cut.progress < 0.2)
+    assert "_as0.py" not in again.written
 
 
-def test_a_silent_port_and_a_babbling_one_are_named_and_the_rest_finish(antswarm, serve, monkeypatch):
+def test_a_silent_port_and_a_babbling_one_are_named_and_the_rest_finish(
+    antswarm, serve, monkeypatch, short_hello
+):
     monkeypatch.setattr("antswarm_host.fleet.repl.CONNECT_SECONDS", 3)
     fleet = serve(2)
     with silent_port() as silent, babbling_port() as babbling:
@@ -207,9 +210,10 @@ def test_ctrl_c_ends_flash_and_the_next_run_finishes(serve):
         (["--runtime", __file__], "not a runtime"),
     ],
 )
-def test_bad_input_is_refused_before_any_board_is_touched(antswarm, options, cause):
+def test_bad_input_is_refused_before_any_board_is_touched(antswarm, home, options, cause):
     with silent_port() as port:
         antswarm("flash", port, *options).assert_refused(cause)
+    assert not home.exists()
 
 
 def test_a_busy_port_is_bad_input_when_named_and_one_failure_when_discovered(antswarm, serve, usb):

@@ -4,6 +4,7 @@ import threading
 from contextlib import ExitStack
 
 import pytest
+import serial
 
 from antswarm_host.fleet import drives
 from antswarm_host.fleet.flash import flash
@@ -64,7 +65,7 @@ def microbit(mount, usb):
     """Gives a virtual micro:bit a drive that fails `failures` times. Returns the copies it receives."""
 
     def attach(board, failures=0):
-        copies, serial = [], f"9904{board.id}"
+        copies, number = [], f"9904{board.id}"
 
         def on_copy(drive, data):
             copies.append(data)
@@ -76,8 +77,8 @@ def microbit(mount, usb):
                 file.unlink()
             board.reset()
 
-        usb(board.port, MICROBIT_USB, serial)
-        mount("DETAILS.TXT", f"# DAPLink Firmware\r\nUnique ID: {serial}\r\n", len(HEX), on_copy)
+        usb(board.port, MICROBIT_USB, number)
+        mount("DETAILS.TXT", f"# DAPLink Firmware\r\nUnique ID: {number}\r\n", len(HEX), on_copy)
         return copies
 
     return attach
@@ -116,7 +117,20 @@ def test_a_runtime_never_erases_a_result_even_when_the_firmware_is_broken(serve,
     assert hello_of(board.port).trial == 7
 
 
-def test_a_microbit_without_micropython_gets_it(serve, microbit, image, monkeypatch):
+def test_a_hung_microbit_is_reset_and_its_result_found(serve, microbit, image, monkeypatch, short_hello):
+    monkeypatch.setattr("antswarm_host.fleet.repl.CONNECT_SECONDS", 4.5)
+    (board,) = serve(1, CUTEBOT).boards
+    monkeypatch.setattr(
+        serial.Serial, "_update_break_state", lambda port: port.break_condition and board.reset()
+    )
+    copies = microbit(board)
+    (board.chip.storage / "trial0").write_bytes(b"counts")
+    board.power_off()
+    assert "may hold an uncollected result" in flash(board=CUTEBOT, runtime=image("v2.hex", HEX))[0].error
+    assert copies == []
+
+
+def test_a_microbit_without_micropython_gets_it(serve, microbit, image, monkeypatch, short_hello):
     monkeypatch.setattr("antswarm_host.fleet.repl.CONNECT_SECONDS", 1.5)
     (board,) = serve(1, CUTEBOT).boards
     microbit(board)

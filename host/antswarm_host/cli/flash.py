@@ -117,27 +117,23 @@ def _display(results: TextIO) -> Iterator[Callable[[list["Flashed"]], None]]:
 
     told: set[int] = set()
 
-    def show(reports: list["Flashed"]) -> None:
-        ended = [i for i, report in enumerate(reports) if report.done and i not in told]
-        told.update(ended)
-        if ended:
-            live.stop()
-            print(
-                *(printable(line) for i in ended for line in _outcome(reports[i])),
-                sep="\n",
-                file=results,
-                flush=True,
-            )
-        if sys.stderr.isatty():
-            rows = [(name_of(r), r.stage, _bar(r.progress)) for r in reports if not r.done]
-            live.start()
-            live.update(table(("robot", "stage", "written"), rows) if rows else "", refresh=True)
+    def draw(reports: list["Flashed"]) -> None:
+        rows = [
+            (name_of(report), report.stage, _bar(report.progress)) for report in reports if not report.done
+        ]
+        bars.update(table(("robot", "stage", "written"), rows) if rows else "", refresh=True)
 
-    live = Live(console=Console(stderr=True), auto_refresh=False, transient=True)
-    try:
+    def show(reports: list["Flashed"]) -> None:
+        for number, report in enumerate(reports):
+            if report.done and number not in told:
+                told.add(number)
+                draw([])
+                print(*map(printable, _outcome(report)), sep="\n", file=results, flush=True)
+        draw(reports)
+
+    terminal = Console(stderr=True, quiet=not sys.stderr.isatty())
+    with Live(console=terminal, auto_refresh=False, transient=True, redirect_stdout=False) as bars:
         yield show
-    finally:
-        live.stop()
 
 
 def _bar(share: float) -> str:

@@ -1,8 +1,8 @@
 """What goes on one kind of board: the choice of modules, whether it fits, and the files themselves."""
 
+import functools
 import hashlib
 import keyword
-import subprocess
 import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -19,6 +19,7 @@ from antswarm_host.fleet.linker.link import link
 from antswarm_host.fleet.linker.sources import is_ours, parse_file
 from antswarm_host.fleet.linker.symbols import bound_by
 from antswarm_host.fleet.program import PART_PREFIX, Bundle, Program
+from antswarm_host.fleet.recognise import ONE_AT_A_TIME
 from antswarm_record import RECORD_BYTES
 from antswarm_sim.errors import BadInput
 
@@ -28,6 +29,9 @@ HASH_DIGITS = 12
 # Stand-ins that are as long as the real ones can be.
 BLANK_KEY = b"\x01" * KEY_BYTES
 BLANK_HASH = "?" * HASH_DIGITS
+
+
+_link_once = functools.cache(link)
 
 
 @dataclass(frozen=True)
@@ -101,6 +105,12 @@ def files_of(bundle: Bundle, key: bytes, mpy: bool = False) -> dict[str, bytes]:
     return files
 
 
+def linked(main: str, folder: Path | None = None) -> Program:
+    """A small program for `Device.execute`, which many boards may want at once."""
+    with ONE_AT_A_TIME:
+        return _link_once(main, (folder,) if folder else ())
+
+
 def free_on_microbit(sizes: Mapping[str, int]) -> int:
     """The bytes that these files and two checkpoints leave. Negative if they do not fit."""
     with_checkpoints = {**sizes, **dict.fromkeys(CHECKPOINTS, RECORD_BYTES)}
@@ -137,5 +147,5 @@ def _check_hooks(path: Path) -> None:
 def _compile(name: str, text: str) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, name).write_bytes(text.encode())
-        subprocess.run([mpy_cross.mpy_cross, name], cwd=folder, check=True)
+        mpy_cross.run(name, cwd=folder).wait()
         return Path(folder, name).with_suffix(".mpy").read_bytes()

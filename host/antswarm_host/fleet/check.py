@@ -1,8 +1,7 @@
 """The first minutes with real hardware: blink a robot, and try each motor, sensor and radio."""
 
-import ast
-import functools
 import statistics
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,17 +9,19 @@ from typing import Any
 
 from antswarm_host.boards.main import parts_source
 from antswarm_host.boards.profile import Profile, load_profile
-from antswarm_host.fleet.device import Device
-from antswarm_host.fleet.linker.link import link
-from antswarm_host.fleet.program import Program, recall
-from antswarm_host.fleet.recognise import profile_for
-from antswarm_host.fleet.repl import DeviceError, Garbled
+from antswarm_host.fleet.bundle import linked
+from antswarm_host.fleet.device import Device, decoded
+from antswarm_host.fleet.program import recall
+from antswarm_host.fleet.recognise import ONE_AT_A_TIME, profile_for
+from antswarm_host.fleet.repl import DeviceError
 from antswarm_host.fleet.roll import port_of
 from antswarm_host.fleet.visit import Crew, Report, Visit, on_each, usable_ports
 
 # The radio is first, while all the robots are still in step.
-PARTS = ("radio", "board", "drive", "walls", "proximity")
+RESULTS = {"radio": list[list[int]], "board": int, "drive": int, "walls": list[int], "proximity": int}
 IDENTIFY_BLINKS = 10
+
+Heard = dict[str, dict[str, int]]  # RSSI, by listener and caller
 
 
 @dataclass
@@ -44,14 +45,14 @@ def check_fleet(
 ) -> list[Checked]:
     """Each wheel turns forward and back for a moment. Nothing is written to the robots."""
     given = load_profile(board) if board else None
-    heard: dict[str, dict[str, int]] = {}
+    heard: dict[str, Heard] = defaultdict(dict)  # by radio, since only like hears like
 
     def work(crew: Crew[Checked], report: Checked) -> None:
         with crew.visit(report) as visit, visit.device() as device:
             is_gateway = visit.hello and visit.hello.is_gateway
             profile = _profile(visit, device, given)
             report.board = profile.name
-            for part in PARTS[:2] if is_gateway else PARTS:
+            for part in ("radio", "board") if is_gateway else RESULTS:
                 if part not in profile.parts:
                     continue
                 try:
@@ -60,14 +61,17 @@ def check_fleet(
                     report.parts[part] = Finding(False, str(error) + _remedy(error))
                     continue
                 if part == "radio":
-                    heard[device.facts.id] = {chip.hex(): rssi for chip, rssi in result.items()}
+                    heard[repr(profile.parts[part])][device.facts.id] = {
+                        bytes(chip).hex(): rssi for rssi, *chip in result
+                    }
                 else:
                     report.parts[part] = _judge(part, result)
 
     reports = on_each([Checked(port) for port in usable_ports(ports, ignore)], work)
     for report in reports:
-        if report.id in heard:
-            report.parts["radio"] = _judge_radio(report.id, heard)
+        for among in heard.values():
+            if report.id in among:
+                report.parts["radio"] = _judge_radio(report.id, among)
     return reports
 
 
@@ -87,7 +91,8 @@ def _profile(
 ) -> Profile:
     """Unless told otherwise, the profile that this computer flashed it with."""
     if not given and visit.hello and (bundle := recall(visit.hello.firmware)):
-        given = load_profile(bundle.board)
+        with ONE_AT_A_TIME:
+            given = load_profile(bundle.board)
     profile = profile_for(device.facts, given, parts)
     device.repl.ring = profile.family.receive_ring
     return profile
@@ -98,18 +103,10 @@ def _try(device: Device, profile: Profile, part: str, *arguments: str) -> Any:
     main = (
         f"{parts_source(profile, parts)}\n"
         f"from antswarm_exercise import try_{part}\n"
-        f"print(repr(try_{part}({', '.join([*parts, *arguments])})))"
+        f"print(try_{part}({', '.join([*parts, *arguments])}))"
     )
-    printed = device.execute(_linked(main, profile.folder)).strip().rpartition("\n")[2]
-    try:
-        return ast.literal_eval(printed)
-    except (ValueError, SyntaxError):
-        raise Garbled(f"answered {printed[:40]!r}") from None
-
-
-@functools.cache
-def _linked(main: str, folder: Path | None) -> Program:
-    return link(main, [folder] if folder else [])
+    program = linked(main, profile.folder)
+    return decoded(device.execute(program).strip().rpartition("\n")[2], RESULTS[part])
 
 
 def _remedy(error: DeviceError) -> str:
@@ -125,15 +122,15 @@ def _judge(part: str, result: Any) -> Finding:
         return Finding(None, "told to turn left wheel forward, back, then right wheel")
     if part == "proximity":
         return Finding(None, "something is in range" if result else "nothing is in range")
-    if echoes := [distance for distance in result if distance is not None]:
-        return Finding(True, f"obstacle at {statistics.median_low(echoes)} mm")
+    if result:
+        return Finding(True, f"obstacle at {statistics.median_low(result)} mm")
     return Finding(None, "no obstacle; try again with a hand in front")
 
 
-def _judge_radio(robot_id: str, heard: dict[str, dict[str, int]]) -> Finding:
+def _judge_radio(robot_id: str, heard: Heard) -> Finding:
     others = heard.keys() - {robot_id}
     if not others:
-        return Finding(None, "needs a second robot")
+        return Finding(None, "needs a second robot with this radio")
     levels = [rssi for other, rssi in heard[robot_id].items() if other in others]
     hearers = sum(robot_id in heard[other] for other in others)
     level = f" at {statistics.median_low(levels)} dBm" if levels else ""

@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import Callable, Iterator
+from typing import Annotated, Any
 
 import msgspec
 
@@ -10,21 +11,30 @@ from antswarm_host.fleet.repl import Garbled, RawRepl
 
 # Files are compared by their remainder: the micro:bit has no hashlib, but it has fast long integers.
 PRIME = 0xC96C5795D7870F75
-READ_BYTES = 512
+READ_BYTES = 256
+PROGRAM_SECONDS = 30.0
 
-_IMPORTS = "import os,sys,machine;i=sys.implementation"
-_FACTS = "list(machine.unique_id()),os.uname().machine,sys.platform,i.version[:3],getattr(i,'_mpy',0)&255"
+_IMPORTS = "import os,sys,machine;i=sys.implementation;text=lambda s:list(bytes(s,'utf8'))"
+_FACTS = (
+    "[list(machine.unique_id()),text(os.uname().machine),text(sys.platform),"
+    "list(i.version[:3]),getattr(i,'_mpy',0)&255]"
+)
 _DIGEST = f"""def digest(n):
  h=1;f=open(n,'rb');b=f.read(128)
  while b:h=(h<<8*len(b)|int.from_bytes(b,'big'))%{PRIME};b=f.read(128)
  f.close();return h"""
 
 
+# Boards answer in lists of integers, which are JSON even where there is no json module.
+Bytes = list[Annotated[int, msgspec.Meta(ge=0, le=255)]]
+Version = tuple[int, int, int]
+
+
 class Facts(msgspec.Struct, frozen=True):
     id: str
     machine: str
     platform: str
-    version: tuple[int, int, int]  # of MicroPython
+    version: Version  # of MicroPython
     mpy_version: int
 
 
@@ -32,37 +42,45 @@ def digest(data: bytes) -> int:
     return int.from_bytes(b"\x01" + data) % PRIME
 
 
+def decoded(printed: str, kind: Any) -> Any:
+    try:
+        return msgspec.json.decode(printed, type=kind)
+    except ValueError:
+        raise Garbled(f"answered {printed[:40]!r}") from None
+
+
+def _text(codes: list[int]) -> str:
+    return bytes(codes).decode(errors="replace")
+
+
 class Device:
     def __init__(self, repl: RawRepl) -> None:
         self.repl = repl
         repl.enter()
         repl.run(_IMPORTS)
-        try:
-            chip, machine, platform, version, mpy = msgspec.convert(
-                repl.evaluate(f"({_FACTS})"), tuple[list[int], str, str, tuple[int, int, int], int]
-            )
-            self.facts = Facts(bytes(chip).hex(), machine, platform, version, mpy)
-        except ValueError:
-            raise Garbled("could not say what it is") from None
+        chip, machine, platform, version, mpy = self._evaluate(
+            _FACTS, tuple[Bytes, Bytes, Bytes, Version, int]
+        )
+        self.facts = Facts(bytes(chip).hex(), _text(machine), _text(platform), version, mpy)
         repl.run(_DIGEST)
 
     def names(self) -> list[str]:
         """Of the files in the top folder."""
-        if self.facts.platform == "microbit":
-            return self.repl.evaluate("os.listdir()")
-        return self.repl.evaluate("[e[0]for e in os.ilistdir()if e[1]&32768]")
+        flat = self.facts.platform == "microbit"
+        names = "os.listdir()" if flat else "[e[0]for e in os.ilistdir()if e[1]&32768]"
+        return list(map(_text, self._evaluate(f"list(map(text,{names}))", list[Bytes])))
 
     def size(self, name: str) -> int:
-        return self.repl.evaluate(f"os.size({name!r})")
+        return self._evaluate(f"os.size({name!r})", int)
 
     def holds(self, name: str, data: bytes) -> bool:
-        return self.repl.evaluate(f"digest({name!r})") == digest(data)
+        return self._evaluate(f"digest({name!r})", int) == digest(data)
 
     def read(self, name: str) -> bytes:
         self.repl.run(f"f=open({name!r},'rb')")
         pieces = []
-        while piece := self.repl.evaluate(f"f.read({READ_BYTES})"):
-            pieces.append(piece)
+        while piece := self._evaluate(f"list(f.read({READ_BYTES}))", Bytes):
+            pieces.append(bytes(piece))
         self.repl.run("f.close()")
         if not self.holds(name, data := b"".join(pieces)):
             raise Garbled(f"{name} was damaged on its way from the board")
@@ -88,8 +106,11 @@ class Device:
         for name, text in program.files.items():
             if name.startswith(PART_PREFIX) or name == "main.py":
                 lines = zip(text.split("\n"), program.origins[name], strict=True)
-                printed += self.repl.run("\n".join(line for line, origin in lines if origin))
+                printed += self.repl.run("\n".join(line for line, origin in lines if origin), PROGRAM_SECONDS)
         return printed
 
     def remove(self, name: str) -> None:
         self.repl.run(f"os.remove({name!r})")
+
+    def _evaluate(self, expression: str, kind: Any) -> Any:
+        return decoded(self.repl.run(f"print({expression})"), kind)

@@ -1,7 +1,6 @@
 """Flashing a fleet: every board at once, each verified and heard from before it counts as done."""
 
 import re
-import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -10,15 +9,14 @@ from pathlib import Path
 
 from antswarm_host.boards.main import parts_source
 from antswarm_host.boards.profile import Profile, load_profile
-from antswarm_host.fleet.bundle import CHECKPOINTS, MPY_VERSION, Choice, files_of, make_bundle
+from antswarm_host.fleet.bundle import CHECKPOINTS, MPY_VERSION, Choice, files_of, linked, make_bundle
 from antswarm_host.fleet.device import Device
 from antswarm_host.fleet.home import swarm_key
 from antswarm_host.fleet.install import Files, back_up, install, our_files
-from antswarm_host.fleet.linker.link import link
 from antswarm_host.fleet.linker.sources import is_ours
 from antswarm_host.fleet.ports import present_ports, usb_boards
 from antswarm_host.fleet.program import Bundle, recall, remember
-from antswarm_host.fleet.recognise import MICROBIT_V1, NeedsBoard, profile_for
+from antswarm_host.fleet.recognise import MICROBIT_V1, ONE_AT_A_TIME, NeedsBoard, profile_for
 from antswarm_host.fleet.repl import Console, DeviceError, Garbled, NoRepl, RobotFailed
 from antswarm_host.fleet.runtime import Runtime, enter_bootloader, load_runtime
 from antswarm_host.fleet.tracebacks import in_source_terms
@@ -122,12 +120,10 @@ class _Job:
         self.named = named
         self._prepared: dict[tuple[str, bool, bool], tuple[Bundle, Files]] = {}
         self._bundles: dict[tuple[str, bool], Bundle] = {}
-        self._preparing = threading.Lock()
         if self.profile:
             self._bundles[self.profile.name, choice.gateway] = make_bundle(self.profile, choice)
             if self.runtime and self.runtime.platform != self.profile.family.platform:
                 raise BadInput(f"{self.runtime.path} is not a runtime for {self.profile.name}")
-        self.key = swarm_key()
 
     def work(self, crew: Crew[Flashed], report: Flashed) -> None:
         if report.stage == "settling":
@@ -172,19 +168,19 @@ class _Job:
         report.stage = "ready"
 
     def _prepare(self, profile: Profile, gateway: bool, mpy: bool) -> tuple[Bundle, Files]:
-        with self._preparing:
+        with ONE_AT_A_TIME:
             kind = profile.name, gateway
             if kind not in self._bundles:
                 self._bundles[kind] = make_bundle(profile, Choice(gateway=True) if gateway else self.choice)
             if (*kind, mpy) not in self._prepared:
                 bundle = self._bundles[kind]
                 remember(bundle)
-                self._prepared[*kind, mpy] = bundle, files_of(bundle, self.key, mpy)
+                self._prepared[*kind, mpy] = bundle, files_of(bundle, swarm_key(), mpy)
             return self._prepared[*kind, mpy]
 
     def _previous_files(self, visit: Visit) -> Files:
         bundle = visit.hello and recall(visit.hello.firmware)
-        return files_of(bundle, self.key) if bundle else {}
+        return files_of(bundle, swarm_key()) if bundle else {}
 
     def _install_runtime(self, runtime: Runtime, crew: Crew[Flashed], report: Flashed) -> None:
         """A runtime may erase the board, so what is on it is seen to first."""
@@ -228,7 +224,7 @@ def _stop_chassis(device: Device, profile: Profile) -> None:
     drive = profile.parts.get("drive")
     if device.facts.platform == "microbit" and drive and is_ours(drive.module):
         with suppress(DeviceError):  # it is switched off
-            device.execute(link(parts_source(profile, ["drive"])))
+            device.execute(linked(parts_source(profile, ["drive"])))
 
 
 def _await_hello(console: Console, bundle: Bundle, report: Flashed) -> None:

@@ -4,6 +4,7 @@ import errno
 import fnmatch
 import glob
 import os
+import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from serial.tools import list_ports
 from antswarm_sim.errors import BadInput
 
 BAUD = 115_200
+DRAIN_SECONDS = 0.2
 MICROBIT_USB = (0x0D28, 0x0204)
 MICROBIT_SERIALS = {"micro:bit v1": ("9900", "9901"), "micro:bit v2": ("9903", "9904", "9905", "9906")}
 USB_NAMES = {
@@ -51,12 +53,21 @@ class Port(serial.Serial):
     def close(self) -> None:
         if self.is_open:
             with suppress(OSError):  # nor has an unplugged board
+                self._drain()
                 self.rts = False
                 self.dtr = False
             if os.name == "posix":  # or a child that is just being started would keep the lock
                 with suppress(OSError):
                     self.exclusive = False
         super().close()
+
+    def _drain(self) -> None:
+        """The system itself would wait 30 s for a board that has stopped reading."""
+        deadline = time.monotonic() + DRAIN_SECONDS
+        while self.out_waiting and time.monotonic() < deadline:
+            time.sleep(0.005)
+        if self.out_waiting:
+            self.reset_output_buffer()
 
 
 def open_port(path: str, timeout: float | None = 0) -> Port:

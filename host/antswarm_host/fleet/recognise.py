@@ -1,5 +1,7 @@
 """Which profile a board needs, and whether it can run it."""
 
+import threading
+
 from antswarm_host.boards.profile import Profile, recognise
 from antswarm_host.fleet.device import Facts
 from antswarm_host.fleet.repl import RobotFailed
@@ -7,6 +9,8 @@ from antswarm_host.fleet.repl import RobotFailed
 MICROBIT_V1 = "is a micro:bit v1, whose 10 KB of memory cannot run antswarm; use a micro:bit v2"
 OLDEST_RUNTIME = (1, 18)
 OLDEST_WITH_ESP_NOW = (1, 21)
+# For reading Python source, which boards should not each do anew, nor in several threads on Python 3.11.
+ONE_AT_A_TIME = threading.RLock()
 
 
 class NeedsBoard(RobotFailed):
@@ -31,7 +35,8 @@ def profile_for(facts: Facts, given: Profile | None, parts: tuple[str, ...] | No
         if facts.platform != given.family.platform or not given.fits(facts.machine):
             raise RobotFailed(f"is {facts.machine!r}, which {given.name} is not for")
         return given
-    profiles = recognise(facts.machine)
+    with ONE_AT_A_TIME:
+        profiles = recognise(facts.machine)
     if not profiles:
         raise NeedsBoard(f"is {facts.machine!r}, which has no built-in profile; give --board PROFILE.toml")
     first = profiles[0]

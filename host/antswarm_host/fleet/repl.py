@@ -4,12 +4,10 @@ A board's receive buffer drops what does not fit, without a word. So a command i
 buffer, and the next is sent only once it has been answered. Long code is assembled on the board.
 """
 
-import ast
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
 
 import serial
 
@@ -23,6 +21,7 @@ SMALLEST_RING = 64
 CONNECT_SECONDS = 10.0  # long enough for any board to boot
 BOOT_PY_SECONDS = 3.0
 KNOCK_SECONDS = 0.5
+BREAK_SECONDS = 0.1
 REPLY_SECONDS = 10.0
 ROBOT_SECONDS = 180.0
 MAX_KEPT_BYTES = 1 << 16
@@ -79,6 +78,13 @@ class Console:
     def write(self, data: bytes) -> None:
         self._port.write(data)
 
+    def send_break(self) -> None:
+        """This resets a micro:bit. Other boards ignore it."""
+        with suppress(OSError):
+            self._port.break_condition = True
+            time.sleep(BREAK_SECONDS)
+            self._port.break_condition = False
+
     def until(self, marker: bytes, seconds: float) -> bytes | None:
         """What came before `marker`, which is then forgotten. None if time runs out."""
         deadline = time.monotonic() + seconds
@@ -106,40 +112,42 @@ class RawRepl:
         self.console.write(b"print('ready')" + END)
         if self.console.until(b"OKready", REPLY_SECONDS) is None:  # after the answers to spare knocks
             raise Garbled("stopped answering")
-        self._reply()
+        self._reply(REPLY_SECONDS)
 
     def _knock(self) -> None:
-        deadline = time.monotonic() + CONNECT_SECONDS
+        if self._answers(CONNECT_SECONDS / 3):
+            return
+        self.console.send_break()
+        if self._answers(CONNECT_SECONDS * 2 / 3):
+            return
+        if self.console.heard:
+            raise NoRepl("keeps talking, and ignores Ctrl-C; if it has no MicroPython, add it with --runtime")
+        raise NoRepl("is silent; check the cable and the power switch, or install MicroPython with --runtime")
+
+    def _answers(self, seconds: float) -> bool:
+        deadline = time.monotonic() + seconds
         while time.monotonic() < deadline:
             # A program may catch interrupts, and one that is interrupted may lose what was typed after.
             self.console.write(INTERRUPT)
             self.console.until(b">>> ", KNOCK_SECONDS / 5)
             self.console.write(INTERRUPT + ENTER_RAW)
             if self.console.until(RAW_BANNER, KNOCK_SECONDS) is not None:
-                return
-        if self.console.heard:
-            raise NoRepl("keeps talking, and ignores Ctrl-C; if it has no MicroPython, add it with --runtime")
-        raise NoRepl("is silent; check the cable and the power switch, or install MicroPython with --runtime")
+                return True
+        return False
 
     def reboot(self) -> None:
         """Start main.py, which a soft reset in raw mode would skip."""
         self.console.heard = b""
         self.console.write(INTERRUPT + LEAVE_RAW + END)
 
-    def run(self, code: str) -> str:
+    def run(self, code: str, seconds: float = REPLY_SECONDS) -> str:
         """What `code` prints."""
         if len(command := code.encode()) < self.ring - 1:
-            return self._command(command)
+            return self._command(command, seconds)
         self._command(b"_=b''")
         for _ in self.feed("_+=%s", command):
             pass
-        return self._command(b"exec(_)")
-
-    def evaluate(self, expression: str) -> Any:
-        printed = self.run(f"print(repr({expression}))")
-        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            return ast.literal_eval(printed.strip())
-        raise Garbled(f"answered {printed[:40]!r}")
+        return self._command(b"exec(_)", seconds)
 
     def feed(self, template: str, data: bytes, step: int = 1) -> Iterator[int]:
         """Run `template` on `data` in pieces, each a multiple of `step` long. Yields their sizes."""
@@ -153,15 +161,15 @@ class RawRepl:
             start += len(piece)
             yield len(piece)
 
-    def _command(self, command: bytes) -> str:
+    def _command(self, command: bytes, seconds: float = REPLY_SECONDS) -> str:
         self.console.write(command + END)
-        output, _, error = self._reply().partition(b"OK")[2].partition(END)
+        output, _, error = self._reply(seconds).partition(b"OK")[2].partition(END)
         if error:
             raise DeviceError(error.decode(errors="replace"))
         return output.decode(errors="replace")
 
-    def _reply(self) -> bytes:
-        reply = self.console.until(END + b">", REPLY_SECONDS)
+    def _reply(self, seconds: float) -> bytes:
+        reply = self.console.until(END + b">", seconds)
         if reply is None:
             raise Garbled("stopped answering")
         return reply

@@ -10,7 +10,7 @@ from antswarm_host.fleet.visit import Crew, Report, on_each, usable_ports
 from antswarm_sim.errors import BadInput
 from antswarm_wire import VERSION
 
-ANSWER_SECONDS = 0.5
+ANSWER_SECONDS = 1.0
 
 
 @dataclass
@@ -47,7 +47,7 @@ def name_robot(robot: str, label: str) -> str:
         if not report.id:
             raise BadInput(f"{robot} {report.error}")
         robot_id = report.id
-    elif not re.fullmatch("[0-9a-f]+", robot_id):
+    elif not re.fullmatch("[0-9a-f]{8,}", robot_id):
         raise BadInput(f"{robot} is not a port, a label or a chip id; `antswarm fleet list` shows them")
     set_label(robot_id, label)
     return robot_id

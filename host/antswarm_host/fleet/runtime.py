@@ -64,7 +64,9 @@ class MicrobitHex(Runtime):
 
         def remounted() -> Path | None:
             drive = drives.microbit_drive(board.usb_serial)
-            return drive if drive and not (drive / "antswarm.hex").exists() else None
+            with suppress(OSError):  # it is going away
+                return drive if drive and not (drive / "antswarm.hex").exists() else None
+            return None
 
         for _ in range(COPY_ATTEMPTS):
             _copy(self.image, _wait(remounted, "its MICROBIT drive is not mounted", cancel) / "antswarm.hex")
@@ -168,8 +170,10 @@ def enter_bootloader(console: Console) -> None:
 
 def _copy(image: bytes, target: Path) -> None:
     # A board restarts as the last block arrives, so an error here says nothing: what follows does.
-    with target.open("wb", buffering=0) as file, suppress(OSError):
+    file = target.open("wb")
+    with suppress(OSError), file:
         file.write(image)
+        file.flush()
         os.fsync(file.fileno())
 
 

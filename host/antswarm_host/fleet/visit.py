@@ -16,7 +16,7 @@ from antswarm_host.trials.hello import ASK, Hello, ask_hello
 from antswarm_sim.errors import BadInput
 
 AT_ONCE = 128  # pyserial cannot serve much more than 200 ports in a process
-HELLO_SECONDS = 1.0
+HELLO_SECONDS = 3.0  # a board that was just plugged in, or reset by the opening, is still booting
 READ_SECONDS = 0.05
 WRITE_SECONDS = 2.0
 WATCH_SECONDS = 0.1

@@ -8,7 +8,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from python_minifier import unparse
+from python_minifier.f_string import OuterFString
+from python_minifier.module_printer import ModulePrinter
 
 from antswarm_host.fleet.linker.naming import shorten
 from antswarm_host.fleet.linker.shrink import shrink
@@ -107,6 +108,12 @@ def _inseparable(statements: Sequence[Statement]) -> Iterator[list[Statement]]:
             start = i + 1
 
 
+class _Minifier(ModulePrinter):
+    def visit_JoinedStr(self, node: ast.JoinedStr) -> None:
+        """Without Python 3.12's nested quotes, which most MicroPythons cannot read."""
+        self.printer.fstring(str(OuterFString(node, pep701=False)))
+
+
 class _Printer:
     def __init__(self, statements: Iterable[Statement]) -> None:
         """Notes the names of functions, before they are shortened."""
@@ -127,7 +134,7 @@ class _Printer:
         return sum(map(self._print, statements), _Text())
 
     def _print(self, statement: Statement) -> _Text:
-        text = unparse(ast.Module([statement.node], []))
+        text = _Minifier()(ast.Module([statement.node], []))
         lines = text.split("\n")
         origins: list[Origin | None] = [None] * len(lines)
         for source, printed in zip(ast.walk(statement.node), ast.walk(ast.parse(text).body[0]), strict=True):

@@ -75,7 +75,7 @@ def _reachable(statements: list[Statement], exported: Collection[str]) -> list[S
             node.body = [inner for inner in node.body if id(inner) not in dead] or [
                 ast.Pass(lineno=node.lineno)
             ]
-        elif isinstance(node, ast.Import | ast.ImportFrom):
+        elif isinstance(node, ast.Import | ast.ImportFrom) and statement.module != "main":
             node.names = [alias for alias in node.names if alias.asname in live]
     return [s for s in statements if _needs(s.node) <= live and getattr(s.node, "names", None) != []]
 
