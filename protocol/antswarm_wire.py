@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
 
 try:
-    from binascii import crc_hqx
+    from binascii import crc_hqx  # pyright: ignore[reportAttributeAccessIssue]
 except ImportError:  # MicroPython
 
     def crc_hqx(data: bytes, crc: int) -> int:  # type: ignore[misc]
@@ -52,7 +52,7 @@ def hexadecimal(data: bytes) -> str:
 
 
 def encode(kind: int, boot: int, number: int, fields: "Iterable[object]") -> bytes:
-    text = " ".join(map(str, [VERSION, kind, boot, number] + list(fields))).encode()
+    text = " ".join(map(str, (VERSION, kind, boot, number) + tuple(fields))).encode()
     return b"@" + text + b"*%04x\n" % checksum(text)
 
 

@@ -132,7 +132,8 @@ def audit(log, witness):
     tally = Counter()
     with Log(log) as opened:
         assert opened.query("PRAGMA integrity_check") == [("ok",)]
-        robots = "SELECT key, robot, trial, id, robots.rounds, encounters, marked_encounters FROM robots JOIN trials USING (trial)"
+        robots = """SELECT key, robot, trial, id, robots.rounds, encounters, marked_encounters
+            FROM robots JOIN trials USING (trial)"""
         results = {row[:2]: row[2:] for row in opened.query(robots)}
         assert len(results) == len(opened.query(robots))
         assert witness.sensed.keys() <= results.keys()

@@ -8,12 +8,12 @@ import pytest
 
 from antswarm_host.trials import cables
 from antswarm_host.trials.collect import collect
-from antswarm_host.trials.hello import ask_hello
+from antswarm_host.trials.hello import ask_hello, parse_hello
 from antswarm_host.trials.run import run_trial
 from antswarm_host.virtual.world import World
 from antswarm_record import BUTTON_START
 from antswarm_sim.run import simulate
-from antswarm_wire import FREE, GO, STOP, WRITE, encode
+from antswarm_wire import FREE, GO, HELLO, STOP, WRITE, decode, encode
 from rigs.bench import hello_of, wait_until
 from rigs.campaign import Witness, campaign, flashed_fleet, start_host
 from rigs.field import rows
@@ -150,7 +150,11 @@ def tell(port, *commands):
         hello = ask_hello(opened, 60)
         for number, (kind, *fields) in enumerate(commands, hello.last_command + 1):
             opened.write(encode(kind, hello.boot, number, fields))
-        return ask_hello(opened, 60)
+        while True:  # an answer to an earlier ASK may still be on its way
+            opened.write(b"\n" + encode(HELLO, 0, 4242, [0]))
+            for words in map(decode, opened.read(4096).splitlines()):
+                if words and words[3] == b"4242":
+                    return parse_hello(words)
 
 
 @pytest.mark.parametrize("board", ["microbit-cutebot", "esp32-drv8833", "pololu-3pi"])

@@ -1,0 +1,93 @@
+"""Hundreds of ptys, each with the firmware's `Robot` behind it, which report at a set pace from one process."""
+
+import multiprocessing
+import os
+import pty
+import resource
+import selectors
+import time
+import tty
+from contextlib import contextmanager
+
+import antswarm_record as place
+from antswarm_host.trials.run import run_trial
+from antswarm_wire import PROGRESS
+from rigs.field import Board, Field
+
+
+class Talker(Board):
+    def __init__(self, number):
+        self.master, self.slave = pty.openpty()
+        tty.setraw(self.slave)
+        super().__init__(Field(), number, modules=())
+        self.firmware.body.name = "lattice:101"
+
+    def write(self, data):
+        """Waits while the host's buffer is full, as a board with native USB does."""
+        while data:
+            data = data[os.write(self.master, data) :]
+
+    def progress_lines(self):
+        robot = self.firmware
+        for rounds in range(1, robot.record[place.LAST_ROUND] + 1):
+            robot.record[place.ROUNDS], robot.record[place.ENCOUNTERS] = rounds, 3 * rounds
+            robot.record[place.MARKED] = rounds
+            robot.reports += 1
+            yield robot.page(PROGRESS, robot.reports, place.PROPERTIES, place.MARKED + 2)
+
+
+def _serve(ports, lines_a_second, pipe):
+    resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+    talkers = [Talker(number) for number in range(ports)]
+    selector = selectors.DefaultSelector()
+    for talker in talkers:
+        selector.register(talker.master, selectors.EVENT_READ, talker)
+    pipe.send([os.ttyname(talker.slave) for talker in talkers])
+
+    def answer():
+        for key, _ in selector.select(0.05):
+            key.data.typed = os.read(key.fd, 4096)
+            key.data.firmware.poll()
+
+    while any(talker.state != place.RUNNING for talker in talkers):
+        answer()
+    for talker in talkers:
+        talker.firmware.record[place.SAMPLE_EVERY] = 10**8  # no stored series: only lines bring samples
+    turns = list(zip(*(talker.progress_lines() for talker in talkers), strict=True))
+    began, latest = time.monotonic(), 0.0
+    for turn, lines in enumerate(turns):
+        due = began + turn / lines_a_second
+        time.sleep(max(0, due - time.monotonic()))
+        for talker, line in zip(talkers, lines, strict=True):
+            talker.write(line)
+        latest = max(latest, time.monotonic() - due)
+    for talker in talkers:
+        talker.firmware.enter(place.FINISHED)
+    pipe.send((began, latest))
+    while True:
+        answer()
+
+
+@contextmanager
+def _served(ports, lines_a_second):
+    context = multiprocessing.get_context("spawn")
+    ours, theirs = context.Pipe()
+    server = context.Process(target=_serve, args=(ports, lines_a_second, theirs), daemon=True)
+    server.start()
+    try:
+        yield ours
+    finally:
+        server.kill()
+        server.join()
+
+
+def log_chatter(log, ports, lines_each, lines_a_second):
+    """Seconds from the first line to the last result on disk, the host's CPU seconds, and the worst hold-up."""
+    with _served(ports, lines_a_second) as pipe:
+        paths = pipe.recv()
+        cpu = time.process_time()
+        outcome = run_trial(paths, log, rounds=lines_each, patience=120)
+        ended, cpu = time.monotonic(), time.process_time() - cpu
+        assert outcome.ok, outcome.problems
+        began, latest = pipe.recv()
+    return ended - began, cpu, latest
