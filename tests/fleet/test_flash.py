@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from antswarm_host.boards.profile import load_profile
-from antswarm_host.fleet.bundle import Choice, files_of, make_bundle
+from antswarm_host.fleet.bundle import Choice, files_of, free_on_microbit, make_bundle
 from antswarm_host.fleet.flash import flash, flash_as_plugged
 from antswarm_host.fleet.home import swarm_key
 from antswarm_host.fleet.ports import open_port
@@ -125,6 +125,16 @@ def test_a_result_survives_flashing_and_a_robot_in_a_trial_is_left_alone(serve):
     assert "is armed" in refused.error
     assert hello_of(armed).boot == boot
     assert "not been collected" in flash([holding], choice=Choice(gateway=True))[0].error
+
+
+def test_a_result_that_is_only_in_memory_is_not_lost_to_a_restart(serve):
+    (board,) = serve(1, CUTEBOT).boards
+    flash([board.port], CUTEBOT)
+    sizes = {name: len(data) for name, data in files_on(board.port).items()}
+    put(board.port, filler="#" * (free_on_microbit(sizes) + 10 * 126))
+    arm(board.port, then_stop=True)
+    assert "could not save its result" in flash([board.port], CUTEBOT)[0].error
+    assert hello_of(board.port).trial == 7
 
 
 def test_a_gateway_gets_the_swarm_key_and_stays_a_gateway_among_discovered_boards(antswarm, serve, usb):

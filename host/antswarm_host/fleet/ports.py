@@ -114,13 +114,13 @@ def _kind(usb_id: tuple[int, int], usb_serial: str) -> str | None:
 
 def present_ports(ports: Sequence[str] = (), ignore: Sequence[str] = ()) -> list[str]:
     """Those of `ports` that exist now or, given none, every discovered board. Both take wildcards."""
-    return [path for path in _candidates(ports, ignore) if _exists(path)]
+    return [path for path in _candidates(ports, ignore) if not ports or _exists(path)]
 
 
 def choose_ports(ports: Sequence[str] = (), ignore: Sequence[str] = ()) -> list[str]:
     """Like `present_ports`, for commands that cannot wait: a missing port, or none at all, is bad input."""
     chosen = _candidates(ports, ignore)
-    for path in chosen:
+    for path in chosen if ports else ():
         if not _exists(path):
             raise BadInput(_why_not_open(path, FileNotFoundError()))
     if not chosen:

@@ -11,9 +11,11 @@ from typing import Generic, TypeVar
 from antswarm_host.fleet.device import Device
 from antswarm_host.fleet.labels import read_labels
 from antswarm_host.fleet.ports import choose_ports, open_port
-from antswarm_host.fleet.repl import Console, RawRepl, RobotFailed
+from antswarm_host.fleet.repl import REPLY_SECONDS, Console, Garbled, RawRepl, RobotFailed
 from antswarm_host.trials.hello import ASK, Hello, ask_hello
+from antswarm_record import CHECK, UNSAVED
 from antswarm_sim.errors import BadInput
+from antswarm_wire import DATA, READ, decode, encode
 
 AT_ONCE = 128  # pyserial cannot serve much more than 200 ports in a process
 HELLO_SECONDS = 3.0  # a board that was just plugged in, or reset by the opening, is still booting
@@ -52,6 +54,8 @@ class Visit:
         """Take the board over, and restart it afterwards, whatever happens."""
         if self.hello and self.hello.busy:
             raise RobotFailed(f"is {self.hello.state_name}; let its trial end, or run `antswarm trial stop`")
+        if self.hello and self.hello.holds_result and not self._result_is_in_flash(self.hello):
+            raise RobotFailed("could not save its result, which a restart would lose; collect it first")
         repl = RawRepl(self.console)
         try:
             device = Device(repl)
@@ -60,6 +64,15 @@ class Visit:
         finally:
             with suppress(OSError):
                 repl.reboot()
+
+    def _result_is_in_flash(self, hello: Hello) -> bool:
+        self.console.heard = b""
+        self.console.write(encode(READ, hello.boot, hello.last_command + 1, [CHECK]))
+        while (line := self.console.until(b"\n", REPLY_SECONDS)) is not None:
+            words = decode(line.strip()) or []
+            if words[1:2] == [b"%d" % DATA]:
+                return words[5:6] != [b"%d" % UNSAVED]
+        raise Garbled("stopped answering")
 
     def _identify(self, robot_id: str) -> None:
         if self.report.id not in (None, robot_id):
