@@ -18,12 +18,17 @@ def count_bound(count: float, factor: float, z: float) -> float:
 
 
 def fraction_bound(marked: float, count: float, factor: float, z: float) -> float:
-    """A bound on the fraction, for count > 0: Wilson's score interval, a little wider as counts are whole."""
-    share = (marked + z / 8) / count
+    """A bound on the fraction, for count > 0: Wilson's score interval, widened as counts come in lumps."""
+    lump = 1 + positive(factor - 6)  # a large factor means a few robots, met again and again
+    share = _clipped((marked + z * lump / 8) / count)
     weight = factor / count
     pull = z * z * weight
-    bound = (share + pull / 2 + z * (weight * positive(share * (1 - share) + pull / 4)) ** 0.5) / (1 + pull)
-    return 1 - positive(1 - positive(bound))
+    bound = (share + pull / 2 + z * (weight * (share * (1 - share) + pull / 4)) ** 0.5) / (1 + pull)
+    return _clipped(bound + z / 1e6)  # so that rounding cannot shut out 0 or 1
+
+
+def _clipped(share: float) -> float:
+    return 1 - positive(1 - positive(share))
 
 
 def shared_factor(factor: float, count: float, gain: float, floor: float) -> float:

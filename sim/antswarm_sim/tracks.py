@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from antswarm_density import Counts, tally
 from antswarm_sim import jit
 from antswarm_sim.delimited.fields import MISSING, DecimalMark
-from antswarm_sim.delimited.ids import compact, find_ids, number_ids
+from antswarm_sim.delimited.ids import Spellings, find_ids, merge_ids
 from antswarm_sim.delimited.records import records
 from antswarm_sim.delimited.table import Table
 from antswarm_sim.errors import BadInput
@@ -93,30 +93,32 @@ def _read(
     table: Table, texts: dict[str, str], numbers: dict[str, str], decimal: DecimalMark | None
 ) -> tuple[pl.DataFrame, pl.Series, int]:
     """The complete rows with their individuals and frames numbered, the ids, and the count of other rows."""
-    blocks, skipped = [], 0
+    ids, times, blocks, skipped = Spellings(), Spellings(), [], 0
+    complete = pl.all_horizontal(pl.col("x", "y").is_finite(), ~pl.col("id", "time").str.contains(MISSING))
     for block in records(table, texts, numbers, decimal):
-        block = block.with_columns(compact(block[name]) for name in ("id", "time"))
-        labels = [pl.col(name) for name in ("id", "time") if block[name].dtype == pl.String]
-        whole = block.drop_nulls(["id", "time"]).filter(
-            pl.col("x").is_finite(), pl.col("y").is_finite(), *(~c.str.contains(MISSING) for c in labels)
-        )
+        whole = block.filter(complete)
         skipped += len(block) - len(whole)
-        blocks.append(whole.with_columns([_yes_or_no(table, whole)] if "marked" in texts else []))
-    rows = pl.concat(blocks, how="vertical_relaxed")
+        if "marked" in texts:
+            whole = whole.with_columns(_yes_or_no(table, whole))
+        numbered = {"robot": ids.number(whole["id"]), "frame": times.number(whole["time"])}
+        blocks.append(whole.drop("id", "time").with_columns(**numbered))
+    rows = pl.concat(blocks)
     if not len(rows):
         raise BadInput(f"{table.path} has no row with an id in {texts['id']!r}, a time and a position")
     if skipped:
         notices.info("Rows that lack an id, a time or a position count as absent: %d of them.", skipped)
-    robots, names = number_ids([rows["id"]])
-    return rows.drop("id", "time").with_columns(robot=robots, frame=_frames(rows["time"])), names, skipped
+    robots, names = merge_ids(ids.texts)
+    frames = _merge_times(times.texts)
+    rows = rows.with_columns(robot=robots[rows["robot"].to_numpy()], frame=frames[rows["frame"].to_numpy()])
+    return rows, names, skipped
 
 
-def _frames(times: pl.Series) -> NDArray[np.int32]:
-    """A number for each distinct time. Their order does not matter, so timestamps may stay text."""
-    if times.dtype == pl.Int64:
-        return number_ids([times])[0]
-    seconds = times.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-    return (times if seconds.has_nulls() else seconds).rank("dense").cast(pl.Int32).to_numpy() - 1
+def _merge_times(times: pl.Series) -> NDArray[np.int32]:
+    """A frame number for each text. Order does not matter, so timestamps may stay text."""
+    numbers = times.cast(pl.Int64, strict=False)  # a float would round nanoseconds
+    if numbers.has_nulls():
+        numbers = times.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    return (times if numbers.has_nulls() else numbers).rank("dense").cast(pl.Int32).to_numpy() - 1
 
 
 def _yes_or_no(table: Table, block: pl.DataFrame) -> pl.Series:

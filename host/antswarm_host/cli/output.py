@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from itertools import zip_longest
 from typing import TYPE_CHECKING, Annotated, Any
 
 import msgspec
@@ -50,9 +51,10 @@ def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> "Table":
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    from rich.console import Console
-
-    Console(width=None if sys.stdout.isatty() else 500).print(table(header, rows))
+    lines = [[shown(cell) for cell in row] for row in (header, *rows)]
+    widths = [max(map(len, column)) for column in zip_longest(*lines, fillvalue="")]
+    for line in lines:
+        print("  ".join(map(str.ljust, line, widths)).rstrip())
 
 
 @contextmanager

@@ -13,9 +13,6 @@ from antswarm_sim.settings import make_scenario, settings_of
 
 app = typer.Typer()
 
-USUAL_SAMPLES = 100
-USUAL_SAMPLE_ROWS = 2_000_000
-
 
 @app.command()
 @scenario_options()
@@ -42,16 +39,15 @@ def sim(
     check_output(record, file, log)
     if log:
         check_log(log)
-    if samples is None:
-        samples = min(USUAL_SAMPLES, USUAL_SAMPLE_ROWS // (scenario.robots * scenario.replicates))
+        from antswarm_host.log.simulated import store_result, usual_samples
+
+        samples = usual_samples(scenario.robots * scenario.replicates) if samples is None else samples
 
     _show(scenario, record, headless)
     with progress("Simulating") as update:
-        result = simulate(scenario, threads=threads, samples=samples if log else 0, progress=update)
+        result = simulate(scenario, threads=threads, samples=(log and samples) or 0, progress=update)
     summary = summarise(result)
     if log:
-        from antswarm_host.log.simulated import store_result
-
         with progress("Logging") as update:
             store_result(result, log, update)
     if csv:
