@@ -13,7 +13,7 @@ from rigs.field import rows
 
 
 def measure(log: Path, ports: int, lines_each: int, pace: float) -> list[object]:
-    seconds, cpu_seconds, _ = log_chatter(log, ports, lines_each, pace)
+    seconds, cpu_seconds = log_chatter(log, ports, lines_each, pace)
     [(stored,)] = rows(log, "SELECT count(*) FROM samples WHERE encounters = 3 * rounds")
     offered = f"{pace:g}" if pace < 1e6 else "flat out"
     return [ports, offered, ports * lines_each - stored, stored / seconds, stored / cpu_seconds]

@@ -1,4 +1,4 @@
-"""Hundreds of ptys, each with the firmware's `Robot` behind it, which report at a set pace from one process."""
+"""Hundreds of ptys with the firmware's `Robot` behind each, reporting at a set pace from one process."""
 
 import multiprocessing
 import os
@@ -54,16 +54,15 @@ def _serve(ports, lines_a_second, pipe):
     for talker in talkers:
         talker.firmware.record[place.SAMPLE_EVERY] = 10**8  # no stored series: only lines bring samples
     turns = list(zip(*(talker.progress_lines() for talker in talkers), strict=True))
-    began, latest = time.monotonic(), 0.0
+    began = time.monotonic()
     for turn, lines in enumerate(turns):
         due = began + turn / lines_a_second
         time.sleep(max(0, due - time.monotonic()))
         for talker, line in zip(talkers, lines, strict=True):
             talker.write(line)
-        latest = max(latest, time.monotonic() - due)
     for talker in talkers:
         talker.firmware.enter(place.FINISHED)
-    pipe.send((began, latest))
+    pipe.send(began)
     while True:
         answer()
 
@@ -82,12 +81,12 @@ def _served(ports, lines_a_second):
 
 
 def log_chatter(log, ports, lines_each, lines_a_second):
-    """Seconds from the first line to the last result on disk, the host's CPU seconds, and the worst hold-up."""
+    """Seconds from the first line to the last result on disk, and the host's CPU seconds."""
     with _served(ports, lines_a_second) as pipe:
         paths = pipe.recv()
         cpu = time.process_time()
         outcome = run_trial(paths, log, rounds=lines_each, patience=120)
         ended, cpu = time.monotonic(), time.process_time() - cpu
         assert outcome.ok, outcome.problems
-        began, latest = pipe.recv()
-    return ended - began, cpu, latest
+        began = pipe.recv()
+    return ended - began, cpu

@@ -24,10 +24,11 @@ def live_table() -> Iterator[Callable[["View"], None]]:
     """Yields a function to call with each view: a table on a terminal, elsewhere a line now and then."""
     due, collected = -math.inf, 0
     live: Any = None
+    latest: View | None = None
 
     def show(view: "View") -> None:
-        nonlocal due, collected, live
-        now = time.monotonic()
+        nonlocal due, collected, live, latest
+        now, latest = time.monotonic(), view
         if sys.stderr.isatty():
             if now >= due:
                 due = now + REDRAW_SECONDS
@@ -37,8 +38,13 @@ def live_table() -> Iterator[Callable[["View"], None]]:
             due, collected = now + PLAIN_PROGRESS_SECONDS, view.collected
             print(headline(view), file=sys.stderr)
 
-    with ExitStack() as cleanup:
-        yield show
+    try:
+        with ExitStack() as cleanup:
+            yield show
+    except KeyboardInterrupt:
+        if latest and not any(robot.state == "running" for robot in latest.robots):
+            print(headline(latest), file=sys.stderr)
+        raise
 
 
 def _start_live(cleanup: ExitStack) -> Any:

@@ -107,7 +107,11 @@ class Keeper:
             raise BadInput(
                 f"{peer.name} holds a result in format {record[FORMAT]}; upgrade antswarm to collect it"
             )
-        book = self.book(peer.trial) or self.open(peer.trial, recovered_trial(peer, record))
+        if not (book := self.book(peer.trial)):
+            book = self.open(peer.trial, recovered_trial(peer, record))
+            notices.warning(
+                "Trial %d began in another log; `antswarm merge` joins the two.", book.trial.trial
+            )
         if peer.id not in book.robots:
             self.enrol(book, peer, record[NUMBER], None)
         route = "radio" if not peer.port else "tethered" if peer.id in book.tethered else "docked"

@@ -7,6 +7,9 @@ import math
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Annotated
+
+import msgspec
 
 from antswarm_host.fleet.labels import read_labels
 from antswarm_host.trials.airtime import Gateway, RollCall
@@ -30,6 +33,9 @@ CABLE_TRIES = 3  # before the radio gets a turn too
 LOST_TRIES = 12  # after which a robot may have rebooted, and is asked only now and then
 TEXT_LINES = 12
 RESTART = b"\x03\x04"  # at MicroPython's prompt, runs main.py again
+
+# Parses and range-checks a whole line in one call, which is most of the work at 50,000 lines a second.
+NUMBERS = msgspec.json.Decoder(list[Annotated[int, msgspec.Meta(ge=-(2**31), lt=2**31)]])
 
 Wish = Callable[[Peer], Command | None]
 
@@ -206,7 +212,7 @@ class Swarm:
 
     def _take(self, path: str, plug: Plug, words: list[bytes]) -> None:
         try:
-            version, kind, boot, number, start, *values = map(int, words)
+            version, kind, boot, number, start, *values = NUMBERS.decode(b"[%s]" % b",".join(words))
         except ValueError:
             kind = None
         if kind not in (DATA, PROGRESS):
@@ -272,4 +278,4 @@ def _is_sound(kind: int, start: int, values: list[int]) -> bool:
         return False
     if start <= STATE < end and not 0 <= values[STATE - start] < len(STATES):
         return False
-    return 0 <= start < end <= RECORD_LENGTH and min(values) >= -(2**31) and max(values) < 2**31
+    return 0 <= start < end <= RECORD_LENGTH

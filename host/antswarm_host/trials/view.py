@@ -87,6 +87,7 @@ class View:
             unit=trial.unit,
             true_density=trial.true_density,
             true_fraction=trial.true_fraction,
+            thresholds=(trial.settings.get("quorum"), trial.settings.get("quorum_fraction")),
         )
 
 
