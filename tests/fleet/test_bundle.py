@@ -3,10 +3,12 @@ import math
 import micropython_microbit_fs as microbit_fs
 import pytest
 
+import antswarm_hardware
 from antswarm_host.boards.main import optional_modules
 from antswarm_host.boards.profile import builtin_profiles, load_profile
 from antswarm_host.fleet.bundle import CHECKPOINTS, Choice, files_of, free_on_microbit, make_bundle
 from antswarm_host.fleet.home import swarm_key
+from antswarm_host.fleet.linker.foreign import FOREIGN_ATTRIBUTES
 from antswarm_host.fleet.tracebacks import explain
 from antswarm_record import RECORD_BYTES
 from antswarm_sim.errors import BadInput
@@ -48,6 +50,14 @@ def test_the_default_has_as_many_modules_as_fit_and_a_choice_that_does_not_fit_i
     assert free_on_microbit(crowded.program.file_sizes()) >= 0
     with pytest.raises(BadInput, match="bytes too big"):
         make_bundle(CUTEBOT, Choice(with_modules=optional_modules(CUTEBOT), hooks=hooks))
+
+
+def test_the_names_that_drivers_answer_to_are_never_shortened():
+    drivers = ("Clock", "Link", "Panel", "Board", "Drive", "Ranger", "Proximity", "Radio")
+    classes = [getattr(antswarm_hardware, name) for name in drivers]
+    names = {name for kind in classes for name in (*vars(kind), *kind.__annotations__) if name[0] != "_"}
+    assert "wheels" in names
+    assert names <= FOREIGN_ATTRIBUTES
 
 
 def test_a_bundle_holds_only_what_its_board_needs():
