@@ -41,7 +41,9 @@ def stubs(packages: list[str]) -> Path:
 
 
 def sources(port: str) -> list[Path]:
-    elsewhere = {f"antswarm_{name}" for _, names in PORTS.values() for name in names if name not in PORTS[port][1]}
+    elsewhere = {
+        f"antswarm_{name}" for _, names in PORTS.values() for name in names if name not in PORTS[port][1]
+    }
     ours = [*ROOT.glob("protocol/*.py"), *ROOT.glob("firmware/*.py")]
     examples = ROOT.glob("examples/own_robot/*.py") if port == "rp2" else []
     return [path for path in ours if path.stem not in elsewhere | NEVER_ON_A_ROBOT] + list(examples)
@@ -77,4 +79,5 @@ def passes(port: str) -> bool:
 
 
 if __name__ == "__main__":
-    sys.exit(not all([passes(port) for port in PORTS]))
+    failed = [port for port in PORTS if not passes(port)]
+    sys.exit(bool(failed))

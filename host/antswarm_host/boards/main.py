@@ -18,7 +18,8 @@ def optional_modules(profile: Profile) -> list[str]:
 
 def parts_source(profile: Profile, names: Iterable[str]) -> str:
     """Makes each part under its own name. Parts that have one driver are one object."""
-    lines, made = [], {}
+    lines = []
+    made: dict[tuple[str, str], str] = {}
     for name in names:
         part = profile.parts[name]
         if (part.module, part.driver) in made:

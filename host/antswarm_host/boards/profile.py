@@ -16,6 +16,15 @@ from antswarm_sim.settings import convert, read_toml
 
 PROFILES = Path(__file__).with_name("profiles")
 PARTS = ("board", "drive", "walls", "radio", "proximity", "lattice")
+DRIVER_FAMILIES = {
+    "antswarm_microbit": ("microbit",),
+    "antswarm_i2c_chassis": ("microbit",),
+    "antswarm_machine": ("esp32", "rp2", "pololu"),
+    "antswarm_hbridge": ("esp32", "rp2", "pololu"),
+    "antswarm_espnow": ("esp32",),
+    "antswarm_alvik": ("esp32",),
+    "antswarm_pololu": ("pololu",),
+}
 MAX_NAME = 40  # a robot says it in its hello
 
 UsbId = Annotated[str, Meta(pattern="^[0-9A-Fa-f]{4}:[0-9A-Fa-f]{4}$")]
@@ -84,7 +93,7 @@ def _read(path: Path, folder: Path | None) -> Profile:
     try:
         file = convert(settings, ProfileFile)
         parts = read_parts({name: table for name in PARTS if (table := getattr(file, name))}, folder)
-        _check_parts(parts)
+        _check_parts(parts, file.family)
     except BadInput as error:
         raise BadInput(f"{path}: {error}") from None
     return Profile(
@@ -111,7 +120,10 @@ def _with_base(settings: Table) -> Table:
     return merged
 
 
-def _check_parts(parts: dict[str, Part]) -> None:
+def _check_parts(parts: dict[str, Part], family: str) -> None:
+    for part in parts.values():
+        if family not in DRIVER_FAMILIES.get(part.module, FAMILIES):
+            raise BadInput(f"{part.module}.{part.driver} does not run on the {family} family")
     if "board" not in parts:
         raise BadInput("the [board] table is empty")
     if "lattice" not in parts and not ("drive" in parts and parts.keys() & {"radio", "proximity"}):

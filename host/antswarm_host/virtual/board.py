@@ -20,7 +20,8 @@ from antswarm_host.virtual.process import HARD_RESET, POWER_CUT, SOFT_RESET, Pro
 RAW_BANNER, PROMPT = b"raw REPL; CTRL-B to exit", b"\n>>> "
 BARE_NEWLINE = re.compile(rb"(?<!\r)\n")
 
-P, T = ParamSpec("P"), TypeVar("T")
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 def from_any_thread(method: Callable[Concatenate[Any, P], T]) -> Callable[Concatenate[Any, P], T]:

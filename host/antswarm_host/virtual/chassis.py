@@ -116,8 +116,8 @@ class Alvik(Chassis):
     full_speed = 70
 
 
-BY_DRIVER = {kind.__name__: kind for kind in (Maqueen, MaqueenPlus, Cutebot, Drv8833, Tb6612, Alvik)}
-BY_DRIVER |= {"ThreePi": Pololu, "Zumo": Pololu}
+BY_DRIVER: dict[str, type[Chassis]] = {"ThreePi": Pololu, "Zumo": Pololu}
+BY_DRIVER |= {kind.__name__: kind for kind in (Maqueen, MaqueenPlus, Cutebot, Drv8833, Tb6612, Alvik)}
 
 
 def chassis_of(profile: Profile) -> Chassis:

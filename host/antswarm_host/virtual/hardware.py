@@ -56,7 +56,7 @@ class Hardware:
 
     def answer(self, reply: Reply, name: str, *arguments: Any) -> None:
         if name == "step":
-            self.world.step(self.index, *arguments, reply)
+            self.world.step(self.index, arguments[0], arguments[1], reply)
             return
         wheels = list(self.chassis.wheels)
         try:

@@ -1,0 +1,98 @@
+"""Flashed virtual robots on the torus, in an arena and on the air."""
+
+import numpy as np
+import pytest
+
+from antswarm_host.fleet.bundle import Choice
+from antswarm_host.fleet.flash import flash
+from antswarm_host.log.export import load
+from antswarm_host.virtual import torus
+from antswarm_host.virtual.faults import Faults
+from antswarm_sim.run import simulate
+from rigs.virtual import finals, flashed, on_bench
+
+SIDE = 5
+
+
+@pytest.fixture(scope="module")
+def walkers():
+    with flashed(None, 6, side=SIDE) as fleet:
+        yield fleet
+
+
+def simulated(robots, **settings):
+    counts = simulate(robots=robots, side=SIDE, engine="firmware", **settings).counts
+    return list(zip(counts["encounters"].ravel(), counts["marked_encounters"].ravel(), strict=True))
+
+
+@pytest.mark.parametrize(
+    ("chosen", "settings"),
+    [
+        (slice(None), {"seed": 1}),
+        (slice(None), {"seed": 1, "walk": "lazy", "marked": 0.5}),
+        (slice(1, None, 2), {"seed": 2, "marked": 0.5}),
+    ],
+)
+def test_a_seed_gives_the_simulators_counts_trial_after_trial(walkers, tmp_path, chosen, settings):
+    ports = walkers.ports[chosen]
+    results = finals(ports, tmp_path / "log", rounds=200, **settings)
+    counted = [(final.encounters, final.marked_encounters) for final in results]
+    assert counted == simulated(len(ports), rounds=200, **settings)
+
+
+def test_a_robot_that_resets_does_not_hold_up_the_rest(walkers, tmp_path, monkeypatch):
+    monkeypatch.setattr(torus, "PATIENCE_SECONDS", 1000)
+    victim = walkers.boards[2]
+    boots = victim.boots
+
+    def reset_once_under_way(view):
+        if victim.boots == boots and all(robot.sample and robot.sample.rounds for robot in view.robots):
+            victim.reset()
+
+    results = finals(walkers.ports, tmp_path / "log", rounds=100, round_ms=15, watch=reset_once_under_way)
+    assert [final.outcome for final in results] == ["done", "done", "rebooted", "done", "done", "done"]
+
+
+def test_a_robot_that_never_starts_is_given_up(walkers, tmp_path, monkeypatch):
+    monkeypatch.setattr(torus, "PATIENCE_SECONDS", 0.3)
+    join = walkers.world.join
+    monkeypatch.setattr(walkers.world, "join", lambda *place: join(*place[:-1], place[-1] + 1))
+    results = finals(walkers.ports[:2], tmp_path / "log", rounds=20)
+    assert [(final.outcome, final.rounds) for final in results] == [("done", 20)] * 2
+
+
+def test_serial_faults_change_no_count(walkers, tmp_path):
+    walkers.faults = Faults(loss=0.05, corruption=0.05, junk=0.2)
+    try:
+        results = finals(walkers.ports[:3], tmp_path / "log", rounds=100, seed=5)
+    finally:
+        walkers.faults = Faults()
+    assert [(final.encounters, final.marked_encounters) for final in results] == simulated(
+        3, rounds=100, seed=5
+    )
+
+
+def test_one_board_can_be_the_gateway_of_the_others_on_a_lossy_radio(tmp_path):
+    with on_bench("virtual-rover", 3, faults=Faults(radio_loss=0.2)) as fleet:
+        gateway = fleet.ports[:1]
+        assert not flash(gateway, choice=Choice(gateway=True))[0].error
+        results = finals(gateway, tmp_path / "log", robots=2, rounds=10, round_ms=60, threshold=-70)
+    assert [(final.outcome, final.route) for final in results] == [("done", "radio")] * 2
+
+
+def test_robots_drive_in_an_arena_and_meet_only_when_near(tmp_path):
+    with flashed("virtual-rover", 3, arena="4x1") as fleet:
+        for robot, spot in enumerate([(0.3, 0.5), (0.42, 0.5), (3.5, 0.5)]):
+            assert fleet.world.floor.move_robot(robot, *spot)
+        before = fleet.world.positions()
+        results = finals(fleet.ports, tmp_path / "log", rounds=10, round_ms=150, half_turn_ms=100)
+        moved = np.hypot(*(fleet.world.positions() - before).T)
+    assert [final.encounters > 0 for final in results] == [True, True, False]
+    assert moved[2] > 0.05
+
+
+def test_the_demo_logs_the_trial_that_the_simulator_predicts(antswarm):
+    outcome = antswarm("demo", "--robots", 4, "--rounds", 50, "--side", SIDE, "--seed", 3, "--log", "demo.db")
+    assert outcome.status == 0 and "collected 4 of 4" in outcome.out
+    logged = load("demo.db").select("encounters", "marked_encounters").rows()
+    assert logged == simulated(4, rounds=50, seed=3)
