@@ -85,7 +85,15 @@ def test_an_untried_exit_leaves_the_size_unknown():
 def test_too_short_a_burn_in_is_pointed_out(caplog):
     size = estimate_size(nx.cycle_graph(1000), walks=100, burn_in=10, rounds=10)
     assert size.nodes < 100
-    assert "at least 1,000 nodes" in caplog.text
+    assert "stayed in one part" in caplog.text
+
+
+def test_an_estimate_that_the_whole_graph_refutes_is_withheld(caplog):
+    twins = nx.disjoint_union(*[nx.random_regular_graph(4, 20_000, seed=1)] * 2)
+    twins.add_edge(0, 20_000)
+    size = estimate_size(twins, start=9, error=0.5, max_steps=200_000)
+    assert "stayed in one part" in caplog.text
+    assert (size.method, size.nodes, size.mixed) == ("unknown", None, False)
 
 
 def test_it_measures_the_largest_component_unless_given_a_start():

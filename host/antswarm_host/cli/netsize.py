@@ -88,7 +88,11 @@ def _nodes(size: "Size") -> str:
     if size.method == "census":
         return f"{size.nodes:,} exactly, by census: the walks gave no estimate, but queried every node"
     if size.nodes is None or size.nodes_high is None:
-        cause = "did not mix; raise --max-steps" if size.mixed is False else "never met; give more --walks"
+        cause = (
+            "did not mix; try more --max-steps or a smaller --error"
+            if size.mixed is False
+            else "never met; give more --walks"
+        )
         return f"unknown, but at least {size.nodes_seen:,}: the walks {cause}"
     interval = f"{size.confidence * 100:g}% interval {shown(size.nodes_low)} to {shown(size.nodes_high)}"
     return f"{shown(size.nodes)} ({interval})"

@@ -1,11 +1,13 @@
 """Numbers the ids in a file. One id may be spelt 1200, 1200.0, 1.2e3 or 1,200; 01200 is another."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from antswarm_sim import jit
 from antswarm_sim.delimited.fields import GROUPING
 from antswarm_sim.delimited.table import Table
 from antswarm_sim.errors import BadInput
@@ -14,25 +16,70 @@ WHOLE_AS_FLOAT = r"^-?(?:\d+\.(?:00?|0{4,})|\d(?:\.\d+)?[eE]\+?\d{1,2})$"
 WHOLE_IN_GROUPS = rf"^[1-9]\d{{0,2}}(?:(?:(?:,|{GROUPING})\d{{3}})+|\.\d{{3}})$"
 
 
-def compact(ids: pl.Series) -> pl.Series:
-    """As integers, which are smaller and quicker, if that loses nothing."""
-    whole = ids.cast(pl.Int64, strict=False)
-    padded = ids.str.starts_with("0") & (ids.str.len_bytes() > 1)
-    return ids if whole.null_count() > ids.null_count() or padded.any() else whole
+@jit.kernel
+def _look_up(slots: Any, known: Any, count: int, hashes: Any, numbers: Any, firsts: Any) -> int:
+    """Number `hashes` in order of appearance, and return how many are now known. A slot holds number + 1."""
+    last = len(slots) - 1
+    for i, hashed in enumerate(hashes):
+        slot = hashed & last
+        while slots[slot] and known[slots[slot] - 1] != hashed:
+            slot = (slot + 1) & last
+        firsts[i] = not slots[slot]
+        if firsts[i]:
+            known[count] = hashed
+            count += 1
+            slots[slot] = count
+        numbers[i] = slots[slot] - 1
+    return count
 
 
-def number_ids(blocks: Sequence[pl.Series]) -> tuple[NDArray[np.int32], pl.Series]:
-    """Each id in `blocks` as an index into the distinct ids, which are sorted."""
-    ids = pl.concat([block.to_frame("id") for block in blocks], how="vertical_relaxed", rechunk=False)["id"]
-    if ids.dtype == pl.Int64 and ids.is_between(0, 4 * len(ids)).all():
-        values = ids.to_numpy()
-        present = np.zeros(values.max(initial=0) + 1, bool)
-        present[values] = True
-        return (present.cumsum(dtype=np.int32) - 1)[values], pl.Series(np.flatnonzero(present))
-    spellings = ids.unique()
-    plain = spellings if ids.dtype == pl.Int64 else compact(_plain(spellings))
-    numbers = plain.rank("dense").cast(pl.Int32) - 1
-    return ids.replace_strict(spellings, numbers, return_dtype=pl.Int32).to_numpy(), plain.unique().sort()
+class Spellings:
+    """Numbers each text as blocks arrive, and keeps it once, in a fraction of a Categorical's time.
+
+    Texts are told apart by a 64-bit hash: among ten million, two share one in 3 files of a million.
+    """
+
+    def __init__(self) -> None:
+        self._texts = [pl.Series(dtype=pl.String)]
+        self._slots = np.zeros(1, np.int32)
+        self._known = np.zeros(0, np.int64)
+        self._count = 0
+
+    def number(self, texts: pl.Series) -> NDArray[np.int32]:
+        if (needed := self._count + len(texts)) > len(self._known):
+            known, self._count = self._known[: self._count], 0
+            self._known = np.empty(1 << needed.bit_length(), np.int64)
+            self._slots = np.zeros(2 * len(self._known), np.int32)
+            self._insert(known)
+        numbers, firsts = self._insert(texts.hash().to_numpy(writable=True).view(np.int64))
+        self._texts.append(texts.filter(firsts))
+        return numbers
+
+    @property
+    def texts(self) -> pl.Series:
+        return pl.concat(self._texts)
+
+    def _insert(self, hashes: NDArray[np.int64]) -> tuple[NDArray[np.int32], NDArray[np.bool_]]:
+        numbers, firsts = np.empty(len(hashes), np.int32), np.empty(len(hashes), bool)
+        self._count = _look_up(self._slots, self._known, self._count, hashes, numbers, firsts)
+        return numbers, firsts
+
+
+def merge_ids(texts: pl.Series) -> tuple[NDArray[np.int32], pl.Series]:
+    """Each text's index among the distinct ids, and those ids in order: integers if all of them are."""
+    ids = _as_integers(texts)
+    if ids.dtype == pl.String:
+        ids = _as_integers(_plain(texts))
+    order = ids.arg_sort()
+    ids = ids[order]
+    numbers = np.empty(len(ids), np.int32)
+    numbers[order.to_numpy()] = ids.rle_id().to_numpy()
+    return numbers, ids.filter(ids.ne_missing(ids.shift()))
+
+
+def _as_integers(texts: pl.Series) -> pl.Series:
+    whole = texts.cast(pl.Int64, strict=False)
+    return whole if whole.cast(pl.String).equals(texts) else texts
 
 
 def find_ids(wanted: Sequence[object], ids: pl.Series, table: Table) -> list[int]:

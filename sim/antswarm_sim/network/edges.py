@@ -5,10 +5,11 @@ import re
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from antswarm_sim.delimited.fields import MISSING, find_columns, is_number, plain_name
-from antswarm_sim.delimited.ids import compact, find_ids, number_ids
+from antswarm_sim.delimited.ids import Spellings, find_ids, merge_ids
 from antswarm_sim.delimited.table import SPACES, Table
 from antswarm_sim.errors import BadInput
 from antswarm_sim.network.graphs import WholeGraph
@@ -37,22 +38,23 @@ def read_edges(path: Path, start: Any = None, columns: tuple[str, str] | None = 
     for name, sign in OTHER_FORMATS.items():
         if re.search(rf"(?im)^(?:{sign})", "\n".join(table.first_lines[:MAX_PREAMBLE])):
             raise BadInput(f"{path} looks like {name}; save it as an edge list, with two ids a row")
-    after, ends, width = _layout(table, columns)
-    sources, targets = [], []
+    nodes, names = _read_ends(table, *_layout(table, columns))
+    if names.dtype == pl.String:
+        _check_stray_words(path, names)
+    return WholeGraph(nodes, names, None if start is None else find_ids([start], names, table)[0])
+
+
+def _read_ends(table: Table, after: int, ends: list[int], width: int | None) -> tuple[Any, pl.Series]:
+    """Two rows of node numbers, and the nodes' ids."""
+    spellings, blocks = Spellings(), []
     for block in table.rows(after, ends, width):
         if len(short := block.filter(pl.any_horizontal(pl.col(*map(str, ends)).is_null()))):
             raise table.refusal(short["line"][0], "an edge needs two nodes")
-        sources.append(compact(block[str(ends[0])]))
-        targets.append(compact(block[str(ends[1])]))
-    nodes, names = number_ids(sources + targets)
-    del sources, targets
+        blocks.append([spellings.number(block[str(end)]) for end in ends])
+    numbers, names = merge_ids(spellings.texts)
     if not len(names):
-        raise BadInput(f"{path} has no edges")
-    if names.dtype == pl.String:
-        _check_stray_words(path, names)
-    return WholeGraph(
-        nodes.reshape(2, -1), names, None if start is None else find_ids([start], names, table)[0]
-    )
+        raise BadInput(f"{table.path} has no edges")
+    return numbers[np.hstack(blocks)], names
 
 
 def _layout(table: Table, columns: tuple[str, str] | None) -> tuple[int, list[int], int | None]:

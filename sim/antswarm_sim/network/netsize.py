@@ -24,6 +24,7 @@ from antswarm_sim.network.walks import Crawl, Window
 MIN_WALKS = 8  # the interval comes from their spread
 MAX_REPEATS = 1000
 STEP_LIMIT = 10**12
+REFUTING_SIGMAS = 5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,6 +105,9 @@ def estimate_size(
             windows.append(first)
             while len(windows) < repeats:
                 windows.append(crawl.measure(first.walks, first.burn_in, first.rounds))
+    if windows and _far_too_low(windows[0], graph):
+        logging.getLogger("antswarm").warning("The walks stayed in one part of the component.")
+        windows = windows if plan else []
     found = _from_collisions(windows, z)
     size = Size(
         **found or _from_nodes_seen(graph),
@@ -116,7 +120,6 @@ def estimate_size(
         components=graph.components,
         component_nodes=graph.component_nodes,
     )
-    _warn_if_far_too_low(size)
     if baseline and size.burn_in:
         with suppress(OutOfBudget):
             nodes = crawl.baseline(min(size.steps, 10 * MAX_WALKS * size.burn_in), size.burn_in)
@@ -181,10 +184,7 @@ def _from_nodes_seen(graph: Graph) -> dict[str, Any]:
     return {"method": "census", **exact, "mean_degree": graph.link_ends / graph.seen}
 
 
-def _warn_if_far_too_low(size: Size) -> None:
-    """Walks cannot see past a bottleneck that none of them found, but a whole graph's own count can."""
-    known = size.component_nodes or size.nodes_seen
-    if size.nodes and size.nodes_high and known > size.nodes * (size.nodes_high / size.nodes) ** 2:
-        logging.getLogger("antswarm").warning(
-            "The walks did not spread over the whole component, which has at least %s nodes.", f"{known:,}"
-        )
+def _far_too_low(window: Window, graph: Graph) -> bool:
+    """Walks cannot tell that they all missed a bottleneck, but a whole graph's own count can."""
+    known = graph.component_nodes or graph.seen
+    return known > window.nodes * math.exp(REFUTING_SIGMAS * window.relative_error)
