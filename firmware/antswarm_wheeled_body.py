@@ -10,6 +10,7 @@ if TYPE_CHECKING:
 
 PING_MS = 60  # for the last echo to die away
 TOO_CLOSE_MM = 100
+STOP_TRIES = 3
 
 
 class WheeledBody:
@@ -51,10 +52,11 @@ class WheeledBody:
         return over
 
     def stop(self) -> None:
-        try:
-            self.drive.wheels(0, 0)
-        except OSError:  # a docked board's chassis is switched off, and its result must still be served
-            pass
+        for _ in range(STOP_TRIES):
+            try:
+                return self.drive.wheels(0, 0)
+            except OSError:  # a glitch on the bus, or a docked board whose chassis is switched off
+                pass
 
 
 def awake_ms(trial: "Trial", elapsed_ms: int) -> int:

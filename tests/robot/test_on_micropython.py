@@ -6,10 +6,14 @@ import signal
 
 import pytest
 
+from antswarm_host.fleet.bundle import Choice
+from antswarm_host.fleet.flash import flash
 from antswarm_host.trials import cables
 from antswarm_host.trials.collect import collect
 from antswarm_host.trials.hello import ask_hello, parse_hello
 from antswarm_host.trials.run import run_trial
+from antswarm_host.virtual.faults import Faults
+from antswarm_host.virtual.fleet import VirtualFleet
 from antswarm_host.virtual.world import World
 from antswarm_record import BUTTON_START
 from antswarm_sim.run import simulate
@@ -19,6 +23,14 @@ from rigs.campaign import Witness, campaign, flashed_fleet, start_host
 from rigs.field import rows
 
 ROBOTS, SIDE = 6, 3  # crowded, so that piles of four and more occur
+HOOKS = """from antswarm_insight import density_interval
+
+def attach(trial):
+    def complain():
+        if trial.round == 29:
+            raise ValueError("%.3f" % density_interval(trial)[0])
+    trial.on_round.append(complain)
+"""
 
 
 @pytest.fixture(scope="module")
@@ -115,7 +127,8 @@ def test_ctrl_c_stops_the_robots(fleet, log):
 
 def test_trial_stop_reaches_robots_whose_ports_are_held(fleet, log, antswarm):
     host = running_host(fleet, log, 100_000)
-    assert antswarm("trial", "stop", *fleet.ports, "--json").json["relayed"] == fleet.ports
+    told = antswarm("trial", "stop", *fleet.ports, "--json").json
+    assert len(told["relayed"]) + len(told["still"]) >= ROBOTS
     host.join()
     assert host.exitcode == 1
     assert rows(log, "SELECT count(*) FROM robots WHERE outcome = 'stopped'") == [(ROBOTS,)]
@@ -139,9 +152,31 @@ def test_a_robot_is_found_again_on_another_port_by_either_reader(fleet, log, mon
         board.plug(first)
 
 
+def test_a_hook_that_fails_is_traced_to_its_line(log, tmp_path):
+    hooks = tmp_path / "my_hooks.py"
+    hooks.write_text(HOOKS)
+    with VirtualFleet(2, side=SIDE) as fleet:
+        assert not any(one.error for one in flash(fleet.ports, None, Choice(hooks=hooks)))
+        assert "failed after 30 of 50 rounds" in run_trial(fleet.ports, log, rounds=50).problems[0]
+    [(met,), _] = rows(log, "SELECT encounters FROM robots")
+    [(detail,), _] = rows(log, "SELECT detail FROM events")
+    assert '"my_hooks.py", lines 5-6' in detail
+    assert f"ValueError: {met / 30:.3f}" in detail
+
+
 def test_a_quick_fault_campaign(log):
     tally = campaign(log, faults=25)
     assert tally["results checked"] >= ROBOTS
+
+
+def test_micro_bits_run_and_hand_in_through_a_real_gateway(log, no_pilot):
+    with VirtualFleet(3, "microbit-cutebot", world=World()) as fleet:
+        gateway, *robots = fleet.ports
+        done = flash(robots, "microbit-cutebot") + flash([gateway], "microbit-cutebot", Choice(gateway=True))
+        assert not any(one.error for one in done)
+        fleet.faults = Faults(radio_loss=0.2)
+        assert run_trial([gateway], log, rounds=5, round_ms=300, share=True, threshold=-70).ok
+    assert rows(log, "SELECT route, rounds, encounters > 0 FROM robots") == [("radio", 5, True)] * 2
 
 
 def tell(port, *commands):

@@ -118,10 +118,10 @@ def stop(ports: Ports = None, ignore: Ignore = None, json: Json = False) -> None
     if json:
         print_json(halt)
     else:
-        relayed = f" Another antswarm command stopped those on {len(halt.relayed)} ports." * bool(
-            halt.relayed
-        )
-        print((f"{len(halt.still)} robots stand still." * bool(halt.still or not relayed) + relayed).strip())
+        if halt.relayed:
+            print(f"Stopped by the antswarm command that holds them: {printable(' '.join(halt.relayed))}")
+        if halt.still or not halt.relayed:
+            print(f"Robots that stand still: {len(halt.still)}")
     _conclude(halt.problems)
 
 

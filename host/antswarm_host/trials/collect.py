@@ -64,7 +64,7 @@ class Collection:
         finally:
             keeper.flush(now=True)
         session.show()
-        views = session.views()
+        views = keeper.views()
         books = {book.trial.key: book for book in keeper.books.values()}
         problems = session.foreigners() + ([] if self.wait else session.unanswered())
         for view in views:

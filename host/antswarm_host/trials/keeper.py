@@ -10,6 +10,7 @@ from antswarm_host.trials.design import key_of
 from antswarm_host.trials.peer import Command, Peer
 from antswarm_host.trials.results import Reader, is_whole, recovered_trial
 from antswarm_host.trials.swarm import Swarm
+from antswarm_host.trials.view import View, view_of
 from antswarm_record import (
     CHECK,
     FAILED,
@@ -98,6 +99,11 @@ class Keeper:
             return None
         self._doubted[peer.id], peer.read_to = list(peer.record), 0
         return READ, 0
+
+    def views(self) -> list[View]:
+        """In the log's order."""
+        books = sorted(self.books.items(), key=lambda item: item[1].trial.trial)
+        return [view_of(token, book, self.swarm) for token, book in books]
 
     def has(self, peer: Peer) -> bool:
         return (peer.id, peer.trial) in self._on_disk

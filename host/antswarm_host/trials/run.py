@@ -15,7 +15,7 @@ from antswarm_host.trials.peer import Command, Peer
 from antswarm_host.trials.properties import aliases, check_carriers, read_properties
 from antswarm_host.trials.session import Ports, Session, Watch, connected, listed
 from antswarm_host.trials.settings import MAX_ROBOTS, TrialSettings, checked
-from antswarm_host.trials.view import Outcome, early_endings
+from antswarm_host.trials.view import Outcome, early_endings, view_of
 from antswarm_record import ARMED, CHECK, IDLE, PROPERTIES, STATE, UNSAVED
 from antswarm_sim.errors import BadInput
 from antswarm_wire import GO, MAX_COMMAND, READ, WRITE, encode
@@ -234,8 +234,7 @@ class Run:
             notices.warning("The robots keep their counts until `antswarm collect` has stored them.")
 
     def _outcome(self) -> Outcome:
-        views = self.session.views()
-        view = next(view for view in views if view.trial.key == self.book.trial.key)
+        view = view_of(self.design.token, self.book, self.swarm)
         problems = self.problems + early_endings(self.book, view)
         if self.settings.armed_only and self.swarm.stop_began is None:
             if len(self.started) < self.design.robots:

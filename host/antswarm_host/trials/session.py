@@ -1,24 +1,29 @@
 """What `run`, `collect` and `stop` share: finding the robots, and the loop that follows them."""
 
+from __future__ import annotations
+
 import math
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from antswarm_host.trials.cables import Cables
-from antswarm_host.trials.keeper import Keeper
 from antswarm_host.trials.stop_requests import waiting_requests
 from antswarm_host.trials.swarm import Swarm, Wish
-from antswarm_host.trials.view import View, view_of
 from antswarm_sim.errors import BadInput
 from antswarm_wire import VERSION
+
+if TYPE_CHECKING:  # they import NumPy, which `trial stop` must not wait for
+    from antswarm_host.trials.keeper import Keeper
+    from antswarm_host.trials.view import View
 
 HELLO_SECONDS = 5.0  # an ESP32 may reboot when its port opens
 WATCH_SECONDS = 0.1
 
 Ports = Sequence[str] | Cables
-Watch = Callable[[View], None]
+Watch = Callable[["View"], None]
 
 
 class Session:
@@ -73,12 +78,8 @@ class Session:
             if not swarm.not_stopped():
                 request.unlink(missing_ok=True)
 
-    def views(self) -> list[View]:
-        books = sorted(self.keeper.books.items(), key=lambda item: item[1].trial.trial) if self.keeper else []
-        return [view_of(token, book, self.swarm) for token, book in books]
-
     def show(self) -> None:
-        if self.watch and (views := self.views()):
+        if self.watch and self.keeper and (views := self.keeper.views()):
             self.watch(views[-1])
 
     def foreigners(self) -> list[str]:

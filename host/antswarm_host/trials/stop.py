@@ -20,35 +20,40 @@ class Halt:
 def stop_robots(ports: Ports = (), *, ignore: Sequence[str] = ()) -> Halt:
     """A port that is missing or busy does not keep the other robots from stopping."""
     with connected(ports, ignore, required=False) as cables:
-        refusals = dict(cables.refusals)
-        if not (refusals or cables.paths()):
-            cables.require()
-        requests = {path: make_request(path) for path in refusals}
-        try:
-            session = Session(cables)
-            swarm = session.swarm
-            swarm.stop()
-            session.find()
-            session.follow(
-                lambda peer: None,
-                lambda: (
-                    not swarm.not_stopped() and not any(request.exists() for request in requests.values())
-                ),
-                CONFIRM_SECONDS,
-            )
-            ignored = [path for path, request in requests.items() if request.exists()]
-        finally:
-            for request in requests.values():
-                request.unlink(missing_ok=True)
-        problems = [*session.foreigners(), *session.unanswered(), *(refusals[path] for path in ignored)]
+        problems = []
         try:
             cables.require()
         except BadInput as missing:
+            if not (cables.refusals or cables.paths()):
+                raise
             problems.append(str(missing))
+        session = Session(cables)
+        swarm = session.swarm
+        relayed = _halt(session)
+        problems += [*session.foreigners(), *session.unanswered()]
+        problems += [refusal for path, refusal in cables.refusals.items() if path not in relayed]
         if swarm.gateways and not swarm.peers:
             problems.append(session.why_nobody())
-        moving = [peer.name for peer in swarm.not_stopped()]
-        if moving:
+        if moving := [peer.name for peer in swarm.not_stopped()]:
             problems.append(f"not known to have stopped: {listed(moving)}")
-        still = sorted({peer.name for peer in swarm.peers.values()} - set(moving))
-        return Halt(still, [path for path in requests if path not in ignored], problems)
+        return Halt(sorted({peer.name for peer in swarm.peers.values()} - set(moving)), relayed, problems)
+
+
+def _halt(session: Session) -> list[str]:
+    """Returns the held ports whose holder has done it for us. One that it lets go of is opened here."""
+    swarm = session.swarm
+    requests = {path: make_request(path) for path in swarm.cables.refusals}
+
+    def done() -> bool:
+        waiting = any(request.exists() and path not in swarm.plugs for path, request in requests.items())
+        return session.all_found and not waiting and not swarm.not_stopped()
+
+    try:
+        swarm.welcoming = bool(requests)
+        swarm.stop()
+        session.find()
+        session.follow(lambda peer: None, done, CONFIRM_SECONDS)
+        return [path for path, request in requests.items() if not request.exists()]
+    finally:
+        for request in requests.values():
+            request.unlink(missing_ok=True)
