@@ -56,7 +56,7 @@ def judge(logged: Counted, twins: Counted, area_error: float = 0) -> list[Measur
     """Each measure is taken once a trial, since a trial's robots are correlated."""
     measures: dict[str, Callable[[Any, Any], float]] = {
         "encounter rate": lambda rates, marked: rates.mean(),
-        "spread between robots": lambda rates, marked: rates.std(ddof=1) / rates.mean(),
+        "spread between robots": lambda rates, marked: 3 * np.cbrt(rates).std(ddof=1) / np.cbrt(rates).mean(),
         "marked fraction": lambda rates, marked: marked.sum() / rates.sum(),
     }
     results = []

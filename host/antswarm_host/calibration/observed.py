@@ -27,7 +27,7 @@ MARKS = 40  # moments of a trial at which a burn-in may end
 NOTABLE_EXCESS = 1.03  # a start that raises the whole trial's rate by less is left in
 COMPLETE = 0.9  # of the longest-running robot's rounds
 TWIN_ROBOT_ROUNDS = 800_000
-FEWEST_TWINS = 12
+FEWEST_TWINS = 20
 MOST_TWINS = 200
 # A twin only counts, and never runs a file that a log names.
 NOT_FOR_TWINS = {"share", "quorum", "quorum_fraction", "controller", "calibration", "engine"}

@@ -32,7 +32,7 @@ class Robot:
 
     @property
     def sonar(self) -> float | None:
-        """The gap ahead in metres, if it is less than `body.avoid`."""
+        """The gap ahead in metres, if it is one that the firmware would turn away from."""
         return self._world.sonar(self.number)
 
     @property

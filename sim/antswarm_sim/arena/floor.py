@@ -94,7 +94,8 @@ class Floor:
         return max(0.0, float(self.bodies.ahead[i])) if self.bodies.ahead[i] < NOTHING else None
 
     def proximity(self, i: int) -> bool:
-        return bool(self.bodies.ahead[i] < self.scenario.range - 2 * self.physics.radius)
+        """Whether a wall or robot is close enough to turn away from."""
+        return bool(self.bodies.ahead[i] < self.scenario.sight)
 
     def rssi(self, sender: int) -> NDArray[np.int64]:
         """How loud one packet is at every robot, in dBm."""
@@ -212,7 +213,7 @@ def joined(first: T, second: T) -> T:
 def _physics(scenario: ArenaScenario, sight: float) -> Physics:
     body, proximity = scenario.body, scenario.sensor == "proximity"
     stride = body.speed * (1 + WIDEST_BIAS * body.bias) * scenario.step_ms / 1000
-    sight = max(sight, body.avoid, (scenario.range - 2 * body.radius) * proximity)
+    sight = max(sight, scenario.sight)
     return Physics(
         radius=float(body.radius),
         track=float(body.track),

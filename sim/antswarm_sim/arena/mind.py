@@ -39,17 +39,16 @@ class Orders(NamedTuple):
     walk: int
     run_ms: int
     half_turn_ms: int
-    avoid: float
+    sight: float
     round_ms: int
-    beacon_ms: int  # 0 without a radio
-    proximity: float  # the gap within which a robot without one senses anything
+    beacon_ms: int  # 0 for a robot that counts by proximity
     threshold: float
     weights: tuple[int, int, int]
 
 
 def think(mind: Mind, i: int, orders: Orders, elapsed_ms: int, ahead: float) -> bool:
     """One pass of the loop, given the gap ahead. Says whether to send a beacon."""
-    blocked = ahead < orders.avoid
+    blocked = ahead < orders.sight
     steer(
         mind.motion, mind.generator, i, elapsed_ms, blocked, orders.walk, orders.run_ms, orders.half_turn_ms
     )
@@ -59,7 +58,7 @@ def think(mind: Mind, i: int, orders: Orders, elapsed_ms: int, ahead: float) -> 
         _end_round(mind, i, orders)
     if orders.beacon_ms:
         return beacon_due(mind.timer, mind.generator, i, elapsed_ms, orders.beacon_ms)
-    if ahead < orders.proximity:
+    if blocked:
         mind.round.others[i] = 1
     return False
 

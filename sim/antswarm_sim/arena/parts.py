@@ -18,7 +18,7 @@ class Body(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     track: Length = 0.08  # between the wheels
     speed: Annotated[float, Meta(ge=0, le=20)] = 0.15
     run_ms: Annotated[int, Meta(ge=1, le=3_600_000)] = 3000  # of driving between turns
-    avoid: Annotated[float, Meta(ge=0, le=10)] = 0.1  # the gap ahead at which it turns away
+    avoid: Annotated[float, Meta(ge=0, le=10)] = 0.1  # the gap ahead at which its sonar turns it away
     bias: Annotated[float, Meta(ge=0, le=0.3)] = 0.02  # standard deviation of each motor's speed
     slip: Annotated[float, Meta(ge=0, le=1)] = 0.05  # the most that a wheel loses of a step
     drift_ppm: Annotated[float, Meta(ge=0, le=100_000)] = 30.0  # standard deviation of the clock's rate

@@ -1,7 +1,4 @@
-"""Pilot runs: how much robots of one kind count in one arena, and how much that varies, at set densities.
-
-The densities follow from the robots' size and range alone, so nothing here knows a trial's own.
-"""
+"""Pilot runs: how much robots of one kind count in one arena, and how much that varies."""
 
 import logging
 import math
@@ -13,32 +10,41 @@ from msgspec.structs import replace
 
 from antswarm_sim.arena.layout import Layout
 from antswarm_sim.arena.scenario import ArenaScenario
+from antswarm_sim.arena.world import ArenaWorld
 from antswarm_sim.cache import cached
+from antswarm_sim.estimates import Columns
 
-# Share of the floor under robots, robots in range (whichever is reached first), and rounds of a second to run.
-LEVELS = ((0.012, 1, 1024), (0.06, 4, 512), (0.16, 10, 256), (0.32, 24, 256))
+LONGEST = 1024  # rounds; fewer of those that last two seconds or more
+# Share of the floor under robots, robots in range (whichever is reached first), and rounds to run.
+LEVELS = ((0.012, 1, LONGEST), (0.06, 4, 512), (0.16, 10, 256), (0.32, 24, 256))
 BINARY_LEVELS = tuple((0.012 * 1.5**k, 0.2 * 1.5**k, 512) for k in range(9))  # their response bends sharply
-COUNTED = ("encounters", "marked_encounters")
 ROBOTS = 256  # in all replicates of one run, at the least
 MOST_ROBOTS = 500  # in one arena; a larger one has a stand-in
 SAMPLE_ROUNDS = 4
 SETTLING_ROUNDS = 16
 SEED = 987_654_321
+TINY = 1e-12
 
 
 class Pilot(Struct, frozen=True):
     density: float
     rate: float  # encounters a round
     background: float  # the rate of a robot alone
+    error: float  # relative standard deviation of the rate's excess over that
     spread: float  # relative standard deviation of robots' own rates, which no length of trial averages out
-    rounds: tuple[int, ...]
-    factors: tuple[float, ...]  # variance over mean after those rounds, less the spread's part
-    sharing_gain: float  # variance without sharing over variance with it, at the end
+    rounds: list[int]
+    # After each of those rounds, for the density and then for the fraction:
+    factors: list[list[float]]  # variance over mean, less the spread's part
+    gains: list[list[float]]  # variance without sharing over variance with it
 
 
 def pilots(scenario: ArenaScenario) -> list[Pilot]:
-    """From sparse to crowded."""
+    """From sparse to crowded, at densities that follow from the robots' size and range alone."""
     return _pilots(_bare(scenario))
+
+
+def pilot_at(scenario: ArenaScenario, robots: int) -> Pilot:
+    return _pilot_at(_bare(scenario), robots)
 
 
 def background(scenario: ArenaScenario) -> float:
@@ -49,90 +55,111 @@ def background(scenario: ArenaScenario) -> float:
 def _bare(scenario: ArenaScenario) -> ArenaScenario:
     """Only what a pilot depends on."""
     kept = ("arena", "obstacles", "sensor", "range", "round_ms", "step_ms", "walk", "share", "body", "radio")
-    return ArenaScenario(robots=1, seed=SEED, **{name: getattr(scenario, name) for name in kept})
+    settings = {name: getattr(scenario, name) for name in kept}
+    return ArenaScenario(robots=1, marked=0.5, seed=SEED, **settings)
 
 
 @cached
 def _background(bare: ArenaScenario) -> float:
     world = bare.world(range(ROBOTS))
-    world.advance(math.ceil(LEVELS[0][2] / max(1, bare.round_seconds)))
+    world.advance(_shortened(LONGEST, bare))
     return float(world.counts()["encounters"].mean() / world.round)
 
 
 @cached
 def _pilots(bare: ArenaScenario) -> list[Pilot]:
     logging.getLogger("antswarm").info("Measuring the sensing area by pilot runs; later runs skip this.")
-    results: list[Pilot] = []
+    rounds_for: dict[int, int] = {}
     for packing, neighbours, rounds in BINARY_LEVELS if bare.sensor == "proximity" else LEVELS:
-        rounds = max(4 * SAMPLE_ROUNDS, rounds >> int(math.log2(max(1, bare.round_seconds))))
         density = min(packing / bare.body.radius**2, neighbours / bare.range**2) / math.pi
-        robots = max(2, min(1 + round(density * bare.area), bare.room))
-        if results and (robots - 1) / bare.area <= results[-1].density:
-            continue
-        if robots <= MOST_ROBOTS:
-            results.append(_run(replace(bare, robots=robots), rounds))
-        else:
-            weights, arenas = _stand_ins(bare.layout, (MOST_ROBOTS - 1) / density)
-            runs = [_run(replace(bare, arena=a, obstacles=(), robots=MOST_ROBOTS), rounds) for a in arenas]
-            results.append(_blend(runs, weights))
-    return results
+        rounds_for.setdefault(min(max(2, 1 + round(density * bare.area)), bare.room), rounds)
+    return [_run_or_stand_in(bare, robots, rounds) for robots, rounds in rounds_for.items() if robots > 1]
 
 
-def _stand_ins(layout: Layout, area: float) -> tuple[list[float], list[str]]:
-    """Arenas of this area that have, on a weighted average, as much wall to a square metre."""
+@cached
+def _pilot_at(bare: ArenaScenario, robots: int) -> Pilot:
+    return _run_or_stand_in(bare, robots, LONGEST, 2 * ROBOTS)
+
+
+def _shortened(rounds: int, scenario: ArenaScenario) -> int:
+    return max(4 * SAMPLE_ROUNDS, rounds >> int(math.log2(max(1, scenario.round_seconds))))
+
+
+def _run_or_stand_in(bare: ArenaScenario, robots: int, rounds: int, in_all: int = ROBOTS) -> Pilot:
+    rounds = _shortened(rounds, bare)
+    if robots <= MOST_ROBOTS:
+        return _run(replace(bare, robots=robots), rounds, in_all)
+    weights = _stand_ins(bare.layout, bare.area * (MOST_ROBOTS - 1) / (robots - 1))
+    runs = [_run(replace(bare, arena=a, obstacles=(), robots=MOST_ROBOTS), rounds, in_all) for a in weights]
+    blend = {
+        name: np.average([getattr(run, name) for run in runs], axis=0, weights=[*weights.values()]).tolist()
+        for name in Pilot.__struct_fields__
+    }
+    return Pilot(**blend | {"rounds": runs[0].rounds})
+
+
+def _stand_ins(layout: Layout, area: float) -> dict[str, float]:
+    """Arenas of this area, and weights with which they average as much wall to a square metre."""
     side, half_wall = math.sqrt(area), layout.wall_length / layout.area * area / 2
     if half_wall >= 2 * side:
         length = (half_wall + math.sqrt(half_wall**2 - 4 * area)) / 2
-        return [1], [f"{length:f}x{area / length:f}"]
+        return {f"{length:f}x{area / length:f}": 1}
     walled, square = half_wall / (2 * side), f"{side:f}x{side:f}"
-    return ([walled, 1 - walled], [square, f"torus:{square}"]) if walled else ([1], [f"torus:{square}"])
+    return {arena: weight for arena, weight in ((square, walled), (f"torus:{square}", 1 - walled)) if weight}
 
 
-def _blend(runs: list[Pilot], weights: list[float]) -> Pilot:
-    def mean(name: str) -> Any:
-        return np.average([getattr(run, name) for run in runs], axis=0, weights=weights).tolist()
-
-    scalars = {name: mean(name) for name in ("density", "rate", "background", "spread", "sharing_gain")}
-    return replace(runs[0], factors=tuple(mean("factors")), **scalars)
-
-
-def _run(scenario: ArenaScenario, rounds: int) -> Pilot:
-    scenario = replace(scenario, marked=0.5, burn_in=SETTLING_ROUNDS * scenario.round_seconds)
-    world = scenario.world(range(math.ceil(ROBOTS / scenario.robots)))
+def _run(scenario: ArenaScenario, rounds: int, in_all: int) -> Pilot:
+    scenario = replace(scenario, burn_in=SETTLING_ROUNDS * scenario.round_seconds)
+    world = scenario.world(range(math.ceil(in_all / scenario.robots)))
     for gains in (world.bodies.sending_gain, world.bodies.receiving_gain):  # a typical fleet, not a lucky one
         gains[:] = (gains - gains.mean()) / (gains.std() or 1) * scenario.radio.spread / math.sqrt(2)
     world.advance(SETTLING_ROUNDS)
-    met, marked = np.zeros((2, rounds // SAMPLE_ROUNDS + 1, len(world.marked)))
-    for sample in range(1, len(met)):
+    samples = []
+    for _ in range(rounds // SAMPLE_ROUNDS + 1):
+        samples.append({name: np.nan_to_num(column) for name, column in world.counts().items()})
         world.advance(SAMPLE_ROUNDS)
-        counts = world.counts()
-        met[sample], marked[sample] = counts["encounters"], np.nan_to_num(counts["marked_encounters"])
-    rates = met[-1] / rounds
-    rate = max(rates.mean(), 1e-9)
+    return _analyse(world, {name: np.array([sample[name] for sample in samples]) for name in samples[0]})
+
+
+def _analyse(world: ArenaWorld, series: Columns) -> Pilot:
+    """Each of `series` has a row for each sample and a column for each robot."""
+    scenario, met = world.scenario, series["encounters"]
+    times = np.arange(len(met)) * SAMPLE_ROUNDS
+    lags = 2 ** np.arange((len(met) - 1).bit_length())
+    rates = met[-1] / times[-1]
+    rate = rates.mean() + TINY
     own = np.full_like(rates, rate)
     if scenario.sensor == "rssi" and scenario.radio.spread:
         own = np.polynomial.Polynomial.fit(world.bodies.receiving_gain, rates, 2)(world.bodies.receiving_gain)
-    # What a count and a marked count are off by, in units that make both variances the factor times the count.
     share = (scenario.marked_robots - world.marked) / (scenario.robots - 1)
-    errors = [met - np.arange(len(met))[:, None] * SAMPLE_ROUNDS * own]
-    errors.append(2 * (marked - share * met) * (scenario.sensor != "proximity"))
-    lags = 2 ** np.arange(len(met).bit_length())
-    squares = np.array([[np.mean((error[lag:] - error[:-lag]) ** 2) for lag in lags] for error in errors])
-    factors = np.maximum.accumulate(np.maximum(squares.max(axis=0) / (rate * lags * SAMPLE_ROUNDS), 0.01))
-    sharing_gain = 1.0
+
+    def fraction_error(marked: Any, met: Any) -> Any:
+        """With half the robots marked, its variance is the factor times the count, as the count's own is."""
+        return 2 * (marked - share * met) * (scenario.sensor != "proximity")
+
+    errors = met - np.outer(times, own), fraction_error(series["marked_encounters"], met)
+    variances = np.array([[np.mean((error[lag:] - error[:-lag]) ** 2) for lag in lags] for error in errors])
+    factors = np.maximum.accumulate(np.maximum(variances / (rate * times[lags]), 0.01), axis=1)
+    gains = np.ones_like(factors)
     if scenario.share:
-        shared, shared_marked = (counts[f"shared_{name}"] / counts["shared_rounds"] for name in COUNTED)
+        raw = variances / times[lags] ** 2 + [[own.var()], [0]]
+        shared, marked = (
+            series[name][lags] / series["shared_rounds"][lags]
+            for name in ("shared_encounters", "shared_marked_encounters")
+        )
         # Few replicates cannot show how the swarm's mean varies, but it follows from how its robots do.
-        raw = squares[:, -1].max() / rounds**2 + own.var()
-        within = shared.reshape(-1, scenario.robots).var(axis=1).mean() + 2 * raw / scenario.robots
-        sharing_gain = raw / max(within, 4 * np.mean((shared_marked - share * shared) ** 2), 1e-18)
-        rate = max(shared.mean(), 1e-9)
+        within = shared.reshape(len(lags), -1, scenario.robots).var(axis=2).mean(axis=1)
+        left = within + 2 * raw[0] / scenario.robots, np.mean(fraction_error(marked, shared) ** 2, axis=1)
+        gains = (raw + TINY) / np.add(left, TINY)
+        rate = shared[-1].mean() + TINY
+    alone = background(scenario)
     return Pilot(
-        scenario.true_density,
-        float(rate),
-        background(scenario),
-        float(own.std() / rate),
-        tuple((lags * SAMPLE_ROUNDS).tolist()),
-        tuple(factors.tolist()),
-        float(sharing_gain),
+        density=scenario.true_density,
+        rate=float(rate),
+        background=alone,
+        error=float(math.sqrt(2 * variances[0, -1] / len(rates)) / times[-1] / max(rate - alone, TINY)),
+        spread=float(own.std() / rate),
+        rounds=times[lags].tolist(),
+        factors=factors.tolist(),
+        gains=gains.tolist(),
     )

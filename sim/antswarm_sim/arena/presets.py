@@ -20,11 +20,11 @@ PRESETS: dict[str, dict[str, Any]] = {
     "pololu-3pi": {
         "sensor": "proximity",
         "range": 0.1,
-        "body": {"radius": 0.048, "speed": 0.2, "track": 0.085, "avoid": 0.004},
+        "body": {"radius": 0.048, "speed": 0.2, "track": 0.085},
     },
     "pololu-zumo": {
         "sensor": "proximity",
         "range": 0.2,
-        "body": {"radius": 0.055, "track": 0.085, "avoid": 0.09},
+        "body": {"radius": 0.055, "track": 0.085},
     },
 }

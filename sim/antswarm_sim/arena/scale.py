@@ -1,63 +1,84 @@
 """What turns an arena's counts into densities: pilot runs, tied to a calibration if there is one."""
 
 import math
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from msgspec.structs import replace
 
 from antswarm_sim.arena.calibration import ROBOT_SETTINGS, Calibration
-from antswarm_sim.arena.pilot import Pilot, background, pilots
+from antswarm_sim.arena.pilot import Pilot, background, pilot_at, pilots
 from antswarm_sim.arena.scenario import MAX_NEIGHBOURS, ArenaScenario
+from antswarm_sim.errors import BadInput
 from antswarm_sim.estimates import Scale
 
-PILOT_ERROR = 0.015  # of a sensing area, as a relative standard deviation
+PILOT_ERROR = 0.015  # the least relative standard deviation of a sensing area
 MARGIN = 1.1  # on variances, which a pilot measures only so well
-MIXED = 4  # mixing times after which repeat meetings stop adding up
+MIXED = 2  # mixing times after which repeat meetings stop adding up
+SATURATED = 0.999  # of a binary sensor's rounds
+KNOTS = np.unique([*2 ** np.arange(11), *4 ** np.arange(6, 16)])  # rounds at which factors are given
 
 
 def arena_scale(scenario: ArenaScenario) -> Scale:
+    """It does not depend on how many robots the scenario has."""
     if not isinstance(calibration := scenario.calibration, Calibration):
-        return pilot_scale(scenario)
+        return _pilot_scale(scenario)
     robots = {name: getattr(calibration, name) for name in ROBOT_SETTINGS}
-    scale = pilot_scale(replace(scenario, **robots))
+    scale = _pilot_scale(replace(scenario, **robots))
     measured = ArenaScenario(arena=calibration.arena, obstacles=calibration.obstacles, robots=1, **robots)
-    seen = float(pilot_scale(measured).density(calibration.encounter_rate))
+    correction = float(_pilot_scale(measured).density(calibration.encounter_rate)) / calibration.density
+    if not (scale.sensing_area and 0 < correction < math.inf):
+        raise BadInput("the calibration's encounter rate says nothing about density for its robots")
     return replace(
         scale,
-        sensing_area=(scale.sensing_area or 0) * seen / calibration.density,
+        sensing_area=scale.sensing_area * correction,
         area_error=math.hypot(scale.area_error * calibration.dispersion**0.5, calibration.area_error),
         factors=tuple((rounds, factor * calibration.dispersion) for rounds, factor in scale.factors),
     )
 
 
-def pilot_scale(scenario: ArenaScenario) -> Scale:
+def planning_scale(scenario: ArenaScenario, quantity: Literal["density", "fraction"]) -> Scale:
+    """The scale with one quantity's variance at the scenario's own density, which a plan may know."""
+    scale, run, row = scenario.scale(), pilot_at(scenario, scenario.robots), int(quantity == "fraction")
+    if not math.isfinite(scale.density(run.rate * 1.001)) or run.rate <= run.background + 1e-9:
+        raise BadInput("these robots' sensors are saturated, or count nothing, so no length of trial will do")
+    factors = _factors(run, KNOTS, scenario)[row] / np.interp(KNOTS, run.rounds, run.gains[row])
+    factors *= getattr(scenario.calibration, "dispersion", 1)
+    return replace(
+        scale,
+        factors=tuple(zip(KNOTS.tolist(), factors.tolist(), strict=True)),
+        crowding=tuple((neighbours, area, 1.0) for neighbours, area, _ in scale.crowding),
+    )
+
+
+def _pilot_scale(scenario: ArenaScenario) -> Scale:
     """Crowding changes both the area and the variance, so each robot looks them up by its own count."""
-    saturating, end = scenario.sensor == "proximity", scenario.round_at(scenario.duration)
+    saturating = scenario.sensor == "proximity"
     runs, neighbours = _usable(pilots(scenario), saturating)
     if not runs:  # not one robot was ever counted
         return Scale(sensing_area=None, confidence=scenario.confidence, saturating=saturating)
     areas = neighbours / [run.density for run in runs]
-    rounds = np.unique([*runs[0].rounds, *np.geomspace(1, max(end, 10**6), 12).round(), end]).astype(int)
-    factors = [_factors(run, runs[0], rounds, scenario) for run in runs]
-    at_end = np.array([factor[rounds == end][0] for factor in factors])
-    crowding = np.column_stack((neighbours, areas / areas[0], at_end / at_end[0])).tolist()
+    spread = 0 if scenario.share else MARGIN * max(run.spread for run in runs)
+    at_end, share_gain = _final_factors(runs, scenario)
+    factors = _factors(runs[0], KNOTS, scenario).max(axis=0)
+    usual = _factors(runs[0], np.array([scenario.round_at(scenario.duration)]), scenario).max()
+    crowding = np.column_stack((neighbours, areas / areas[0], at_end / usual)).tolist()
     last, area, factor = crowding[-1]  # beyond it, where a robot happens to be matters in proportion
     crowding.append([MAX_NEIGHBOURS + last, area, factor * (MAX_NEIGHBOURS + last) / last])
     return Scale(
-        factors=tuple(zip(rounds.tolist(), (MARGIN * factors[0]).tolist(), strict=True)),
+        factors=tuple(zip(KNOTS.tolist(), (MARGIN * factors).tolist(), strict=True)),
         confidence=scenario.confidence,
         sensing_area=float(areas[0]),
-        area_error=math.hypot(PILOT_ERROR, 0 if scenario.share else MARGIN * max(run.spread for run in runs)),
+        area_error=math.hypot(max(PILOT_ERROR, min(runs[0].error, 1)), spread),
         saturating=saturating,
         background=_in_range(background(scenario), saturating),
         crowding=tuple(map(tuple, crowding)),
-        share_gain=_share_gain(runs, end),
+        share_gain=share_gain,
     )
 
 
 def _in_range(rate: float, saturating: bool) -> float:
-    return -math.log1p(-min(rate, 1 - 1e-9)) if saturating else rate
+    return -math.log1p(-min(rate, SATURATED)) if saturating else rate
 
 
 def _usable(runs: list[Pilot], saturating: bool) -> tuple[list[Pilot], Any]:
@@ -65,23 +86,39 @@ def _usable(runs: list[Pilot], saturating: bool) -> tuple[list[Pilot], Any]:
     usable, neighbours = [], [1e-6]
     for run in runs:
         in_range = _in_range(run.rate, saturating) - _in_range(run.background, saturating)
-        if in_range > neighbours[-1]:
+        if in_range > neighbours[-1] and not (saturating and run.rate > SATURATED):
             usable.append(run)
             neighbours.append(in_range)
     return usable, np.array(neighbours[1:])
 
 
-def _factors(run: Pilot, sparsest: Pilot, rounds: Any, scenario: ArenaScenario) -> Any:
-    """Past the pilot's end, the factor keeps growing as it last did until the robots have mixed."""
-    factors = np.exp(np.interp(np.log(rounds), np.log(run.rounds), np.log(run.factors)))
-    growth = min(1, math.log(run.factors[-1] / run.factors[-3], 4))
-    slowing = max(1, run.factors[-1] / sparsest.factors[-1])
-    mixed = MIXED * slowing * scenario.mixing_rounds or math.inf
+def _factors(run: Pilot, rounds: Any, scenario: ArenaScenario) -> Any:
+    """A row for the density and one for the fraction.
+
+    Past the pilot's end they keep growing as they last did, until the robots have mixed.
+    """
+    known = np.log(run.factors)
+    factors = np.exp([np.interp(np.log(rounds), np.log(run.rounds), row) for row in known])
+    growth = np.minimum(1, (known[:, -1:] - known[:, -3:-2]) / math.log(4))
+    slowing = 1 + 100 * run.density * scenario.body.radius**2  # robots in a crowd spend their time turning
+    mixed = MIXED * slowing * scenario.mixing_rounds
+    if not mixed or scenario.sensor == "rssi":  # louder robots stay louder
+        mixed = math.inf
     factors *= np.maximum(1, np.minimum(rounds, mixed) / run.rounds[-1]) ** growth
-    # Sharing averages the robots' own rates too, so there their spread is just more variance.
-    return factors + scenario.share * run.spread**2 * run.rate * rounds
+    if scenario.share:  # it averages the robots' own rates too, so their spread is just more variance
+        factors[0] += run.spread**2 * run.rate * rounds
+    return factors
 
 
-def _share_gain(runs: list[Pilot], end: int) -> float:
-    """The most that promises no pilot more from sharing than it got."""
-    return min(max(run.sharing_gain - 1, 0) / (run.rate * max(end, run.rounds[-1])) for run in runs)
+def _final_factors(runs: list[Pilot], scenario: ArenaScenario) -> tuple[Any, float]:
+    """Each pilot's factor at the trial's end, and the `share_gain` that goes with them.
+
+    A robot has one factor for both its intervals, so it is the larger. It also has one gain for every density:
+    where sharing gains less than that, the factor makes up for it.
+    """
+    end = np.array([scenario.round_at(scenario.duration)])
+    both = np.array([_factors(run, end, scenario).ravel() for run in runs])
+    gains = np.array([[np.interp(end[0], run.rounds, row) for row in run.gains] for run in runs])
+    raw, shared, counts = both.max(axis=1), (both / gains).max(axis=1), end * [run.rate for run in runs]
+    gain = max(0.0, float(np.mean(((raw / shared - 1) / counts)[:2])))
+    return np.maximum(raw, shared * (1 + gain * counts)), gain

@@ -119,6 +119,9 @@ class ArenaScenario(Scenario, frozen=True, kw_only=True):
             f"past the limit of {MAX_NEIGHBOURS} robots in range of each, or {MAX_PAIRS:,} in all": (
                 self.neighbours > min(MAX_NEIGHBOURS, MAX_PAIRS / self.robots)
             ),
+            "this torus is so narrow that a robot could touch another on both sides": (
+                layout.wraps and min(layout.size) < 6 * body.radius + 4 * body.speed * self.step_ms / 1000
+            ),
             f"duration {self.duration} s is less than one round": self.duration < self.round_seconds,
             f"the run is past the limit of {MAX_ROUNDS:,} rounds": self.total_rounds > MAX_ROUNDS,
             "round_ms must be a multiple of step_ms, with a step or more for each of radio.beacons": (
@@ -161,6 +164,11 @@ class ArenaScenario(Scenario, frozen=True, kw_only=True):
     def neighbours(self) -> float:
         """Roughly how many robots are in range of one."""
         return (self.robots - 1) * min(1, math.pi * self.range**2 / self.area)
+
+    @property
+    def sight(self) -> float:
+        """The gap ahead at which a robot turns away. A proximity sensor does that job too."""
+        return self.range - 2 * self.body.radius if self.sensor == "proximity" else self.body.avoid
 
     @property
     def threshold(self) -> float:

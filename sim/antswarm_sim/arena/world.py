@@ -123,10 +123,9 @@ def _orders(scenario: ArenaScenario) -> Orders:
         walk=get_args(Walk).index(scenario.walk),
         run_ms=body.run_ms,
         half_turn_ms=body.half_turn_ms,
-        avoid=float(body.avoid),
+        sight=float(scenario.sight),
         round_ms=scenario.round_ms,
         beacon_ms=0 if scenario.sensor == "proximity" else scenario.round_ms // scenario.radio.beacons,
-        proximity=float(scenario.range - 2 * body.radius),
         threshold=scenario.threshold,
         weights=scenario_weights(scenario),
     )

@@ -1,0 +1,79 @@
+import numpy as np
+import pytest
+
+from antswarm_sim.run import simulate
+from antswarm_sim.settings import make_scenario
+from antswarm_sim.theory.plan import plan
+
+
+def run(robots, in_all=600, **settings):
+    return simulate(**{"arena": "3x2"} | settings, robots=robots, replicates=in_all // robots, threads=1)
+
+
+def bias(result):
+    return result["density"].mean() / result.scenario.true_density - 1
+
+
+def coverage(result, name="density"):
+    truth = result.scenario.true_density if name == "density" else result.true_fraction
+    return np.mean((result[f"{name}_low"] <= truth) & (truth <= result[f"{name}_high"]))
+
+
+@pytest.mark.parametrize(("arena", "robots"), [("3x2", 10), ("3x2", 50), ("3x2", 200), ("circle:2.2", 25)])
+def test_density_is_unbiased_and_intervals_cover(arena, robots):
+    result = run(robots, arena=arena)
+    assert abs(bias(result)) < 0.05
+    assert min(coverage(result), coverage(result, "fraction")) >= 0.92
+    assert np.median(result["density_high"] - result["density_low"]) < 2.5 * 3.92 * result["density"].std()
+
+
+def test_the_scale_knows_nothing_of_the_true_density():
+    assert make_scenario(arena="3x2", robots=10).scale() == make_scenario(arena="3x2", robots=200).scale()
+
+
+def test_fractions_stay_unbiased_at_30_percent_loss():
+    lossy, whole = run(40, **{"radio.loss": 0.3}), run(40)
+    assert lossy["encounters"].mean() < 0.97 * whole["encounters"].mean()
+    assert np.mean(lossy["marked_encounters"] / lossy["encounters"]) == pytest.approx(0.25, abs=0.006)
+
+
+def test_a_binary_sensor_is_corrected_for_walls_and_saturation_and_has_no_fraction():
+    sparse, crowded = (run(robots, board="pololu-zumo") for robots in (12, 80))
+    assert crowded["encounter_rate"].mean() < 5 * sparse["encounter_rate"].mean()
+    for result in (sparse, crowded):
+        assert abs(bias(result)) < 0.05
+        assert coverage(result) >= 0.92
+        assert np.isnan(result["fraction"]).all()
+
+
+def test_a_heap_is_left_out_by_default():
+    settings = {"start": "cluster", "duration": 100}
+    assert bias(run(30, **settings, burn_in=0)) > 0.2
+    assert abs(bias(run(30, **settings))) < 0.05
+
+
+def test_sharing_cuts_the_error_and_narrows_the_intervals():
+    alone, shared = run(40, 200), run(40, 200, share=True)
+    assert (shared["encounters"] == alone["encounters"]).all()
+    assert abs(bias(shared)) < 0.04
+    assert shared["density"].std() < alone["density"].std() / 3
+    assert coverage(shared) >= 0.92
+    assert (
+        np.ptp([shared["density_low"], shared["density_high"]], axis=0).mean()
+        < 0.7 * np.ptp([alone["density_low"], alone["density_high"]], axis=0).mean()
+    )
+
+
+@pytest.mark.parametrize(("ratio", "right"), [(1.25, 1), (0.75, -1)])
+def test_a_quorum_errs_less_often_than_stated(ratio, right):
+    decisions = run(40, share=True, quorum=39 / 6 / ratio)["decision"]
+    assert np.mean(decisions == -right) < 0.05
+    assert np.mean(decisions == right) > 0.8
+
+
+def test_a_plan_keeps_its_promise_without_much_to_spare():
+    promise = plan(make_scenario(arena="3x2", robots=40), 0.2)
+    assert promise.minutes == pytest.approx(promise.rounds / 60)
+    for share, met in ((1, True), (0.6, False)):
+        errors = run(40, 1200, duration=int(share * promise.rounds))["density"] / 6.5 - 1
+        assert (np.mean(abs(errors) <= 0.2) >= 0.95) == met
