@@ -303,6 +303,22 @@ def test_bad_input_starts_nothing_and_makes_no_file(log, settings, cause):
     assert not any(robot.writes for robot in field.robots)
 
 
+def test_a_label_that_looks_like_a_fraction_is_queried(log):
+    set_label("0001", "1")
+    with pytest.raises(BadInput, match="a fraction or a robot"):
+        run_trial(Field(2), log, properties=("marked=1",))
+    run_trial(Field(2), log, rounds=1, properties=("marked=1,",))
+    assert rows(log, "SELECT marked FROM robots") == [(0,), (1,)]
+
+
+def test_a_watching_collect_names_a_board_that_does_not_answer(log, caplog):
+    field, cancel = Field(1), threading.Event()
+    field.robots[0].switch_off()
+    field.after(20, cancel.set)
+    collect(field, log, wait=True, cancel=cancel)
+    assert caplog.text.count("nothing answers on port-0000") == 1
+
+
 def test_radio_and_proximity_robots_are_not_mixed(log):
     field = Field(1)
     field.plug(Board(field, 1, body="proximity", modules=()))

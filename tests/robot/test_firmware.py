@@ -137,7 +137,16 @@ def test_foreign_and_malformed_packets_are_counted_and_never_met(log):
     assert record[place.OVERFLOWS] == robot.dropped > 0
 
 
-def test_beacons_are_jittered_and_repeated_and_their_loss_is_measured(log):
+def test_beacons_are_jittered(log):
+    field, robot = running(log)
+    times = []
+    robot.send = lambda packet: times.append(field.time)
+    field.pass_time(60)
+    assert len(times) == pytest.approx(180, abs=1)
+    assert np.std(np.diff(times)) == pytest.approx(1 / 3 / 6**0.5, rel=0.2)
+
+
+def test_beacons_are_repeated_and_their_loss_is_measured(log):
     field = Field(2, loss=0.3, nap=0.01)
     run_trial(field, log, rounds=400, round_ms=300)
     for met, heard, lost in rows(log, "SELECT encounters, packets_heard, packets_lost FROM robots"):

@@ -125,6 +125,15 @@ def test_ctrl_c_stops_the_robots(fleet, log):
     assert rows(log, "SELECT DISTINCT outcome FROM robots") == [("stopped",)]
 
 
+def test_a_stray_ctrl_c_on_a_cable_costs_one_robot_its_trial_but_not_its_checkpoint(fleet, log):
+    host = running_host(fleet, log, 150)
+    stray = os.open(fleet.ports[0], os.O_WRONLY | os.O_NOCTTY)
+    os.write(stray, b"\x03")
+    os.close(stray)
+    host.join()
+    assert rows(log, "SELECT outcome FROM robots") == [("rebooted",)] + [("done",)] * (ROBOTS - 1)
+
+
 def test_trial_stop_reaches_robots_whose_ports_are_held(fleet, log, antswarm):
     host = running_host(fleet, log, 100_000)
     told = antswarm("trial", "stop", *fleet.ports, "--json").json

@@ -19,6 +19,7 @@ class Property:
     name: str
     fraction: float = 0.0
     carriers: frozenset[str] = frozenset()  # labels or ids, in lower case
+    spelt: str = ""  # the fraction, which might also be a robot's label
 
     def numbers(self, robots: int, seed: int) -> set[int]:
         """The robots that get it by lot. The first property's are the simulator's."""
@@ -50,6 +51,10 @@ def read_properties(settings: TrialSettings) -> list[Property]:
 
 def check_carriers(properties: Sequence[Property], known: set[str]) -> None:
     for one in properties:
+        if one.spelt in known:
+            raise BadInput(
+                f"{one.name}={one.spelt} is a fraction or a robot; for the robot, end it with a comma"
+            )
         if unknown := sorted(one.carriers - known):
             raise BadInput(f"property {one.name}: no robot has the label or id {', '.join(unknown)}")
 
@@ -61,5 +66,5 @@ def _read(text: str) -> Property:
     if re.fullmatch(r"0|1|\d*\.\d+", value):
         if float(value) > 1:
             raise BadInput(f"property {name}: a fraction is at most 1, not {value}")
-        return Property(name, float(value))
+        return Property(name, float(value), spelt=value)
     return Property(name, carriers=frozenset(filter(None, map(str.strip, value.split(",")))))

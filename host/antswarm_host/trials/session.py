@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import math
 import threading
 import time
@@ -36,6 +37,7 @@ class Session:
         self.keeper: Keeper | None = None
         self._began = time.time()
         self._look_due = -math.inf
+        self._trouble_due: dict[str, float] = {}
         self._hello_deadline = cables.now() + HELLO_SECONDS
 
     @property
@@ -65,6 +67,7 @@ class Session:
             if swarm.now >= self._look_due:
                 self._look_due = swarm.now + WATCH_SECONDS
                 self._heed_stop_requests()
+                self._mention_troubles()
                 self.show()
             if checked != swarm.ticks:
                 checked = swarm.ticks
@@ -77,6 +80,19 @@ class Session:
             swarm.stop()
             if not swarm.not_stopped():
                 request.unlink(missing_ok=True)
+
+    def _mention_troubles(self) -> None:
+        """A command that waits for robots says why one that has been plugged in is not taken."""
+        swarm = self.swarm
+        if swarm.welcoming and swarm.stop_began is None:
+            troubles = [*swarm.cables.refusals.values(), *self.unanswered(), *self.foreigners()]
+            self._trouble_due = {
+                one: self._trouble_due.get(one, swarm.now + HELLO_SECONDS) for one in troubles
+            }
+            for trouble, due in self._trouble_due.items():
+                if swarm.now > due:
+                    self._trouble_due[trouble] = math.inf
+                    logging.getLogger("antswarm").warning("%s", trouble)
 
     def show(self) -> None:
         if self.watch and self.keeper and (views := self.keeper.views()):
