@@ -70,6 +70,6 @@ def test_a_scripts_window_closes_by_itself_but_only_once_the_trial_has_ended(mon
     monkeypatch.setattr(api, "has_display", lambda: True)
     monkeypatch.setattr("sys.stdin", io.StringIO())
     monkeypatch.setattr("antswarm_sim.viewer.window.UNATTENDED_SECONDS", 0.01)
-    coming = [None, *map(heard, range(10))]
+    coming = [None, heard(0, marked=np.zeros(0)), *map(heard, range(10))]
     api.watch(lambda: coming.pop(0) if len(coming) > 1 else coming[0], lambda: len(coming) > 1)
     assert len(coming) == 1

@@ -3,3 +3,4 @@
 import os
 
 os.environ["PYGAME_HIDE_SUPPORT_PROMPT"] = "1"  # standard output is for results
+os.environ["SDL_NO_SIGNAL_HANDLERS"] = "1"  # or SIGTERM would only close the window

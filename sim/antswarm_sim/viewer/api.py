@@ -50,11 +50,16 @@ def play(tape: Tape, path: Path | str | None = None, progress: Progress = lambda
 
 
 def watch(latest: Callable[[], Snapshot | None], running: Callable[[], bool]) -> None:
-    """Follow a trial that another thread runs. The window opens with its first snapshot."""
-    while running() and latest() is None:
+    """Follow a trial that another thread runs. The window opens with its first robot."""
+
+    def with_robots() -> Snapshot | None:
+        snapshot = latest()
+        return snapshot if snapshot and len(snapshot.marked) else None
+
+    while running() and not with_robots():
         time.sleep(POLL_SECONDS)
-    if first := latest():
-        _open(Live(first, latest, running))
+    if first := with_robots():
+        _open(Live(first, with_robots, running))
 
 
 def check_format(path: Path | str) -> None:

@@ -1,14 +1,15 @@
 """Frames into a PNG, GIF or MP4 file, without a display."""
 
+import math
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import pygame
 from PIL import Image
 
-from antswarm_sim.viewer.players import Playback
+from antswarm_sim.viewer.players import TRAIL_ROUNDS, Playback
 from antswarm_sim.viewer.scene import Scene
-from antswarm_sim.viewer.style import DESIGN_SIZE
+from antswarm_sim.viewer.style import BACKDROP, DESIGN_SIZE, HUES, PANEL, blend
 
 Progress = Callable[[float], None]
 
@@ -19,15 +20,24 @@ LAST_FRAME_SECONDS = 2
 
 
 def save_png(player: Playback, path: Path, progress: Progress) -> None:
-    _wind(player, player.total, progress)
+    slices = [player.total * hundredth // 100 for hundredth in range(100)]
+    for round in sorted({*slices, *range(player.total - TRAIL_ROUNDS, player.total + 1)}):
+        _wind(player, round, progress)
     _frame(Scene(player), PNG_SIZE).save(path)
 
 
 def save_gif(player: Playback, path: Path, progress: Progress) -> None:
-    frames = _frames(player, GIF_SIZE, GIF_RATE, GIF_SECONDS, progress)
-    first = next(frames).quantize(method=Image.Quantize.FASTOCTREE)
-    rest = (frame.quantize(method=Image.Quantize.FASTOCTREE) for frame in frames)
-    first.save(path, save_all=True, append_images=rest, duration=1000 / GIF_RATE, loop=0, optimize=False)
+    """One palette for all frames, so that what stands still is stored once."""
+    shades = [
+        blend(hue, step / 16, under) for hue in HUES for under in (PANEL, BACKDROP) for step in range(17)
+    ]
+    palette = Image.new("P", (1, 1))
+    palette.putpalette([part for shade in dict.fromkeys(shades) for part in shade])
+    frames = (
+        frame.quantize(palette=palette, dither=Image.Dither.NONE)
+        for frame in _frames(player, GIF_SIZE, GIF_RATE, GIF_SECONDS, progress)
+    )
+    next(frames).save(path, save_all=True, append_images=frames, duration=1000 / GIF_RATE, loop=0)
 
 
 def save_mp4(player: Playback, path: Path, progress: Progress) -> None:
@@ -55,10 +65,10 @@ def _frames(
 
 
 def _wind(player: Playback, moment: float, progress: Progress) -> None:
+    player.work_seconds = math.inf  # so that frames do not depend on the computer's speed
     player.seek(moment)
-    while player.seeking:
-        player.update(0)
-        progress(player.round / player.total)
+    player.update(0)
+    progress(player.round / player.total)
 
 
 def _frame(scene: Scene, size: tuple[int, int]) -> Image.Image:

@@ -19,7 +19,6 @@ WORK_SECONDS = 0.008  # of a frame, for running the world
 SMOOTH_SPEED = 30  # up to here, robots glide from round to round
 TRAIL_ROUNDS = 40
 TRAIL_POINTS = 100_000
-TRAIL_GAP = 4  # rounds; across more, a straight line is not where a robot went
 
 
 class Tape(Protocol):
@@ -66,15 +65,21 @@ class Player:
         self.chosen = robot % len(self.now.marked)
         self.reading = Reading(self.now, self.round, self.chosen)
 
-    def _show(self, snapshot: Snapshot, round: int) -> None:
-        if not 0 <= round - self.round <= TRAIL_GAP:
+    def _trace(self, snapshot: Snapshot, round: int) -> None:
+        """A trail has every round: across a gap, a straight line is not where a robot went."""
+        if snapshot.positions is None:
+            return
+        if round == self.round and self.trail:
+            self.trail.pop()
+        elif round != self.round + 1:
             self.trail.clear()
-        if snapshot.positions is not None:
-            if round == self.round and self.trail:
-                self.trail.pop()
-            self.trail.append(snapshot.points)
-            if len(self.trail) > max(2, min(TRAIL_ROUNDS, TRAIL_POINTS // len(snapshot.marked))):
-                self.trail.popleft()
+        self.trail.append(snapshot.points)
+        if len(self.trail) > max(2, min(TRAIL_ROUNDS, TRAIL_POINTS // len(snapshot.marked))):
+            self.trail.popleft()
+        self.round = round
+
+    def _show(self, snapshot: Snapshot, round: int) -> None:
+        self._trace(snapshot, round)
         self.now, self.round = snapshot, round
         self.choose(self.chosen)
         if self.history.lacks(round):
@@ -118,6 +123,7 @@ class Playback(Player):
         needed = max(USUAL_SPEED, self.total / LONGEST_SHOW_SECONDS)
         self.speed = next(speed for speed in SPEEDS if speed >= needed)
         self.paused = False
+        self.work_seconds = WORK_SECONDS
         self._clock = 0.0  # in rounds
         self._goal: int | None = None
         self._stride = 1
@@ -194,7 +200,7 @@ class Playback(Player):
             self._clock = min(self._clock, self.round)  # a world too slow for the speed builds no backlog
 
     def _wind(self, goal: int) -> None:
-        tape, deadline = self.tape, time.perf_counter() + WORK_SECONDS
+        tape, deadline = self.tape, time.perf_counter() + self.work_seconds
         while tape.round < goal - 1 and (began := time.perf_counter()) < deadline:
             rounds = min(self._stride, goal - 1 - tape.round, next_stop(tape.round) - tape.round)
             tape.advance(rounds)
@@ -204,5 +210,6 @@ class Playback(Player):
                 self.history.add(Reading(tape.snapshot(), tape.round, self.chosen))
         # The last round runs alone, to show who moved where and who met whom in it.
         self.before = self.now if tape.round == self.round else tape.snapshot()
+        self._trace(self.before, tape.round)
         tape.advance(1)
         self._show(tape.snapshot(), tape.round)

@@ -26,7 +26,7 @@ from antswarm_sim.viewer.style import (
     number,
 )
 
-HUES = (PLAIN, MARKED)
+QUANTITY_HUES = (PLAIN, MARKED)
 BINS = 28
 FIRST_ROUNDS = 2000  # a longer run's axis grows as it goes
 TICK = 15
@@ -85,7 +85,7 @@ def heading(snapshot: Snapshot, quantity: int) -> tuple[str, str]:
 
 
 def draw_series(pen: Pen, rect: Rect, snapshot: Snapshot, readings: list[Reading], quantity: int) -> None:
-    inner, now, hue = pen.panel(rect), readings[-1], HUES[quantity]
+    inner, now, hue = pen.panel(rect), readings[-1], QUANTITY_HUES[quantity]
     rounds = np.array([reading.round for reading in readings], float)
     low, mean, high, truth = np.array([reading.summary[quantity] for reading in readings]).T
     own_low, own, own_high = np.array([reading.of(now.chosen)[quantity] for reading in readings]).T
@@ -130,15 +130,19 @@ def draw_key(pen: Pen, rect: Rect, snapshot: Snapshot, now: Reading) -> None:
         swatch = Rect(0, 0, pen.px(22), pen.px(thickness)).move_to(midleft=(left, rect.centery))
         pen.surface.fill(colour, swatch)
         left = swatch.right + pen.px(7)
-        left = pen.text(label, 16, MUTED, room=axis.left - left, midleft=(left, rect.centery)).right + pen.px(
-            18
-        )
+        left = pen.text(
+            label, 16, MUTED, room=axis.left - left - pen.px(12), midleft=(left, rect.centery)
+        ).right + pen.px(18)
 
 
 def draw_histogram(pen: Pen, rect: Rect, readings: list[Reading]) -> None:
     now = readings[-1]
     inner, values = pen.panel(rect), now.estimates(DENSITY)
-    sample = f"{len(values):,} robots" if now.stride == 1 else f"1 robot in {now.stride:,}"
+    sample = (
+        f"{len(values):,} robot{'s' * (len(values) != 1)}"
+        if now.stride == 1
+        else f"1 robot in {now.stride:,}"
+    )
     title = pen.text(f"Estimates of {sample}", 18, bold=True, room=inner.width, topleft=inner.topleft)
     steady = all(reading.truth[DENSITY] == now.truth[DENSITY] for reading in readings)
     if steady and not np.isnan(coverage := now.coverage()):

@@ -21,9 +21,11 @@ MARKED = (245, 165, 20)
 ENCOUNTER = INK
 CHOSEN = (240, 140, 200)
 QUORUM = (40, 205, 155)
+HUES = (RULE, MUTED, INK, PLAIN, MARKED, CHOSEN, QUORUM)
 
 DESIGN_SIZE = (1280, 720)  # lengths are in pixels of a window of this size
 LONGEST_TEXT = 300
+MOST_SHRINKING = 0.8
 
 
 def blend(colour: Colour, strength: float, under: Colour = PANEL) -> Colour:
@@ -62,7 +64,7 @@ class Pen:
         room: int = 0,
         **where: Point,
     ) -> Rect:
-        """One line, cut to `room` pixels if that is given, placed as `Surface.get_rect` places it."""
+        """One line, placed as by `Surface.get_rect`. It is shrunk, then cut, to fit `room` pixels."""
         image = _lettering(text[:LONGEST_TEXT], self.px(size), colour, bold, room)
         rect = image.get_rect(**where)
         self.surface.blit(image, rect)
@@ -71,12 +73,16 @@ class Pen:
 
 @lru_cache(512)
 def _lettering(text: str, size: int, colour: Colour, bold: bool, room: int) -> Surface:
-    font = _font(size, bold)
     text = whole = "".join(letter if letter.isprintable() else " " for letter in text)
-    for length in reversed(range(len(whole))):
+    if room and (width := _font(size, bold).size(text)[0]) > room:
+        size = int(size * max(room / width, MOST_SHRINKING))
+    font = _font(size, bold)
+    for kept in reversed(range(len(whole))):
         if not room or font.size(text)[0] <= room:
             break
-        text = whole[:length] + "…"
+        text = (
+            whole[:kept] + "…" if " " in whole else "…" + whole[len(whole) - kept :]
+        )  # ids differ at the end
     return font.render(text if font.size(text)[0] else " ", True, colour)  # SDL refuses text of no width
 
 

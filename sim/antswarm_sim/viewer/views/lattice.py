@@ -1,6 +1,7 @@
 """Robots on the cells of a torus or a ring. Those that share a cell stand side by side in it."""
 
 import math
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from antswarm_sim.viewer.style import CHOSEN, ENCOUNTER, MUTED, PANEL, RULE, Pen
 from antswarm_sim.viewer.views.base import Map, glide
 
 ROOMY_CELL = 5  # pixels; in a smaller cell, robots cannot be told apart
-MOST_SEATED = 20_000
+MOST_SEATED = 4000
 MOVING_SHARE = 0.45  # of a round; for the rest, robots rest and encounters light up
 GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
 
@@ -56,16 +57,16 @@ class TorusView(Map):
             path = np.array([points[who] for points in player.trail])[
                 : len(player.trail) - (player.glide < 1)
             ]
-            joined = np.abs(path[1:] - path[:-1]) < self.side / 2
+            joined = np.abs(path[1:] - path[:-1]) <= 1
             pixels = self.camera.to_screen(path)
             lines(self.canvas, pixels[:-1][joined], pixels[1:][joined], colour, width)
 
     def _paint_seated(self, pen: Pen, player: Player, robots: NDArray[Any] | slice) -> None:
-        cell, share = self.camera.scale, min(1, player.glide / MOVING_SHARE)
+        cell, share = self.camera.scale, _eased(player.glide)
         cells = player.now.points[robots]
         seats, radii, meetings = self.seats(cells)
         if share < 1:
-            seats = glide(self.seats(player.before.points[robots])[0], seats, share**2 * (3 - 2 * share), 2)
+            seats = glide(self.seats(player.before.points[robots])[0], seats, share, longest=2)
         for x, y in pairs(self.camera.to_screen(meetings - 0.5 + 0.5j)):
             square = (x, y, cell + 1, cell + 1)
             pygame.draw.rect(self.canvas, blend(ENCOUNTER, 0.22 * share), square, 0, int(cell / 5))
@@ -82,10 +83,14 @@ class TorusView(Map):
         return cells + np.where(crowd <= 5, circle, sunflower), 0.4 / crowd**0.55, cells[rank == 1]
 
     def _paint_dots(self, pen: Pen, player: Player, robots: NDArray[Any] | slice) -> None:
-        pixels = self.camera.to_screen(player.now.points[robots])
+        points = player.now.points[robots]
+        if self.camera.scale > 2:
+            points = points + _scatter(len(player.now.points))[robots]
+        pixels = self.camera.to_screen(points)
         spacing = math.sqrt(self.canvas.width * self.canvas.height / (len(pixels) + 1))
         radius = min(spacing / 6, pen.px(3))
         met = player.now.counts["encounters"][robots] > player.before.counts["encounters"][robots]
+        met &= met.sum() < len(met) / 2  # or the white would hide everything else
         if radius >= 1:
             marks(self.canvas, pixels[met], radius + pen.px(1.5), ENCOUNTER)
         self.paint_robots(pen, player.now, robots, pixels, radius)
@@ -102,11 +107,11 @@ class RingView(Map):
         super().__init__(Camera(-1.08 - 1.08j, 1.08 + 1.08j, detail=self.cell))
 
     def paint(self, pen: Pen, player: Player) -> None:
-        camera, share = self.camera, min(1, player.glide / MOVING_SHARE)
+        camera, share = self.camera, _eased(player.glide)
         pitch = max(0.6 * self.cell, pen.px(7) / camera.scale)
         seats, tails = self.seats(player.now.points, pitch)
         if share < 1:
-            seats = glide(self.seats(player.before.points, pitch)[0], seats, share**2 * (3 - 2 * share), 2)
+            seats = glide(self.seats(player.before.points, pitch)[0], seats, share, longest=np.inf)
         radius = 0.42 * pitch * camera.scale
         self._paint_track(pen, pitch)
         tails = tails[camera.sees(tails, margin=1 / camera.zoom)]
@@ -142,6 +147,17 @@ class RingView(Map):
         rank, crowd = crowding(cells, self.side)
         seats = self._on_circle(cells.real) * (1 - rank * min(pitch, 0.75 / crowd.max()))
         return seats, seats[(rank == crowd - 1) & (crowd > 1)]
+
+
+def _eased(share_of_round: float) -> float:
+    share = min(1, share_of_round / MOVING_SHARE)
+    return share**2 * (3 - 2 * share)
+
+
+@lru_cache(1)
+def _scatter(robots: int) -> Points:
+    """Each robot's own spot within any cell."""
+    return np.random.default_rng(0).uniform(-0.4, 0.4, 2 * robots).view(complex)
 
 
 def crowding(cells: Points, side: int) -> tuple[NDArray[Any], NDArray[Any]]:

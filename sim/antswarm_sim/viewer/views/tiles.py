@@ -12,6 +12,7 @@ from antswarm_sim.viewer.players import Player
 from antswarm_sim.viewer.style import CHOSEN, INK, MARKED, MUTED, PANEL, PLAIN, RULE, Pen, number
 from antswarm_sim.viewer.views.base import DECISIONS
 
+USUAL_STATES = ("running", "done")
 MOST_TILES = 1000
 ASPECT = 1.6
 WIDEST = 210
@@ -72,4 +73,6 @@ def _draw_tile(pen: Pen, tile: Rect, player: Player, robot: int) -> None:
     value = number(player.reading.of(robot)[DENSITY, 1])
     figure = pen.text(value, round(size * 1.15), INK, room=inner.width, topleft=(inner.left, name.bottom))
     if len(now.states):
-        pen.text(now.states[robot], round(size * 0.8), MUTED, room=inner.width, topleft=figure.bottomleft)
+        state = now.states[robot]
+        odd = state not in USUAL_STATES
+        pen.text(state, round(size * 0.8), INK if odd else MUTED, odd, inner.width, topleft=figure.bottomleft)
