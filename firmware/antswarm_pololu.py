@@ -1,5 +1,6 @@
 """Pololu's RP2040 robots, through the library that they ship with. One object is every part of a robot."""
 
+from antswarm_fat_store import fat_store
 from antswarm_machine import Board
 
 TYPE_CHECKING = False
@@ -16,6 +17,7 @@ class Pololu(Board):
         self.motors.flip_left(reversed_motors)
         self.motors.flip_right(reversed_motors)
         super().__init__()
+        self.store = fat_store()
         self.yellow_led = library.YellowLED()
         self.button_a = library.ButtonA()
 

@@ -88,10 +88,8 @@ def test_ticks_wrap_as_on_a_board():
         device.repl.run(
             "import time; start = time.ticks_ms()\nwhile time.ticks_ms() >= 2**29: time.sleep_ms(50)"
         )
-        assert device.evaluate("(time.ticks_add(0, -1), time.ticks_diff(time.ticks_ms(), start) >= 0)") == (
-            2**30 - 1,
-            True,
-        )
+        ticks = "print(time.ticks_add(0, -1), time.ticks_diff(time.ticks_ms(), start) >= 0)"
+        assert device.repl.run(ticks).split() == [str(2**30 - 1), "True"]
 
 
 def test_an_unplugged_robot_runs_on_and_can_come_back_on_another_port(tmp_path):

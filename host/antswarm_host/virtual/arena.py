@@ -6,16 +6,16 @@ from pathlib import Path
 from typing import Any
 
 from antswarm_host.boards.profile import Profile
-from antswarm_host.trials.design import CRUISE_PERCENT
 from antswarm_host.virtual.world import World
 from antswarm_sim.arena.presets import PRESETS
 from antswarm_sim.arena.scenario import ArenaScenario
+from antswarm_sim.arena.twin import NOMINAL_SPEED
 from antswarm_sim.errors import BadInput
 from antswarm_sim.settings import make_scenario
 
 STEP_MS = 20
 SIGHT_METRES = 0.5
-CRUISE = CRUISE_PERCENT / 100  # at which a body has its nominal speed
+CRUISE = NOMINAL_SPEED / 100
 
 
 def arena_scenario(arena: str | Path, profile: Profile, robots: int, seed: int) -> ArenaScenario:

@@ -15,7 +15,7 @@ from antswarm_host.virtual.cable import Cable, Line
 from antswarm_host.virtual.chip import Chip
 from antswarm_host.virtual.faults import Faults, LineNoise
 from antswarm_host.virtual.hardware import Hardware
-from antswarm_host.virtual.process import HARD_RESET, POWER_CUT, SOFT_RESET, Process, Reply
+from antswarm_host.virtual.process import CTRL_C, HARD_RESET, POWER_CUT, SOFT_RESET, Process, Reply
 
 RAW_BANNER, PROMPT = b"raw REPL; CTRL-B to exit", b"\n>>> "
 BARE_NEWLINE = re.compile(rb"(?<!\r)\n")
@@ -136,7 +136,7 @@ class VirtualBoard:
     def _answer(self, reply: Reply, name: str, *arguments: Any) -> None:
         if name == "booted" and self.process:
             self.booted = True
-            self.process.type(b"\x01" * self.in_raw_repl + self.typed_ahead)
+            self.process.type(b"\x01" * self.in_raw_repl + self.typed_ahead.replace(CTRL_C, b""))
             self.typed_ahead = b""
         elif name == "flash_step":
             reply(self._survives_flash_step())
@@ -160,11 +160,12 @@ class VirtualBoard:
             return len(data)
         if not self.booted:
             return 0
-        if not self.inbound.paced:
+        if not self.inbound.paced or data.startswith(CTRL_C):
             return self.process.type(data)
+        data = data.partition(CTRL_C)[0]
         room = max(0, self.chip.family.receive_ring - self.process.unread_bytes())
         self.overruns += len(data) > room
-        self.process.type(data[:room] + b"\x03" * (b"\x03" in data[room:]))
+        self.process.type(data[:room])
         return len(data)
 
     def _from_chip(self, data: bytes) -> None:

@@ -10,6 +10,7 @@ from pathlib import Path
 BYTES_PER_SECOND = 115_200 / 10
 BURST_BYTES = 64
 BACKLOG_BYTES = 4096  # beyond this, a paced sender is made to wait
+RETRY_SECONDS = 0.003
 STALL_SECONDS = 0.5
 
 
@@ -78,12 +79,12 @@ class Line:
         burst = bytes(self.backlog[:count])
         taken = self.deliver(burst) if burst else 0
         del self.backlog[:taken]
-        if taken < len(burst):
-            self.timer = self.loop.call_later(0.005, self._retry)
+        if burst and not taken:
+            self.timer = self.loop.call_later(RETRY_SECONDS, self._retry)
         elif self.paced:  # a late server catches up by one burst at most, or it would overrun the board
             self._start_burst(max(due, self.loop.time() - BURST_BYTES / BYTES_PER_SECOND / 2))
         elif self.backlog:
-            self._retry()
+            self.timer = self.loop.call_later(0, self._retry)
         self._throttle()
 
     def _retry(self) -> None:

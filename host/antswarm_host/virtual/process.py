@@ -20,6 +20,8 @@ from antswarm_host.virtual.cable import Tap
 MODELS = Path(__file__).with_name("models")
 BOOT = "__import__('model_boot').boot(globals())"
 SOFT_RESET, HARD_RESET, POWER_CUT = 0, 70, 71  # exit statuses
+CTRL_C = b"\x03"
+SIGNAL_AFTER_SECONDS = 0.25
 
 Reply = Callable[[Any], None]
 
@@ -37,6 +39,8 @@ class Process:
         self.loop = asyncio.get_running_loop()
         self.call, self.ended = call, ended
         self.complaint = b""
+        self.signal_at: float | None = None  # while a Ctrl-C waits
+        self.interrupted = False
         master, self.terminal = os.openpty()
         _keep_only_ctrl_c(self.terminal)
         (self.calls, their_calls), (self.events, their_events) = _datagram_pair(), _datagram_pair()
@@ -59,10 +63,31 @@ class Process:
         self.loop.add_reader(self.calls, self.take_calls)
 
     def type(self, data: bytes) -> int:
+        """Returns how much was taken. What follows a Ctrl-C waits until that has had its effect."""
+        before, ctrl_c, _ = data.partition(CTRL_C)
+        if ctrl_c and not before:
+            return self._interrupt()
         try:
-            return os.write(self.console.descriptor, data)
+            return os.write(self.console.descriptor, before)
         except BlockingIOError:
             return 0
+
+    def _interrupt(self) -> int:
+        """Desktop MicroPython raises KeyboardInterrupt from its signal handler, even while it holds its
+        heap's lock. So the models raise it where a program sleeps or polls, and the signal comes last.
+        """
+        now = self.loop.time()
+        if not self.interrupted and termios.tcgetattr(self.terminal)[tty.LFLAG] & termios.ISIG:
+            if self.signal_at is None:
+                self.signal_at = now + SIGNAL_AFTER_SECONDS
+                self.notify(CTRL_C)
+            if now < self.signal_at:
+                return 0
+        if not self.interrupted:
+            with suppress(BlockingIOError):
+                os.write(self.console.descriptor, CTRL_C)
+        self.signal_at, self.interrupted = None, False
+        return 1
 
     def unread_bytes(self) -> int:
         return int.from_bytes(fcntl.ioctl(self.terminal, termios.FIONREAD, bytes(4)), sys.byteorder)
@@ -74,7 +99,12 @@ class Process:
         with suppress(BlockingIOError, ConnectionError):
             for _ in range(64):  # and then the other boards have their turn
                 number, *call = msgspec.json.decode(self.calls.recv(2048))
-                self.call(self._replier(number), *call)
+                if call == ["interrupt_due"]:
+                    self._replier(number)(self.signal_at is not None)
+                    self.interrupted = self.interrupted or self.signal_at is not None
+                    self.signal_at = None
+                else:
+                    self.call(self._replier(number), *call)
 
     def close(self) -> bytes:
         """End the process. Returns what was typed and never read."""

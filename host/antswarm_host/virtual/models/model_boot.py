@@ -2,7 +2,6 @@
 
 import gc
 import random
-import sys
 
 import model_wire as wire
 
@@ -25,5 +24,5 @@ def boot(scope: dict) -> None:
     except SystemExit:
         pass
     except BaseException as error:
-        sys.print_exception(error)
+        wire.print_exception(error)
     port.enter_repl(scope)

@@ -4,7 +4,7 @@ import model_wire as wire
 
 PATIENCE_MS = 20
 
-_news = wire.watcher(0, wire.CALLS)
+_news = wire.watcher(0, wire.CALLS, wire.EVENTS)
 
 
 def sense() -> "list | None":

@@ -33,9 +33,11 @@ def ticks_diff(later: int, earlier: int) -> int:
 
 def console_ready() -> bool:
     global _polling
-    ready = wire.ready(_console)
-    _polling = not ready
-    return ready
+    _polling = not wire.ready(_input)
+    if not _polling:
+        wire.take_events()
+        _polling = not wire.ready(_console)
+    return not _polling
 
 
 def sleep_us(us: int) -> None:
@@ -43,7 +45,10 @@ def sleep_us(us: int) -> None:
     if wire.setup["hurry"]:
         _skipped_us += us * wire.setup["hurry"]
     elif us > 50:  # a desktop cannot sleep for less
-        real.sleep_us(us)
+        end = real.ticks_us() + us
+        while us > 0:
+            wire.take_events((us + 999) // 1000)
+            us = end - real.ticks_us()
 
 
 def sleep_ms(ms: int) -> None:

@@ -3,6 +3,7 @@
 Both carry datagrams, so a KeyboardInterrupt never leaves half a message behind.
 """
 
+import io
 import json
 import os
 import select
@@ -14,7 +15,7 @@ import ffi
 setup = json.loads(os.getenv("BOARD"))
 CALLS, EVENTS = setup["sockets"]
 HARD_RESET, POWER_CUT = 70, 71
-PACKET = 0
+PACKET, CTRL_C = 0, 3
 
 libc = ffi.open(None)
 halt = libc.func("v", "_exit", "i")
@@ -76,14 +77,18 @@ def ask(*call: object) -> object:
     return answer(-1)[0]
 
 
-def take_events() -> None:
-    while ready(_events):
+def take_events(ms: int = 0) -> None:
+    """Waits so long for the first."""
+    while ready(_events, ms):
+        ms = 0
         event = bytes(memoryview(_message)[: _read(EVENTS, _message, len(_message))])
         if event[0] == PACKET:
             for listener in listeners:
                 listener(-event[1], event[2:8], event[8:])
-        else:
+        elif event[0] != CTRL_C:
             levels.update(json.loads(event))
+        elif ask("interrupt_due"):
+            raise KeyboardInterrupt
 
 
 def level(pin: object, otherwise: int = 0) -> int:
@@ -97,6 +102,13 @@ def write_flash(write: object, content: bytes) -> None:
         write(content[: len(content) // 2])
         halt(POWER_CUT)
     write(content)
+
+
+def print_exception(error: BaseException) -> None:
+    """Without the models' own frames, which a board would not show."""
+    traceback = io.StringIO()
+    sys.print_exception(error, traceback)
+    print("\n".join(line for line in traceback.getvalue().split("\n") if 'File "model_' not in line), end="")
 
 
 def module(name: str, source: object = None, names: object = (), **members: object) -> object:
