@@ -326,6 +326,13 @@ def test_radio_and_proximity_robots_are_not_mixed(log):
         run_trial(field, log)
 
 
+def test_micro_bits_and_esp32s_are_not_mixed(log):
+    field = Field(2)
+    field.robots[0].firmware.about = "f00d microbit-cutebot"
+    with pytest.raises(BadInput, match="0001: it has another kind of radio"):
+        run_trial(field, log)
+
+
 def test_a_proximity_robot_has_no_fraction(log):
     field = Field(1, body="proximity", modules=())
     field.after(5, lambda: setattr(field.robots[0], "contact", True))

@@ -9,12 +9,13 @@ from typing import Any
 
 from antswarm_host.log.database import LogError
 from antswarm_host.log.store import Log, check_log
-from antswarm_host.trials.design import Design, arena_area
+from antswarm_host.trials.design import Design
 from antswarm_host.trials.keeper import Keeper
 from antswarm_host.trials.peer import Command, Peer
 from antswarm_host.trials.properties import aliases, check_carriers, read_properties
 from antswarm_host.trials.session import Ports, Session, Watch, connected, listed
 from antswarm_host.trials.settings import MAX_ROBOTS, TrialSettings, checked
+from antswarm_host.trials.venue import arena_area
 from antswarm_host.trials.view import Outcome, early_endings, view_of
 from antswarm_record import ARMED, CHECK, IDLE, PROPERTIES, STATE, UNSAVED
 from antswarm_sim.errors import BadInput

@@ -10,11 +10,12 @@ from antswarm_sim.settings import convert
 
 MAX_ROBOTS = 4096
 MAX_ROUNDS = 10_000_000
-MAX_SECONDS = 2 * 86_400  # so that the time limit, at twice this, is a small integer of milliseconds
+MAX_SECONDS = 2 * 86_400
+LONGEST_MOVE_MS = 16_000  # a robot draws a turn from at most 2**14 choices
 PATIENCE_SECONDS = 20.0
 
 Seconds = Annotated[float, Meta(ge=0, le=MAX_SECONDS)]
-Milliseconds = Annotated[int, Meta(ge=1, le=16_000)]
+Milliseconds = Annotated[int, Meta(ge=1, le=LONGEST_MOVE_MS)]
 
 
 class TrialSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

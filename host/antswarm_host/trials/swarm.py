@@ -138,9 +138,7 @@ class Swarm:
         return max(0.0, due - self.cables.now())
 
     def _tick(self) -> None:
-        if (
-            self.now > self._tick_due + POLL_SECONDS
-        ):  # the host was busy or asleep, which is no robot's silence
+        if self.now > self._tick_due + POLL_SECONDS:  # a host that was busy or asleep could not listen
             self._awake_since = self.now
         self.ticks += 1
         self._tick_due = self.now + TICK_SECONDS

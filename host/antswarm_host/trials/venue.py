@@ -1,0 +1,141 @@
+"""What a trial's settings come to for one kind of robot: on a lattice, or on wheels."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, get_args
+
+import antswarm_record as place
+from antswarm_host.trials.peer import Peer
+from antswarm_host.trials.settings import LONGEST_MOVE_MS, MAX_ROUNDS, MAX_SECONDS, TrialSettings
+from antswarm_sim.arena.layout import make_layout
+from antswarm_sim.arena.presets import PRESETS
+from antswarm_sim.arena.scenario import ArenaScenario, Walk
+from antswarm_sim.errors import BadInput
+from antswarm_sim.estimates import Scale
+from antswarm_sim.lattice.scenario import LatticeScenario
+from antswarm_sim.settings import convert, make_scenario
+
+WHEELS_ONLY = ("arena", "calibration", "burn_in", "threshold", "speed", "run_ms", "half_turn_ms")
+LATTICE_ROUNDS = 1000
+WHEELED_SECONDS = 600
+SHORTEST_WHEELED_ROUND_MS = 20
+BUTTON_SECONDS = 60  # in which to press every robot's button
+
+
+@dataclass
+class Venue:
+    rounds: int
+    round_ms: int
+    scale: Scale
+    unit: str
+    settings: dict[str, Any]  # for the log
+    area: float | None
+    places: dict[int, int]  # for the record
+    modules: set[str] = field(default_factory=set)
+
+
+def venue_for(settings: TrialSettings, peers: Sequence[Peer], robots: int) -> Venue:
+    _, _, side = peers[0].hello.body.partition("lattice:")
+    return _on_lattice(settings, robots, side) if side else _on_wheels(settings, peers)
+
+
+def _rounds(settings: TrialSettings, round_ms: int, usual: int) -> int:
+    if settings.duration and not 0 < round_ms <= 1000 * settings.duration:
+        raise BadInput("a duration needs a round_ms above 0, and no longer than itself")
+    rounds = round(1000 * settings.duration / round_ms) if settings.duration else settings.rounds or usual
+    if rounds > MAX_ROUNDS or rounds * round_ms > 1000 * MAX_SECONDS:
+        raise BadInput(f"the trial is past the limit of {MAX_ROUNDS:,} rounds or {MAX_SECONDS // 3600} hours")
+    return rounds
+
+
+def _on_lattice(settings: TrialSettings, robots: int, side: str) -> Venue:
+    for name in WHEELS_ONLY:
+        if getattr(settings, name) is not None:
+            raise BadInput(f"{name} does not apply to robots on a lattice")
+    round_ms = settings.round_ms or 0
+    world = {"side": int(side), "algorithm": settings.algorithm, "walk": settings.walk or "simple"}
+    shared = ("share", "quorum", "quorum_fraction", "confidence")
+    scenario = convert(
+        {"robots": robots, "rounds": _rounds(settings, round_ms, LATTICE_ROUNDS)}
+        | {name: getattr(settings, name) for name in shared}
+        | world,
+        LatticeScenario,
+    )
+    return Venue(
+        scenario.rounds,
+        round_ms,
+        scenario.scale(),
+        scenario.unit,
+        world,
+        float(scenario.area),
+        {place.WALK: scenario.walk_code},
+        {"walks"} if scenario.walk_code else set(),
+    )
+
+
+def _on_wheels(settings: TrialSettings, peers: Sequence[Peer]) -> Venue:
+    from antswarm_sim.arena.calibration import read_calibration
+    from antswarm_sim.arena.twin import NOMINAL_SPEED, trial_scale
+
+    by_radio = peers[0].hello.body == "radio"
+    if settings.algorithm == "independent":
+        raise BadInput("Algorithm 1 (independent) needs robots on a lattice")
+    if not by_radio and (
+        settings.share or settings.quorum_fraction or settings.properties or settings.toggle
+    ):
+        raise BadInput("robots that count by proximity sense no property, and have no radio to share by")
+    calibration = read_calibration(Path(settings.calibration)) if settings.calibration else None
+    boards = {peer.hello.board for peer in peers}
+    board = min(boards) if len(boards) == 1 else None
+    typical: Any = make_scenario(arena="100x100", robots=2, board=min(boards & PRESETS.keys(), default=None))
+
+    def chosen(name: str, usual: Any) -> Any:
+        choices = getattr(settings, name), getattr(calibration, name, None), usual
+        return next(choice for choice in choices if choice is not None)
+
+    round_ms, walk = chosen("round_ms", typical.round_ms), chosen("walk", "simple")
+    if round_ms < SHORTEST_WHEELED_ROUND_MS:
+        raise BadInput(f"a round on wheels takes at least {SHORTEST_WHEELED_ROUND_MS} ms, not {round_ms}")
+    rounds = _rounds(settings, round_ms, math.ceil(1000 * WHEELED_SECONDS / round_ms))
+    threshold = round(chosen("threshold", typical.threshold)) if by_radio else None
+    by_button = settings.start == "button"
+    burn_in = chosen("burn_in", BUTTON_SECONDS * by_button)
+    lead_in = math.ceil(1000 * burn_in / round_ms)
+    speed = chosen("speed", NOMINAL_SPEED)
+    half_turn_ms = min(typical.body.half_turn_ms * NOMINAL_SPEED // max(speed, 1), LONGEST_MOVE_MS)
+    motion = {
+        "speed": speed,
+        "run_ms": chosen("run_ms", typical.body.run_ms),
+        "half_turn_ms": chosen("half_turn_ms", half_turn_ms),
+    }
+    world = {"arena": settings.arena, "board": board, "walk": walk, "threshold": threshold}
+    counting = {
+        "rounds": rounds,
+        "round_ms": round_ms,
+        "share": settings.share,
+        "confidence": settings.confidence,
+    }
+    told: dict[str, Any] = world | motion | counting
+    return Venue(
+        rounds,
+        round_ms,
+        trial_scale(calibration, **told, sensor="rssi" if by_radio else "proximity"),
+        ArenaScenario.unit,
+        world | motion | {"burn_in": burn_in},
+        arena_area(settings.arena),
+        {
+            place.WALK: get_args(Walk).index(walk),
+            place.THRESHOLD: threshold or 0,
+            place.LEAD_IN: lead_in,
+            place.LEAD_OUT: (lead_in * by_button + 1 + rounds // 200) * by_radio,  # clocks and starts differ
+            place.SPEED: motion["speed"],
+            place.RUN_MS: motion["run_ms"],
+            place.HALF_TURN_MS: motion["half_turn_ms"],
+        },
+    )
+
+
+def arena_area(arena: str | None) -> float | None:
+    return make_layout(arena, ()).area if arena else None
