@@ -2,6 +2,7 @@ import numpy as np
 import pygame
 import pytest
 
+from antswarm_sim.run import simulate
 from antswarm_sim.viewer.history import DENSITY
 from antswarm_sim.viewer.style import MARKED, PANEL, PLAIN, RULE
 from rigs.window import using
@@ -71,3 +72,13 @@ def test_no_robot_is_added_inside_an_obstacle():
         user.click(user.pixel_of(1.5 + 1j), pygame.BUTTON_RIGHT)
         assert len(user.player.now.marked) == 12
         assert "no room" in user.window.controls.hint
+
+
+def test_spreading_a_round_over_frames_changes_no_count(monkeypatch):
+    monkeypatch.setattr("antswarm_sim.viewer.tapes.SLOW_ROUND_ROBOTS", 1)
+    with using(**ARENA) as user:
+        for _ in range(8):
+            user.window.frame(0.04)
+        assert user.player.tape.world.seconds > user.player.round
+        user.press("end")
+        assert (user.player.now.counts["encounters"] == simulate(**ARENA)["encounters"][0]).all()

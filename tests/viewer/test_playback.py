@@ -1,3 +1,5 @@
+import gc
+
 import numpy as np
 import pygame
 import pytest
@@ -109,3 +111,11 @@ def test_escape_leaves_the_help_before_it_closes_the_window():
         assert not user.window.controls.closed
         user.press("escape")
         assert user.window.controls.closed
+
+
+def test_a_closed_window_does_not_harm_the_next():
+    for _ in range(5):
+        with using(**SMALL) as user:
+            gc.collect()
+            user.press("right")
+            assert user.player.round == 1

@@ -22,10 +22,11 @@ OVERSAMPLING = 4
 
 def marks(surface: Surface, points: Points, radius: float, colour: Colour, shape: Shape = "disc") -> None:
     radius = max(round(radius * 4) / 4, 0.5)
+    thinness = 3 if shape == "ring" else 1  # a ring has few pixels for its size, so stamping pays sooner
     if radius > LARGEST_SPRITE and shape in ("disc", "ring"):
         for point in pairs(points):
             pygame.draw.aacircle(surface, colour, point, radius, int(shape == "ring"))
-    elif radius < 1 or (len(points) > SMOOTH_MARKS and radius <= LARGEST_STAMP):
+    elif radius < 1 or (len(points) > SMOOTH_MARKS / thinness and radius <= LARGEST_STAMP * thinness):
         _stamp(surface, points, _solid_pixels(radius, shape), colour)
     else:
         sprite = _sprite(radius, colour, shape)

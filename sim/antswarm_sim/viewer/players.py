@@ -33,6 +33,10 @@ class Tape(Protocol):
 
     def snapshot(self) -> Snapshot: ...
 
+    def work_ahead(self, share: float) -> None:
+        """There is time to do this share of the next round's work. Most tapes have no use for it."""
+        return
+
 
 class Player:
     """What there is to draw: the swarm now, a moment before, and its history."""
@@ -194,6 +198,8 @@ class Playback(Player):
             self.refresh()
         if goal > self.round:
             self._wind(goal)
+        elif goal < self.total and not self.paused:
+            self.tape.work_ahead(1 - (goal - self._clock))
         if self.round == self._goal:
             self._goal = None
         elif not self.seeking:

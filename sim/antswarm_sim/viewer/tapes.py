@@ -10,25 +10,32 @@ from msgspec.structs import replace
 from antswarm_sim.arena.scenario import ArenaScenario
 from antswarm_sim.lattice.scenario import LatticeScenario
 from antswarm_sim.scenario import Scenario, replicate_seed
+from antswarm_sim.viewer.players import Tape
 from antswarm_sim.viewer.snapshot import Bodies, Snapshot
 
+SLOW_ROUND_ROBOTS = 2000  # from here on, a whole round is too much for one frame
 
-class Logged:
+
+class Logged(Tape):
     def __init__(self, at: Callable[[int], Snapshot]) -> None:
         self._at = at
-        self.round = 0
+        self._round = 0
+
+    @property
+    def round(self) -> int:
+        return self._round
 
     def rewind(self) -> None:
-        self.round = 0
+        self._round = 0
 
     def advance(self, rounds: int) -> None:
-        self.round += rounds
+        self._round += rounds
 
     def snapshot(self) -> Snapshot:
         return self._at(self.round)
 
 
-class Simulation:
+class Simulation(Tape):
     """A scenario's first replicate. Winding back runs it again, which its seed makes exact."""
 
     def __init__(self, scenario: Scenario, subtitle: str = "") -> None:
@@ -74,7 +81,24 @@ class Simulation:
 class ArenaSimulation(Simulation):
     """Its robots can be moved, added and removed. Each edit says whether it was possible."""
 
+    scenario: ArenaScenario
     world: Any
+
+    def rewind(self) -> None:
+        super().rewind()
+        self._steps_ahead = 0
+
+    def advance(self, rounds: int) -> None:
+        self.world.tick(rounds * self.scenario.steps_per_round - self._steps_ahead)
+        self._steps_ahead = 0
+
+    def work_ahead(self, share: float) -> None:
+        """Not where robots are handled, since they would be a little past where they are drawn."""
+        whole = self.scenario.steps_per_round
+        steps = min(int(share * whole) + 1, whole - 1) - self._steps_ahead
+        if steps > 0 and self.scenario.robots >= SLOW_ROUND_ROBOTS and not self.edited:
+            self.world.tick(steps)
+            self._steps_ahead += steps
 
     def move(self, robot: int, spot: complex) -> bool:
         return self._note(self.world.move_robot(robot, spot.real, spot.imag))

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import pygame
 from pygame import Surface
@@ -66,13 +66,14 @@ class Window:
 @contextmanager
 def opened(player: Player) -> Iterator[Window]:
     pygame.display.init()
-    try:
+    with ExitStack() as closing:
+        closing.callback(pygame.display.quit)
         if pygame.display.get_driver() == "x11":  # there, showing a surface through OpenGL is the slow way
             os.environ.setdefault("SDL_FRAMEBUFFER_ACCELERATION", "0")
         pygame.key.set_repeat(350, 40)
-        yield Window(player)
-    finally:
-        pygame.display.quit()
+        window = Window(player)
+        closing.callback(window.native.destroy)  # left to the garbage collector, it can take a later window
+        yield window
 
 
 def _fitting_size() -> tuple[int, int]:
