@@ -144,35 +144,37 @@ def _without_repeats(table: Table, rows: pl.DataFrame, names: pl.Series) -> pl.D
 
 
 @jit.kernel
-def _sweep(counts: Counts, order: Any, keys: Any, rows: Any, reach: float, first: int, last: int) -> None:
+def _sweep(counts: Counts, keys: Any, rows: Any, reach: float, first: int, last: int) -> None:
     x, y, robot, marked = rows
-    for place in range(first, last):
-        i = order[place]
-        others = marked_others = 0
-        for step in (-1, 1):
-            other = place + step
-            while 0 <= other < len(keys) and abs(keys[other] - keys[place]) <= STRIPS_IN_REACH + 1:
-                j = order[other]
-                near = (x[j] - x[i]) ** 2 + (y[j] - y[i]) ** 2 <= reach * reach
-                others += near
-                marked_others += near & marked[j]
-                other += step
-        tally(counts, robot[i], others, marked_others)
+    low = high = first
+    while low and keys[first] - keys[low - 1] <= STRIPS_IN_REACH + 1:
+        low -= 1
+    for i in range(first, last):
+        while keys[i] - keys[low] > STRIPS_IN_REACH + 1:
+            low += 1
+        while high < len(keys) and keys[high] - keys[i] <= STRIPS_IN_REACH + 1:
+            high += 1
+        near = marked_near = 0
+        for j in range(np.uint64(low), np.uint64(high)):  # unsigned indices let the loop vectorise
+            within = (x[j] - x[i]) ** 2 + (y[j] - y[i]) ** 2 <= reach * reach
+            near += within
+            marked_near += within & marked[j]
+        tally(counts, robot[i], near - 1, marked_near - marked[i])
 
 
 def _count(rows: pl.DataFrame, robots: int, reach: float, progress: Callable[[float], None]) -> Columns:
     """Rows are sorted by frame and then by narrow strips, so that those in reach lie close on either side."""
-    arrays = tuple(rows[name].to_numpy(writable=True) for name in ("x", "y", "robot", "marked"))
+    arrays = tuple(rows[name].to_numpy() for name in ("x", "y", "robot", "marked"))
     along = max(arrays[:2], key=np.ptp)
     strips = np.minimum((along - along.min()) / reach * STRIPS_IN_REACH, 2**35)
     keys = rows["frame"].to_numpy().astype(np.int64) << 36 | strips.astype(np.int64)
     order = np.argsort(keys)
-    keys = keys[order]
+    keys, arrays = keys[order], tuple(array[order] for array in arrays)
     counts: Any = jit.columns(Counts, robots)
     stride = max(1, SLICE_PAIRS // int(np.bincount(rows["frame"].to_numpy()).max()))
     for first in range(0, len(rows), stride):
         progress(first / len(rows))
-        _sweep(counts, order, keys, arrays, float(reach), first, min(first + stride, len(rows)))
+        _sweep(counts, keys, arrays, float(reach), first, min(first + stride, len(rows)))
     return counts._asdict()
 
 

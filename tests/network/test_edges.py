@@ -79,6 +79,21 @@ def test_ids_are_text(read, text, nodes):
     assert read(text) == path(*nodes)
 
 
+def test_a_row_of_counts_is_no_edge(read):
+    assert read("3 4\n0 1\n1 0\n1 2\n2 1\n") == path(0, 1, 2)
+
+
+def test_an_edge_that_reads_like_a_header_hides_nothing_above_it(read):
+    assert read("a b\nu v\nb c\n") == path(*"abc") | path(*"uv")
+
+
+def test_a_file_past_the_limit_is_refused_from_its_first_block(read, monkeypatch):
+    monkeypatch.setattr(table, "BLOCK_CHARACTERS", 100)
+    monkeypatch.setattr(table, "MAX_LINES", 1000)
+    with pytest.raises(BadInput, match="about 1,000 lines"):
+        read("1 2\n" * 30 + "3\n" * 2000)
+
+
 def test_compressed_files_and_named_columns(read):
     content = gzip.compress(b"when who whom\n5 a b\n6 b c\n")
     assert read(content, "edges.GZ", columns=("Who", "whom")) == path(*"abc")

@@ -91,6 +91,11 @@ def test_one_file_as_many_save_it(count, text):
     assert counts(count(text)) == COUNTS
 
 
+def test_slices_join_up(count, monkeypatch):
+    monkeypatch.setattr("antswarm_sim.tracks.SLICE_PAIRS", 1)
+    assert counts(count(CLEAN)) == COUNTS
+
+
 def test_columns_by_number_need_no_header(count):
     assert counts(count(CLEAN.partition("\n")[2], id="1", time="2", x="3", y="4")) == COUNTS
 

@@ -19,8 +19,8 @@ from antswarm_sim.errors import BadInput
 
 BLOCK_CHARACTERS = 1 << 23
 MAX_LINE_CHARACTERS = 1 << 20
-MAX_CHARACTERS = 4_000_000_000
-MAX_ROWS = 50_000_000
+MAX_BYTES = 10_000_000_000
+MAX_LINES = 150_000_000
 MAX_COLUMNS = 1000
 HEAD_LINES = 1000
 OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
@@ -66,8 +66,6 @@ class Table:
             if width and len(wide := block.drop_nulls(str(width))):
                 raise self.refusal(wide["line"][0], f"there are more fields than the header's {width}")
             first_line += text.count("\n")
-            if first_line > MAX_ROWS:
-                raise BadInput(f"{self.path} is past the limit of {MAX_ROWS:,} lines")
             yield block.filter(pl.any_horizontal(pl.exclude("line").is_not_null()))
 
     def refusal(self, line: int, problem: str) -> BadInput:
@@ -77,11 +75,10 @@ class Table:
         if self.separator == SPACES:
             line = re.sub(r"\s#\s.*", "", line).strip().replace("\t", " ")
         try:
-            fields = [
-                f.strip() for f in next(csv.reader([line], delimiter=self.separator, skipinitialspace=True))
-            ]
+            fields = next(csv.reader([line], delimiter=self.separator, skipinitialspace=True))
         except csv.Error as error:
             raise BadInput(f"{self.path} is not a table: {error}") from None
+        fields = [field.strip() for field in fields]
         while fields and not fields[-1]:
             fields.pop()
         if len(fields) > MAX_COLUMNS:
@@ -127,9 +124,8 @@ class Table:
         rows, line = [], first_line
         try:
             for fields in reader:
-                rows.append(
-                    (line, *(fields[c].strip() or None if c < len(fields) else None for c in columns))
-                )
+                fields += [""] * (columns[-1] + 1 - len(fields))
+                rows.append((line, *(fields[column].strip() or None for column in columns)))
                 line = first_line + reader.line_num
         except csv.Error:
             raise self.refusal(line, "a quotation mark is out of place, or never closed") from None
@@ -139,20 +135,23 @@ class Table:
 
 def _blocks(path: Path) -> Iterator[str]:
     """Whole lines. Bytes that are not UTF-8 become escapes, so that different names stay different."""
-    characters = 0
+    characters = lines = 0
+    opener = OPENERS.get(path.suffix.lower(), open)
     try:
-        with OPENERS.get(path.suffix.lower(), open)(
-            path, "rt", encoding="utf-8-sig", errors="backslashreplace"
-        ) as file:
+        with opener(path, "rt", encoding="utf-8-sig", errors="backslashreplace") as file:
             while text := file.read(BLOCK_CHARACTERS):
                 rest = file.readline(MAX_LINE_CHARACTERS)
-                characters += len(text) + len(rest)
+                characters += len(text)
+                lines += text.count("\n")
+                to_whole_file = max(1, path.stat().st_size / characters)  # refuses without reading it all
                 if "\0" in text[:HEAD_LINES]:
                     raise BadInput(f"{path} is not UTF-8 text; save it as CSV in UTF-8")
                 if len(rest) == MAX_LINE_CHARACTERS:
                     raise BadInput(f"{path} has a line past the limit of {MAX_LINE_CHARACTERS:,} characters")
-                if characters > MAX_CHARACTERS:
-                    raise BadInput(f"{path} is past the limit of {MAX_CHARACTERS:,} characters")
+                if to_whole_file * max(characters / MAX_BYTES, lines / MAX_LINES) > 1:
+                    raise BadInput(
+                        f"{path} is past the limit of {MAX_BYTES:,} bytes or about {MAX_LINES:,} lines"
+                    )
                 yield (text + rest).removesuffix("\n") + "\n"
     except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
         raise BadInput(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None

@@ -41,6 +41,9 @@ def read_edges(path: Path, start: Any = None, columns: tuple[str, str] | None = 
     nodes, names = _read_ends(table, *_layout(table, columns))
     if names.dtype == pl.String:
         _check_stray_words(path, names)
+    elif _opens_with_counts(nodes, names):
+        notices.info("The first row is taken for the counts of nodes and edges.")
+        nodes, names = nodes[:, 1:], names[: nodes[:, 1:].max() + 1]
     return WholeGraph(nodes, names, None if start is None else find_ids([start], names, table)[0])
 
 
@@ -77,10 +80,12 @@ def _layout(table: Table, columns: tuple[str, str] | None) -> tuple[int, list[in
 def _usual_header(table: Table) -> tuple[int, list[int], int | None]:
     """A row that names both ends in a usual way, with words unlike the ids in the other rows."""
     stems = {line: {field.rstrip("0123456789") for field in fields} for line, fields in table.head.items()}
-    for line, fields in list(table.head.items())[:MAX_PREAMBLE]:
+    for line, fields in table.head.items():
         found = [[i for i, name in enumerate(fields) if re.fullmatch(end, plain_name(name))] for end in ENDS]
-        if all(found) and not any(stems[line] & stems[other] - {""} for other in stems if other > line):
+        if all(found) and not any(stems[line] & stems[other] - {""} for other in stems if other != line):
             return line, [found[0][0], found[1][0]], len(fields)
+        if len(fields) == len(table.head[max(table.head)]):
+            break  # this may be the first edge
     return 0, [0, 1], None
 
 
@@ -100,7 +105,7 @@ def _titles(rows: dict[int, list[str]], ends: list[int]) -> list[int]:
         recurs = any(words & set(row) for other, row in rows.items() if other > line)
         if len(pair) == 2 and (recurs or not (words and out_of_place)):
             return titles
-        if len(words) < len(pair) == 2:
+        if len(words) < len(pair):
             notices.info("Line %d is taken for a title, not an edge.", line)
         titles.append(line)
     return titles if len(titles) == len(rows) == 1 else []
@@ -119,6 +124,11 @@ def _check_shape(table: Table, rows: dict[int, list[str]]) -> None:
         raise table.refusal(uneven[0], f"rows differ in length, as in an adjacency list; {advice}")
     if usual > 4 and usual - len(rows) in (0, 1):
         raise BadInput(f"{table.path} is square, like an adjacency matrix; {advice}")
+
+
+def _opens_with_counts(nodes: Any, names: pl.Series) -> bool:
+    first, second = names[nodes[:, 0]]
+    return second == nodes.shape[1] - 1 > first >= names[int(nodes[:, 1:].max(initial=0))] > 1
 
 
 def _check_stray_words(path: Path, names: pl.Series) -> None:
