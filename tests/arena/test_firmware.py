@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from rigs.wasm import run_32_bit
 
 from antswarm_motion import LAZY, LEVY, PERSISTENT, SIMPLE, Motion, steer
 from antswarm_neighbours import BeaconTimer, beacon_due, forget_neighbours, is_new_neighbour
 from antswarm_random import Generator, sow
+from rigs.wasm import run_32_bit
 
 RUN_MS, HALF_TURN_MS = 1000, 800
 

@@ -39,8 +39,8 @@ def calibrate(
 ) -> Calibrated:
     """From one trial, or from the latest and its replicates.
 
-    `settings`, such as `robots`, `arena` and `obstacles`, say what the log does not; `area` stands for a square
-    arena. The first `burn_in` seconds are left out: by default, as many as a heap of robots took to spread.
+    `settings`, such as `robots`, `arena` and `obstacles`, say what the log does not; `area` stands for a
+    square arena. The first `burn_in` seconds are left out: by default, as many as a heap took to spread.
     """
     if area is not None:
         settings["arena"] = _square(area, settings.get("arena"))
@@ -64,6 +64,8 @@ def calibrate(
         raise BadInput(
             "these robots' counts say too little about the density; run longer, or use more robots"
         )
+    robots: dict[str, Any] = {name: trials[0].settings.get(name) for name in TRIAL_SETTINGS}
+    robots |= {name: getattr(twin, name) for name in ROBOT_SETTINGS}
     calibration = Calibration(
         arena=twin.arena,
         obstacles=twin.obstacles,
@@ -74,19 +76,18 @@ def calibrate(
         area_error=float(error),
         dispersion=dispersion,
         trials=tuple(one.key for one in trials),
-        **{name: trials[0].settings.get(name) for name in TRIAL_SETTINGS},
-        **{name: getattr(twin, name) for name in ROBOT_SETTINGS},
+        **robots,
     )
     return Calibrated(calibration, [one.trial for one in trials], counted.burn_in_rounds * twin.round_seconds)
 
 
 def apply_calibration(log: Path | str, calibration: Calibration, trial: int | str | None = None) -> list[int]:
-    """Give densities to real trials that are already logged: one, or all made with the calibration's settings."""
+    """Give densities to real trials that are already logged: one, or all with the calibration's settings."""
     with Log(log) as opened:
         scales, cause = {}, f"{log} has no trial of real robots in an arena"
         for one in opened.trials() if trial is None else [opened.trial(trial)]:
             if one.kind == REAL and one.unit == ArenaScenario.unit:
-                settings = {name: one.settings.get(name) for name in (*CALIBRATED, "share")}
+                settings: dict[str, Any] = {name: one.settings.get(name) for name in (*CALIBRATED, "share")}
                 settings |= {"arena": one.arena, "rounds": one.rounds, "confidence": one.scale.confidence}
                 settings["sensor"] = "proximity" if one.scale.saturating else "rssi"
                 try:
@@ -116,7 +117,7 @@ def _check(counted: Counted, twin: ArenaScenario) -> None:
         raise BadInput(f"{reported} robots reported, so the arena held more than {twin.robots}")
     if (encounters := counted.rounds * sum(map(np.sum, counted.rates))) < FEWEST_ENCOUNTERS:
         raise BadInput(
-            f"{encounters:.0f} encounters in all are too few to calibrate by; run longer, or lower the threshold"
+            f"{encounters:.0f} encounters are too few to calibrate by; run longer, or lower the threshold"
         )
     if twin.sensor == "proximity" and counted.rate > SATURATED:
         raise BadInput(
@@ -124,7 +125,7 @@ def _check(counted: Counted, twin: ArenaScenario) -> None:
         )
     if twin.sensor != "proximity" and counted.rate > EVERYONE * (twin.robots - 1):
         raise BadInput(
-            f"the range covers the whole arena: each robot counted {counted.rate:.1f} of the {twin.robots - 1} "
+            f"the range covers the whole arena: robots counted {counted.rate:.1f} of the {twin.robots - 1} "
             "others a round; raise the threshold (`antswarm calibrate radio`), or use a larger arena"
         )
 

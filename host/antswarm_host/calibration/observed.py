@@ -35,7 +35,7 @@ NOT_FOR_TWINS = {"share", "quorum", "quorum_fraction", "controller", "calibratio
 
 @dataclass(frozen=True)
 class Counted:
-    """For each trial, its robots' encounters a round. Marked ones are NaN for a sensor blind to properties."""
+    """For each trial, its robots' encounters a round. Marked ones are NaN for a proximity sensor."""
 
     rates: list[Any]
     marked_rates: list[Any]

@@ -72,8 +72,9 @@ def area_command(
         )
         return
     print(
-        f"Sensing area {calibration.sensing_area:.4g} square metres, give or take {calibration.area_error:.1%}, "
-        f"from {_trials(result.trials)} at {calibration.density:.4g} robots per square metre."
+        f"Sensing area {calibration.sensing_area:.4g} square metres "
+        f"(standard error {calibration.area_error:.1%}), from {_trials(result.trials)} "
+        f"at {calibration.density:.4g} robots per square metre."
     )
     if result.burn_in:
         print(f"The first {result.burn_in:g} s were left out, while the robots spread.")

@@ -5,6 +5,7 @@ import runpy
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -84,8 +85,8 @@ def load_controller(path: str) -> Callable[[Robot], tuple[float, float]]:
         with _blamed_on(path):
             speeds = control(robot)
         match speeds:
-            case (int() | float() as left, int() | float() as right) if math.isfinite(left + right):
-                return left, right
+            case (Real() as left, Real() as right) if math.isfinite(float(left) + float(right)):
+                return float(left), float(right)
         raise BadInput(f"control() in {path} gave {speeds!r}, not two wheel speeds from -1 to 1")
 
     return wheels

@@ -13,7 +13,7 @@ from antswarm_sim.arena.placement import fits, place, wall_array
 from antswarm_sim.arena.radio import make_air, mean_rssi
 from antswarm_sim.arena.scenario import FIRST_REPLICATE, ArenaScenario
 from antswarm_sim.jit import columns, kernel
-from antswarm_sim.scenario import replicate_seed
+from antswarm_sim.scenario import is_marked, replicate_seed
 
 T = TypeVar("T")
 
@@ -21,6 +21,7 @@ SONAR_ROBOT_CONE = 0.85
 SONAR_WALL_CONE = 0.6  # wider than 45 degrees each way, so that a corner is seen
 WIDEST_BIAS = 3  # standard deviations
 CHANCE_STREAMS = 1 << 29  # the world's generators are numbered after the robots' own
+CACHED_ROBOTS = 2048  # about as many as the processor's cache holds
 WORK_PER_CALL = 1_000_000  # compiled code cannot be interrupted, so a call takes only so many robot-steps
 
 
@@ -85,9 +86,9 @@ class Floor:
             self.steps += count
             self.settled_steps += count
 
-    def drive(self, i: int, left: float, right: float) -> None:
+    def drive(self, i: Any, left: Any, right: Any) -> None:
         """Set the motors, each from -1 to 1 times the body's speed."""
-        self.bodies.left[i], self.bodies.right[i] = max(-1, min(left, 1)), max(-1, min(right, 1))
+        self.bodies.left[i], self.bodies.right[i] = np.clip((left, right), -1, 1)
 
     def sonar(self, i: int) -> float | None:
         """The gap to the wall or robot ahead, in metres. None if there is none in sight."""
@@ -144,6 +145,10 @@ class Floor:
         taken = np.column_stack((self.bodies.x[own], self.bodies.y[own]))[self.present[own]]
         random, radius = self.randoms[replicate], self.physics.radius
         spots = place(self.scenario.layout, radius, len(new), random, taken, cluster)
+        if len(new) > CACHED_ROBOTS:  # keep neighbours close in memory too, with marks independent of place
+            marked = is_marked(numbers, self.robots, self.scenario.marked_robots, self.seeds[replicate])
+            runs = np.cumsum(np.diff(marked, prepend=False))
+            spots = spots[np.lexsort((spots[:, 0], spots[:, 1] // (4 * self.grid.close), runs))]
         self.bodies.x[new], self.bodies.y[new] = spots.T
         self.present[new] = self.alive[new] = True
         self._unsettle()
@@ -151,8 +156,8 @@ class Floor:
     def _new_bodies(self, numbers: Any) -> tuple[Bodies, Generator]:
         body, radio = self.scenario.body, self.scenario.radio
         luck = np.hstack([random.standard_normal((7, len(numbers))) for random in self.randoms])
-        strides = body.speed * self.scenario.step_ms / 1000
-        strides *= 1 + body.bias * np.clip(luck[:2], -WIDEST_BIAS, WIDEST_BIAS)
+        biases = body.bias * np.clip(luck[:2], -WIDEST_BIAS, WIDEST_BIAS)
+        strides = (1 + biases) * body.speed * self.scenario.step_ms / 1000
         heading = luck[2:4] / np.hypot(*luck[2:4])
         count = luck.shape[1]
         bodies = Bodies(*np.zeros((len(Bodies._fields), count)))._replace(

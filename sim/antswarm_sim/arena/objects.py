@@ -34,18 +34,21 @@ class ObjectWorld(ArenaWorld):
         return SimpleNamespace(**{name: [state[name][0] for state in states] for name in states[0]})
 
     def _run(self, steps: int) -> None:
+        bodies, step_ms, numbers = self.bodies, self.scenario.step_ms, self.alive.nonzero()[0]
+        running, clock_rates = [self.swarm[i] for i in numbers], bodies.clock_rate[numbers].tolist()
         for step in range(steps):
-            move_for(self.bodies, self.physics, self.grid, self.chance, self.settled_steps + step, 1)
-            running = [self.swarm[i] for i in self.alive.nonzero()[0]]
-            self._deliver(running, [robot for robot in running if self._think(robot, self.steps + step)])
-
-    def _think(self, robot: Robot, step: int) -> bool:
-        bodies, i, step_ms = self.bodies, robot.number, self.scenario.step_ms
-        elapsed_ms = local_ms(bodies.clock_rate.item(i), step, step_ms)
-        robot.milliseconds += elapsed_ms
-        sends = think(robot.mind, 0, self.orders, elapsed_ms, bodies.ahead.item(i))
-        self.drive(i, *(self.control(robot) if self.control else robot.wheels))
-        return sends
+            move_for(bodies, self.physics, self.grid, self.chance, self.settled_steps + step, 1)
+            senders, wheels = [], []
+            for robot, clock_rate, ahead in zip(
+                running, clock_rates, bodies.ahead[numbers].tolist(), strict=True
+            ):
+                elapsed_ms = local_ms(clock_rate, self.steps + step, step_ms)
+                robot.milliseconds += elapsed_ms
+                if think(robot.mind, 0, self.orders, elapsed_ms, ahead):
+                    senders.append(robot)
+                wheels.append(self.control(robot) if self.control else robot.wheels)
+            self.drive(numbers, *np.reshape(wheels, (-1, 2)).T)
+            self._deliver(running, senders)
 
     def _deliver(self, running: list[Robot], senders: list[Robot]) -> None:
         ether, swarm = (self.bodies, self.air, self.grid, self.chance), self.swarm

@@ -16,7 +16,7 @@ from antswarm_sim.estimates import Columns
 
 LONGEST = 1024  # rounds; fewer of those that last two seconds or more
 # Share of the floor under robots, robots in range (whichever is reached first), and rounds to run.
-LEVELS = ((0.012, 1, LONGEST), (0.06, 4, 512), (0.16, 10, 256), (0.32, 24, 256))
+LEVELS = ((0.012, 1, LONGEST), (0.06, 6, 512), (0.15, 30, 256), (0.23, 80, 256), (0.32, 150, 256))
 BINARY_LEVELS = tuple((0.012 * 1.5**k, 0.2 * 1.5**k, 512) for k in range(9))  # their response bends sharply
 ROBOTS = 256  # in all replicates of one run, at the least
 MOST_ROBOTS = 500  # in one arena; a larger one has a stand-in
@@ -78,24 +78,24 @@ def _pilots(bare: ArenaScenario) -> list[Pilot]:
 
 @cached
 def _pilot_at(bare: ArenaScenario, robots: int) -> Pilot:
-    return _run_or_stand_in(bare, robots, LONGEST, 2 * ROBOTS)
+    return _run_or_stand_in(bare, robots, LONGEST)
 
 
 def _shortened(rounds: int, scenario: ArenaScenario) -> int:
     return max(4 * SAMPLE_ROUNDS, rounds >> int(math.log2(max(1, scenario.round_seconds))))
 
 
-def _run_or_stand_in(bare: ArenaScenario, robots: int, rounds: int, in_all: int = ROBOTS) -> Pilot:
-    rounds = _shortened(rounds, bare)
+def _run_or_stand_in(bare: ArenaScenario, robots: int, rounds: int) -> Pilot:
+    rounds, in_all = _shortened(rounds, bare), max(ROBOTS, rounds // 2)  # long runs are of rare meetings
     if robots <= MOST_ROBOTS:
         return _run(replace(bare, robots=robots), rounds, in_all)
     weights = _stand_ins(bare.layout, bare.area * (MOST_ROBOTS - 1) / (robots - 1))
     runs = [_run(replace(bare, arena=a, obstacles=(), robots=MOST_ROBOTS), rounds, in_all) for a in weights]
-    blend = {
+    blend: dict[str, Any] = {
         name: np.average([getattr(run, name) for run in runs], axis=0, weights=[*weights.values()]).tolist()
         for name in Pilot.__struct_fields__
     }
-    return Pilot(**blend | {"rounds": runs[0].rounds})
+    return replace(Pilot(**blend), rounds=runs[0].rounds)
 
 
 def _stand_ins(layout: Layout, area: float) -> dict[str, float]:

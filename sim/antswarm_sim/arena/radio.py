@@ -64,7 +64,7 @@ def transmit(sent_ms: Floats, chance: Generator, senders: Any, step_ms: int) -> 
         sent_ms[i] = (draw(chance, i) + 1) * (step_ms / 65536)
 
 
-def listeners(bodies: Bodies, air: Air, grid: Grid, chance: Generator, sender: int) -> int:
+def listeners(bodies: Bodies, air: Air, grid: Grid, chance: Generator, sender: Any) -> int:
     """List in `grid.found` the robots in the sender's disc that get its beacon."""
     count = 0
     for k in range(search(grid, bodies.x, bodies.y, sender, air.reach)):

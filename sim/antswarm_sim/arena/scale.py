@@ -113,7 +113,7 @@ def _factors(run: Pilot, rounds: Any, scenario: ArenaScenario) -> Any:
 def _final_factors(runs: list[Pilot], scenario: ArenaScenario) -> tuple[Any, float]:
     """Each pilot's factor at the trial's end, and the `share_gain` that goes with them.
 
-    A robot has one factor for both its intervals, so it is the larger. It also has one gain for every density:
+    A robot has one factor for both its intervals, so it is the larger. It has one gain for every density:
     where sharing gains less than that, the factor makes up for it.
     """
     end = np.array([scenario.round_at(scenario.duration)])

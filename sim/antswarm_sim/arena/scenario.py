@@ -107,13 +107,13 @@ class ArenaScenario(Scenario, frozen=True, kw_only=True):
             f"board cannot be {self.board!r}: expected one of {', '.join(PRESETS)}": (
                 self.board and self.board not in PRESETS
             ),
-            f"{self.robots:,} robots of radius {body.radius} m (body.radius) jam this arena; {self.room:,} fit": (
+            f"{self.robots:,} robots of radius {body.radius} m jam this arena; {self.room:,} fit": (
                 self.robots > self.room
             ),
-            f"range {self.range} m reaches no further than two bodies of radius {body.radius} m that touch": (
+            f"range {self.range} m is no more than two bodies that touch (body.radius {body.radius} m)": (
                 self.range <= 2 * body.radius
             ),
-            f"range {self.range} m covers the whole arena, so robots would count each other wherever they are": (
+            f"range {self.range} m covers the whole arena, so every robot would always count all others": (
                 self.range >= layout.diameter
             ),
             f"past the limit of {MAX_NEIGHBOURS} robots in range of each, or {MAX_PAIRS:,} in all": (

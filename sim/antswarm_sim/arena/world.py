@@ -30,15 +30,15 @@ class ArenaWorld(Floor):
         numbers = np.arange(scenario.robots)
         self.orders = _orders(scenario)
         self.marked = is_marked(numbers, scenario.robots, scenario.marked_robots, self.seeds[:, None]).ravel()
+        if scenario.starters < scenario.robots:  # the last robots join, and should not be all of one kind
+            for random, marks in zip(self.randoms, self.marked.reshape(-1, scenario.robots), strict=True):
+                random.shuffle(marks)
         self.events = sorted(scenario.schedule, key=lambda event: event.at)
         self.next_to_join = scenario.starters
         self._adopt(self._new_minds(numbers))
         super().tick(scenario.steps_per_round)  # meanwhile each robot's first round begins, at its own moment
         self.steps_before = self.steps
-
-    @property
-    def round(self) -> int:
-        return (self.steps - self.steps_before) // self.scenario.steps_per_round
+        self.round = 0
 
     @property
     def seconds(self) -> float:
@@ -56,6 +56,7 @@ class ArenaWorld(Floor):
                 self._happen(event, replicate)
             self.next_to_join += event.join
         super().tick(end - self.steps)
+        self.round = (end - self.steps_before) // self.scenario.steps_per_round
 
     def counts(self) -> Columns:
         result = counters(*map(self._states, ("counts", "shared", "quorum")))
