@@ -19,7 +19,6 @@ from antswarm_sim.errors import BadInput
 from antswarm_sim.estimates import Scale
 from antswarm_sim.quorum import NO_QUORUM, Weights, density_weights, fraction_weights
 
-CRUISE_PERCENT = 40
 MOST_REPORTS = 1000
 MOST_UNPACED_REPORTS = 100
 SHORTEST_REPORT_MS = 100
