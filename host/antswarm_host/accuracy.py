@@ -21,7 +21,7 @@ CONFIDENCE = 0.95
 TOLERANCE = 0.2
 PARTS = ("", "_deviation", "_trials", "_robots")
 NUDGE = 1e-6
-ROUNDING = 1e-9  # a bound that equals the truth holds it
+ROUNDING = 1e-14  # a bound that equals the truth holds it
 
 
 class Mean(NamedTuple):
@@ -150,5 +150,5 @@ def _jackknife(name: str) -> list[pl.Expr]:
 def coverage(name: str) -> Share:
     """A saturated sensor's interval has no upper end."""
     truth, low, high = pl.col(f"true_{name}"), pl.col(f"{name}_low"), pl.col(f"{name}_high")
-    holds = truth.is_between(low - ROUNDING * truth, high.fill_null(np.inf) + ROUNDING * truth)
+    holds = truth.is_between(low - ROUNDING, high.fill_null(np.inf) + ROUNDING)
     return Share(pl.when(low.is_not_null()).then(holds), pl.col(name) - truth)

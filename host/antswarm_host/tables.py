@@ -1,5 +1,6 @@
 """Tables on disk, for every command that writes one."""
 
+import signal
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,10 @@ import polars.selectors as cs
 from antswarm_host.files import replacing
 
 FORMULA_START = r"^(\s*[=+\-@]|[\t\r])"
+
+# Importing Polars makes the system restart any wait that Ctrl-C interrupts, so Python would never see it.
+if hasattr(signal, "siginterrupt"):
+    signal.siginterrupt(signal.SIGINT, True)
 
 
 def as_frame(table: pl.DataFrame | Mapping[str, Any]) -> pl.DataFrame:

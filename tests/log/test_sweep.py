@@ -1,5 +1,7 @@
+import signal
 import subprocess
 import sys
+import time
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -188,3 +190,20 @@ def test_a_cluster_gives_the_same_rows_although_a_worker_is_killed(cluster):
     remote = sweep(**options, scheduler=address, progress=kill_one).rows
     assert processes[0].wait() != 0
     assert_frame_equal(remote, sweep(**options).rows, check_exact=True)
+
+
+def test_ctrl_c_ends_a_sweep_in_the_middle_of_long_pieces(tmp_path):
+    options = "--vary rounds=1,900000000,900000001 --robots 1000 --workers 2 --csv a.csv"
+    with subprocess.Popen(
+        [sys.executable, "-m", "antswarm_host", "sweep", *options.split()],
+        cwd=tmp_path,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        try:
+            while not list(tmp_path.glob("*/*.piece")) and process.poll() is None:
+                time.sleep(0.05)
+            process.send_signal(signal.SIGINT)
+            assert process.wait(60) == 130
+        finally:
+            process.kill()
+    assert files_in(tmp_path) == ["a.csv.resume"]

@@ -1,5 +1,6 @@
 """`antswarm sweep`."""
 
+import logging
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -71,6 +72,7 @@ def sweep(
         "progress",
     }:
         raise BadInput(f"unknown setting {taken.pop()!r}")
+    logging.getLogger("distributed.client").disabled = True  # it adds tracebacks to errors that we report
     with progress("Sweeping") as update:
         done = run.sweep(
             scenario,

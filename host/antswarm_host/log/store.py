@@ -43,6 +43,9 @@ TABLES: dict[Any, str] = {
     Note: "notes",
     Exclusion: "exclusions",
 }
+# Python passes None to SQLite slowly, so a batch of plain samples leaves its empty columns out.
+PLAIN_SAMPLE = Sample._fields.index("shared_rounds")
+NOTHING_MORE = (None,) * (len(Sample._fields) - PLAIN_SAMPLE)
 
 Choice = int | str | Iterable[int | str]
 
@@ -83,12 +86,15 @@ class Log(Database):
 
         A record that is already there only gains the values that it lacked.
         """
-        by_kind = defaultdict(list)
+        by_kind: dict[Any, list[Any]] = defaultdict(list)
         for record in records:
             by_kind[type(record)].append(record)
         with self.transaction() as connection:
             for kind in TABLES:
-                connection.executemany(_upsert(kind), by_kind[kind])
+                rows, width = by_kind[kind], len(kind._fields)
+                if kind is Sample and all(row[PLAIN_SAMPLE:] == NOTHING_MORE for row in rows):
+                    rows, width = [row[:PLAIN_SAMPLE] for row in rows], PLAIN_SAMPLE
+                connection.executemany(_upsert(kind, width), rows)
 
     def note(self, text: str, trial: int | str | None = None) -> int:
         """Returns the trial's number."""
@@ -199,11 +205,12 @@ def on_conflict(table: str, fields: Iterable[str]) -> str:
 
 
 @functools.cache
-def _upsert(kind: Any) -> str:
-    values = dict.fromkeys(kind._fields, "?")
+def _upsert(kind: Any, width: int) -> str:
+    fields = kind._fields[:width]
+    values = dict.fromkeys(fields, "?")
     if kind is Final:
         values["robot"] = "(SELECT robot FROM robots WHERE trial = ?1 AND id = ?2)"
-    return f"{_insert(TABLES[kind], values)} {on_conflict(TABLES[kind], kind._fields)}"
+    return f"{_insert(TABLES[kind], values)} {on_conflict(TABLES[kind], fields)}"
 
 
 def _insert(table: str, values: dict[str, str]) -> str:

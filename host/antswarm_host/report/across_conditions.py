@@ -15,6 +15,7 @@ from antswarm_host.tables import evenly
 
 KINDS = {SIMULATED: {"color": BLUE, "marker": "o"}, REAL: {"color": VERMILION, "marker": "s"}}
 MOST_DOTS = 100  # a condition
+MOST_DOTS_IN_ALL = 2000
 MOST_LETTERS = 30
 BARS = "Bars are 95% intervals, from resampling whole trials; a condition with one trial has none."
 
@@ -49,14 +50,14 @@ def plates_across(conditions: Sequence[Condition]) -> Iterator[Plate]:
 
 def _against_truth(conditions: Sequence[Condition], name: str, truths: list[Any]) -> tuple[Any, Any]:
     figure, axes = new_figure()
-    places = np.array(truths, float)
+    places, dots = np.array(truths, float), min(MOST_DOTS, MOST_DOTS_IN_ALL // len(conditions))
     for kind, style in KINDS.items():
         chosen = [i for i, condition in enumerate(conditions) if condition.trial.kind == kind]
         if not chosen:
             continue
-        means = [_some_estimates(conditions[i], name) for i in chosen]
-        x = np.repeat(places[chosen], [len(part) for part in means])
-        axes.plot(x, np.concatenate(means), ".", color=style["color"], alpha=0.2, markeredgewidth=0)
+        robots = [evenly(conditions[i].used, dots)[name].to_numpy() for i in chosen]
+        x = np.repeat(places[chosen], [len(part) for part in robots])
+        axes.plot(x, np.concatenate(robots), ".", color=style["color"], alpha=0.3, markeredgewidth=0)
         error_bars(
             axes,
             places[chosen],
@@ -91,10 +92,6 @@ def _name_points(axes: Any, conditions: Sequence[Condition], name: str, truths: 
         )
 
 
-def _some_estimates(condition: Condition, name: str) -> Any:
-    return evenly(condition.used, MOST_DOTS)[name].to_numpy()
-
-
 def _coverage(conditions: Sequence[Condition]) -> Plate:
     figure, axes = new_figure()
     places = np.arange(len(conditions))
@@ -120,9 +117,7 @@ def _coverage(conditions: Sequence[Condition]) -> Plate:
 def _intervals(condition: Condition) -> Plate:
     """What the robots themselves would say, in the last trial."""
     trial = condition.trials[-1]
-    name, truth = (
-        ("density", condition.truth) if condition.quantity == "density" else ("encounter_rate", None)
-    )
+    name, truth = condition.quantity, condition.truth
     everyone = condition.used.filter(trial=trial.trial)
     robots = evenly(everyone, MOST_DOTS).drop_nulls(name).sort(name, "robot")
     figure, axes = new_figure()
@@ -141,7 +136,7 @@ def _intervals(condition: Condition) -> Plate:
     else:
         axes.plot(places, robots[name], "o", color=BLUE, markersize=3, label="robot")
         caption = f"Final encounter rates in trial {trial.trial}."
-    if len(robots) < len(everyone):
+    if len(everyone) > MOST_DOTS:
         caption += f" These are {len(robots)} of its {len(everyone):,} robots."
     if truth is not None:
         axes.axhline(truth, label="truth", **TRUTH)

@@ -1,7 +1,7 @@
 """The words and tables of the page. The template escapes every value."""
 
 import base64
-from collections import Counter
+import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 import jinja2
 import polars as pl
 
-from antswarm_host.accuracy import Positive, across_trials
+from antswarm_host.accuracy import Mean, Positive, Share, across_trials
 from antswarm_host.figures import render
 from antswarm_host.log.conditions import described
 from antswarm_host.log.provenance import release
@@ -17,7 +17,7 @@ from antswarm_host.log.records import REAL
 from antswarm_host.report.contents import Contents
 from antswarm_host.report.health import Suspect
 from antswarm_host.report.plate import Plate
-from antswarm_host.report.study import Condition, Study
+from antswarm_host.report.study import Condition, Study, counted
 
 MOST_ROWS = 500
 MOST_NAMED = 8
@@ -35,7 +35,7 @@ def render_page(study: Study, contents: Contents, title: str) -> str:
     pages.filters |= {
         "number": _number,
         "percent": _percent,
-        "counted": _counted,
+        "counted": counted,
         "moment": _moment,
         "image": _image,
     }
@@ -72,7 +72,7 @@ def cautions(study: Study) -> list[str]:
         lines.append(f"Excluded from the results: {_some(names)}.")
     if any(condition.quantity != "density" for condition in study.conditions):
         lines.append("Uncalibrated trials give an encounter rate, which is not a density.")
-    if any(len(_firmware(condition.used)) > 1 for condition in study.conditions):
+    if any(len(_distinct(condition.used, "firmware")) > 1 for condition in study.conditions):
         lines.append("Robots of one condition ran different firmware.")
     if not study.conditions:
         lines.append("No robot's final counts are left to summarise.")
@@ -93,8 +93,8 @@ def _some(names: list[str]) -> str:
     return ", ".join(distinct[:MOST_NAMED]) + (f" and {rest:,} more" if rest > 0 else "")
 
 
-def _firmware(robots: pl.DataFrame) -> Counter[str]:
-    return Counter(robots["firmware"].drop_nulls() if "firmware" in robots.columns else ())
+def _distinct(robots: pl.DataFrame, name: str) -> list[str]:
+    return sorted(robots[name].drop_nulls().unique()) if name in robots.columns else []
 
 
 def _trial_rows(study: Study) -> list[dict[str, Any]]:
@@ -111,33 +111,32 @@ def _trial_rows(study: Study) -> list[dict[str, Any]]:
                 "trial": trial,
                 "condition": letters.get(trial.trial, DASH),
                 "collected": f"{own['rounds'].count():,} of {max(len(own), trial.true_robots or 0):,}",
-                "firmware": [trial.firmware] if trial.firmware else list(_firmware(own)),
+                "firmware": [trial.firmware] if trial.firmware else _distinct(own, "firmware"),
+                "boards": _distinct(own, "board"),
             }
         )
     return rows
 
 
-def _other_measures(condition: Condition) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Further properties, readings and quorum decisions: each as a label and a mean with its interval."""
+def _other_measures(condition: Condition) -> Iterator[tuple[str, dict[str, Any], str]]:
+    """Further properties, readings and decisions: each a label, a mean with its interval, and a style."""
     used = condition.used
-    values = {
-        f"Fraction with “{name.removeprefix('property_').removesuffix('_fraction')}”": pl.nth(place)
-        for place, name in enumerate(used.columns)
-        if name.startswith("property_") and name.endswith("_fraction")
+    wanted: dict[str, Mean] = {
+        f"Fraction with “{found[1]}”": Positive(pl.col(name))
+        for name in used.columns
+        if (found := re.fullmatch("property_(.*)_fraction", name))
     }
     if "reading" in used.columns:
-        values["Mean reading"] = pl.col("reading")
+        wanted["Mean reading"] = Positive(pl.col("reading"))
     if "decision" in used.columns:
-        answers = {"decided “above”": 1, "decided “below”": -1, "stayed undecided": 0}
-        values |= {f"Share that {words}": pl.col("decision") == code for words, code in answers.items()}
+        answers = {"Decided “above”": 1, "Decided “below”": -1, "Undecided": 0}
+        wanted |= {words: Share(pl.col("decision") == code) for words, code in answers.items()}
     if "decision_round" in used.columns:
-        values["Rounds to decide, of those that did"] = pl.when(pl.col("decision") != 0).then(
-            "decision_round"
-        )
-    for label, value in values.items():
-        row = across_trials(used, ["condition"], {"value": Positive(value)}).row(0, named=True)
+        wanted["Rounds to a decision"] = Positive(pl.when(pl.col("decision") != 0).then("decision_round"))
+    for label, measure in wanted.items():
+        row = across_trials(used, ["condition"], {"value": measure}).row(0, named=True)
         if row["value"] is not None:
-            yield label, row
+            yield label, row, "percent" if isinstance(measure, Share) else "number"
 
 
 def _image(plate: Plate) -> str:
@@ -154,10 +153,6 @@ def _number(value: float | None) -> str:
 
 def _percent(value: float | None, sign: str = "", unit: str = "%") -> str:
     return DASH if value is None else f"{100 * value:{sign}z,.1f}{unit}".replace("-", MINUS)
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _moment(text: str) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from antswarm_host.accuracy import across_trials, check_tolerance, measures
+from antswarm_host.figures import legible
 from antswarm_host.log import frames
 from antswarm_host.log.conditions import described, differing_settings, replicate_groups
 from antswarm_host.log.records import WHOLE_TRIAL, Event, Note, Trial
@@ -18,6 +19,7 @@ from antswarm_host.report.timeline import timeline
 from antswarm_sim.errors import BadInput
 
 MOST_CONDITIONS = 500
+LONGEST_VALUE = 24
 HEADLINE_SETTINGS = ("kind", "robots", "arena", "side", "rounds")
 
 
@@ -121,14 +123,18 @@ def _labels(groups: list[list[Trial]]) -> list[str]:
         names = dict.fromkeys([*HEADLINE_SETTINGS, *differing_settings(members)])
         for trial in members:
             settings = described(trial)
-            words = [_spelt(name, settings[name]) for name in names if name in settings]
+            words = [_spelt(name, settings[name]) for name in names if settings.get(name, "[]") != "[]"]
             labels[trial.trial] = ", ".join(words + ["uncalibrated"] * (not trial.scale.sensing_area))
     return [labels[group[0].trial] for group in groups]
 
 
 def _spelt(name: str, value: Any) -> str:
     if name in ("robots", "rounds"):
-        return f"{value:,} {name}"
+        return counted(value, name.removesuffix("s"))
     if isinstance(value, bool):
         return name if value else f"no {name}"
-    return value if name == "kind" else f"{name} {value}"
+    return value if name == "kind" else f"{name} {legible(str(value), LONGEST_VALUE)}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -13,12 +13,16 @@ from antswarm_host.tables import evenly
 MOST_MARKS = 64
 FEWEST_MARKS = 8
 MOST_ROWS = 1_000_000
+ENOUGH_ROBOTS = 15_000
+ENOUGH_TRIALS = 20
 STALE = 0.8  # a sample from before this share of a mark's rounds does not stand for that mark
 PROBED_ROBOTS = 200
 
 
 def timeline(log: Log, trials: Sequence[Trial], used: pl.DataFrame) -> pl.DataFrame:
     """Rows of the `used` robots' counts and estimates. Those with one `mark` are from about one moment."""
+    trials = trials[: max(ENOUGH_TRIALS, ENOUGH_ROBOTS * len(trials) // len(used))]
+    used = used.filter(pl.col("trial") <= trials[-1].trial)
     last = int(used["rounds"].to_numpy().max())
     marks = _marks(
         _sampled_rounds(log, used), last, max(FEWEST_MARKS, min(MOST_MARKS, MOST_ROWS // len(used)))

@@ -57,7 +57,9 @@ def _plate(condition: Condition, logged: Counted, twins: Counted, robots: str) -
         (twins, {"color": BLUE, "linestyle": "--", "label": "simulated"}),
         (logged, {"color": VERMILION, "label": "real"}),
     ):
-        axes.plot(np.quantile(np.concatenate(counted.rates), QUANTILES), QUANTILES, **style)
+        axes.plot(
+            np.quantile(np.concatenate(counted.rates), QUANTILES, method="inverted_cdf"), QUANTILES, **style
+        )
     axes.set(xlabel="Encounter rate (encounters per round)", ylabel="Robots at or below this rate (%)")
     as_percent(axes.yaxis)
     legend_above(axes)

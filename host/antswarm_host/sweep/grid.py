@@ -17,8 +17,8 @@ from antswarm_sim.scenario import MAX_ROWS, Scenario, replicate_seed
 from antswarm_sim.settings import make_scenario, settings_of
 
 MAX_POINTS = 100_000
-PIECE_ROWS = 100_000
-PIECE_WORK = 50_000_000  # compiled robot-rounds on a lattice: about a tenth of a second
+PIECE_ROWS = 25_000
+PIECE_WORK = 25_000_000  # compiled robot-rounds on a lattice: about a twentieth of a second
 ARENA_COST = 200
 FIRMWARE_COST = 2000
 
