@@ -1,4 +1,4 @@
-"""Simulated seconds to arm, stop and collect 100 robots through a gateway: the worst of three seeds."""
+"""Simulated seconds to arm, stop and collect 100 robots through a gateway, at 30% packet loss."""
 
 import os
 import sys
@@ -12,8 +12,5 @@ from rigs.gateway_drill import drill
 
 with tempfile.TemporaryDirectory() as folder:
     os.environ["ANTSWARM_HOME"] = folder
-    table = []
-    for loss in (0.0, 0.3):
-        timings = [drill(Path(folder, "drill.db"), 100, loss, seed) for seed in range(3)]
-        table.append([f"{loss:.0%}", *(round(max(step), 1) for step in zip(*timings, strict=True))])
-print_table(["packet loss", "found and armed", "all still", "all confirm the stop", "collected"], table)
+    table = [[seed, *drill(Path(folder, "drill.db"), 100, 0.3, seed)] for seed in range(2)]
+print_table(["seed", "found and armed", "all still", "all confirm the stop", "collected"], table)
