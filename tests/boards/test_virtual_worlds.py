@@ -1,5 +1,7 @@
 """Flashed virtual robots on the torus, in an arena and on the air."""
 
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 
@@ -8,7 +10,9 @@ from antswarm_host.fleet.flash import flash
 from antswarm_host.log.export import load
 from antswarm_host.virtual import torus
 from antswarm_host.virtual.faults import Faults
+from antswarm_sim.lattice.scenario import LatticeScenario
 from antswarm_sim.run import simulate
+from antswarm_sim.settings import make_scenario
 from rigs.virtual import finals, flashed, on_bench
 
 SIDE = 5
@@ -38,6 +42,15 @@ def test_a_seed_gives_the_simulators_counts_trial_after_trial(walkers, tmp_path,
     results = finals(ports, tmp_path / "log", rounds=200, **settings)
     counted = [(final.encounters, final.marked_encounters) for final in results]
     assert counted == simulated(len(ports), rounds=200, **settings)
+
+
+def test_sharing_robots_reach_the_simulators_totals(walkers, tmp_path):
+    settings = {"rounds": 100, "seed": 4, "share": True}
+    with patch.object(LatticeScenario, "scale", return_value=make_scenario().scale()):  # no pilot run
+        results = finals(walkers.ports, tmp_path / "log", **settings)
+    world = make_scenario(robots=6, side=SIDE, engine="firmware", **settings).world()
+    world.advance(100)
+    assert [final.shared_encounters for final in results] == world.counts()["shared_encounters"].tolist()
 
 
 def test_a_robot_that_resets_does_not_hold_up_the_rest(walkers, tmp_path, monkeypatch):

@@ -40,7 +40,6 @@ def main_source(
     gateway: bool = False,
 ) -> str:
     about = " ".join([firmware, profile.name, *modules, *(["hooks"] if hooks else [])])
-    # The drive is first, because making it stops the motors. A gateway's is left alone: it may have none.
     if gateway:
         return (
             f"{parts_source(profile, ['board', 'radio'])}\n"
@@ -51,12 +50,15 @@ def main_source(
     body, arguments, _ = BODIES[profile.sensor]
     uses = {f"antswarm_use_{name}": f"use_{name}" for name in modules if name != "remote"}
     uses |= {hooks: "attach"} if hooks else {}
+    first_import, first_part, *other_parts = parts_source(profile, parts).split("\n")
     lines = [
-        parts_source(profile, parts),
+        first_import,
+        first_part,  # the drive, since making it stops the motors
+        "from antswarm_robot import Robot",  # the largest class compiles while the heap is still empty
         f"from antswarm_{profile.sensor}_body import {body}",
-        "from antswarm_robot import Robot",
         *(f"from {module} import {function}" for module, function in uses.items()),
         *(["from antswarm_remote import Remote"] if "remote" in modules else []),
+        *other_parts,
         f"KEY = {key!r}",
         f"body = {body}({arguments.format(walls='walls' if 'walls' in parts else None)})",
         f"robot = Robot(board, body, [{', '.join(uses.values())}], {about!r})",

@@ -63,6 +63,7 @@ class Chip:
     storage: Path  # a flash image or, for a micro:bit, a folder
     side: int
     robots: int
+    heap_bytes: int = MICROBIT_HEAP_BYTES  # of a micro:bit, from its next boot
     hurry: int = 0  # from the next boot a sleep takes no time, and the clock jumps by this multiple of it
 
     def __post_init__(self) -> None:
@@ -82,7 +83,7 @@ class Chip:
             "platform": self.family.platform,
             "filesystem": self.family.filesystem,
             "storage": str(self.storage),
-            "heap_bytes": MICROBIT_HEAP_BYTES,
+            "heap_bytes": self.heap_bytes,
             "reply_bytes": 128 + 110 * self.robots * ("lattice" in self.model.libraries),
             "scripts": ["boot.py", "main.py"] if run_main else ["boot.py"],
             "noise": random.SystemRandom().getrandbits(30),

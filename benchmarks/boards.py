@@ -1,0 +1,87 @@
+"""Each board's default bundle: its source, its bytecode, and the heap that it takes on a virtual board."""
+
+import os
+import tempfile
+import threading
+import time
+
+import psutil
+
+from antswarm_host.boards.profile import builtin_profiles
+from antswarm_host.cli.output import print_table
+from antswarm_host.fleet.bundle import BLANK_KEY, Choice, files_of, free_on_microbit, make_bundle
+from antswarm_host.fleet.flash import flash
+from antswarm_host.fleet.ports import open_port
+from antswarm_host.fleet.repl import Console, RawRepl
+from antswarm_host.virtual.fleet import VirtualFleet
+from antswarm_host.virtual.world import World
+
+FULLEST = "microbit-maqueen-plus"
+IDLE_ROBOTS = 40
+IDLE_SECONDS = 5
+# Runs main.py up to its last line, which is the endless loop.
+HEAP_TAKEN = """
+import gc
+text = open("main.py").read()
+text = text[: text.rfind("\\n")]
+gc.collect()
+before = gc.mem_alloc()
+exec(text)
+gc.collect()
+print(gc.mem_alloc() - before)
+"""
+
+
+def heap_taken(board: str) -> int:
+    with VirtualFleet(1, board, world=World()) as fleet:
+        flash(fleet.ports, board)
+        fleet.boards[0].chip.heap_bytes += 16 * 1024  # for this measurement itself
+        with open_port(fleet.ports[0], timeout=0.05) as port:
+            repl = RawRepl(Console(port, threading.Event()))
+            repl.enter()
+            return int(repl.run(HEAP_TAKEN).split()[-1])
+
+
+def sizes(board: str) -> list[object]:
+    profile = builtin_profiles()[board]
+    bundle = make_bundle(profile, Choice())
+    source = bundle.program.file_sizes()
+    compiled = files_of(bundle, BLANK_KEY, mpy=True)
+    bytecode = sum(len(content) for name, content in compiled.items() if name.endswith(".mpy"))
+    spare = free_on_microbit(source) if profile.family.filesystem == "flat" else None
+    return [board, " ".join(bundle.modules), sum(source.values()), bytecode, heap_taken(board), spare]
+
+
+def least_microbit_heap_kb() -> int:
+    """Compiling the bundle takes more than running it."""
+    with VirtualFleet(1, FULLEST, world=World()) as fleet:
+        flash(fleet.ports, FULLEST)
+        [board] = fleet.boards
+        while True:
+            board.power_off()
+            with open_port(board.port, timeout=30) as port:
+                board.reset()
+                if b"Traceback" in port.readline():
+                    return board.chip.heap_bytes // 1024 + 1
+            board.chip.heap_bytes -= 1024
+
+
+def idle_share_of_a_core() -> float:
+    def seconds() -> float:
+        processes = [psutil.Process(), *psutil.Process().children()]
+        return sum(sum(process.cpu_times()[:2]) for process in processes)
+
+    with VirtualFleet(IDLE_ROBOTS) as fleet:
+        flash(fleet.ports)
+        before = seconds()
+        time.sleep(IDLE_SECONDS)
+        return (seconds() - before) / IDLE_SECONDS
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as home:
+        os.environ["ANTSWARM_HOME"] = home
+        header = ["board", "modules", "source", "bytecode", "heap, 64-bit", "spare flash"]
+        print_table(header, [sizes(board) for board in builtin_profiles()])
+        print(f"{FULLEST} boots in a 64-bit heap of {least_microbit_heap_kb()} KB")
+        print(f"{IDLE_ROBOTS} idle virtual robots and their server: {idle_share_of_a_core():.1%} of a core")
