@@ -37,6 +37,11 @@ class Positive(Mean):
         return mean, np.maximum(mean - t * deviation, 0), mean + t * deviation
 
 
+class Fraction(Mean):
+    def interval(self, mean: Any, deviation: Any, t: Any, robots: Any) -> tuple[Any, Any, Any]:
+        return mean, np.clip(mean - t * deviation, 0, 1), np.clip(mean + t * deviation, 0, 1)
+
+
 class RootMean(Mean):
     """Of squares. They are skewed, so the interval is symmetric on a log scale."""
 
@@ -65,7 +70,7 @@ def measures(tolerance: float) -> dict[str, Mean]:
         "bias": Mean(error),
         **error_measures(error, tolerance),
         "coverage": coverage("density"),
-        "fraction": Positive(pl.col("fraction")),
+        "fraction": Fraction(pl.col("fraction")),
         "fraction_bias": Mean(fraction_error),
         "fraction_error": RootMean(fraction_error**2),
         "fraction_coverage": coverage("fraction"),

@@ -1,5 +1,6 @@
 """Tables on disk, for every command that writes one."""
 
+import io
 import signal
 from collections.abc import Mapping
 from pathlib import Path
@@ -40,5 +41,7 @@ def write_csv(table: pl.DataFrame | Mapping[str, Any], path: Path | str) -> None
 
 
 def write_parquet(table: pl.DataFrame | Mapping[str, Any], path: Path | str) -> None:
-    with replacing(Path(path)) as draft, draft.open("wb") as file:
-        as_frame(table).write_parquet(file)
+    packed = io.BytesIO()  # Polars would call a full disk a fault in the data
+    as_frame(table).write_parquet(packed)
+    with replacing(Path(path)) as draft:
+        draft.write_bytes(packed.getbuffer())

@@ -35,7 +35,7 @@ def finals(log: Log, trials: Sequence[Trial] | None = None) -> pl.DataFrame:
         if frame["readings"].count():
             frame = frame.hstack(_by_scale(frame, trials, _reading_estimates))
         frame = _finish(log, frame, trials)
-    return _tidy(frame, [*TRUTH, "unit", "seed", "outcome", "excluded"])
+    return _tidy(frame, [*TRUTH, "unit", "seed", "outcome", "excluded"], drop=["seconds"])
 
 
 def series(log: Log, trials: Sequence[Trial] | None = None) -> pl.DataFrame:
@@ -193,7 +193,7 @@ def _reading_estimates(rows: pl.DataFrame, scale: Scale) -> Columns:
     return {"reading": mean, "reading_low": mean - margin, "reading_high": mean + margin}
 
 
-def _tidy(frame: pl.DataFrame, always: list[str], drop: Sequence[str] = ()) -> pl.DataFrame:
+def _tidy(frame: pl.DataFrame, always: list[str], drop: list[str]) -> pl.DataFrame:
     """The fixed columns, then those others that hold anything."""
     fixed = FIRST + always
     others = [name for name in frame.columns if name not in (*fixed, *drop) and frame[name].count()]

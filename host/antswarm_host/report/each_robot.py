@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from antswarm_host.accuracy import Mean, Positive, across_trials, relative_error
+from antswarm_host.accuracy import Fraction, Mean, across_trials, relative_error
 from antswarm_host.figures import BLUE, VERMILION, error_bars, legible, new_figure
 from antswarm_host.log import frames
 from antswarm_host.log.records import REAL
 from antswarm_host.report.health import packet_loss
-from antswarm_host.report.plate import TRUTH, Plate, as_percent, legend_above
+from antswarm_host.report.plate import FEWEST_FOR_BANDS, TRUTH, Plate, as_percent, legend_above
 from antswarm_host.report.study import Study
 
 MOST_ROBOTS = 120
@@ -54,7 +54,7 @@ def make_roster(study: Study) -> Roster:
     )
     named = {id: ", ".join(found) for id, found in faults.items()}
     rows = (
-        across_trials(used, ["id"], {"bias": Mean(pl.col("bias")), "loss": Positive(packet_loss())})
+        across_trials(used, ["id"], {"bias": Mean(pl.col("bias")), "loss": Fraction(packet_loss())})
         .join(totals, on="id")
         .with_columns(faults=pl.col("id").replace_strict(named, default=None, return_dtype=pl.String))
         .sort(pl.col("label").str.len_chars(), "label", "id")
@@ -64,7 +64,9 @@ def make_roster(study: Study) -> Roster:
 
 
 def roster_plate(roster: Roster) -> Plate:
-    rows = roster.rows
+    rows = roster.rows.with_columns(
+        pl.when(pl.col("trials") >= FEWEST_FOR_BANDS).then(pl.col("^.*_(low|high)$")).name.keep()
+    )
     panels = {"bias": f"Bias (% of {roster.reference})"}
     if rows["loss"].count():
         panels["loss"] = "Packets lost (%)"
@@ -89,7 +91,7 @@ def roster_plate(roster: Roster) -> Plate:
     for tick, flagged in zip(grid[-1].get_xticklabels(), suspect, strict=True):
         tick.set(**{"color": VERMILION, "fontweight": "bold"} if flagged else {})
 
-    caption = "Each robot's mean over its trials, with a 95% interval if it was in several."
+    caption = "Each robot's mean over its trials, with a 95% interval if it was in three or more."
     caption += " About one healthy robot in twenty has an interval that misses zero."
     if len(panels) == 1:
         caption += " These robots did not count lost packets."

@@ -9,7 +9,14 @@ from matplotlib.ticker import FuncFormatter
 
 from antswarm_host.accuracy import across_trials, error_measures, measures, predicted_error, relative_error
 from antswarm_host.figures import BLUE, GREEN, GREY, VERMILION, log_axis, new_figure
-from antswarm_host.report.plate import TRUTH, Plate, as_percent, legend_above, quantity_label
+from antswarm_host.report.plate import (
+    FEWEST_FOR_BANDS,
+    TRUTH,
+    Plate,
+    as_percent,
+    legend_above,
+    quantity_label,
+)
 from antswarm_host.report.study import Condition
 from antswarm_host.tables import evenly
 
@@ -67,7 +74,7 @@ def _estimates(
     caption = (
         f"The pale band holds the middle {share} of robots' estimates, and thin lines are single robots."
     )
-    if len(condition.trials) > 1:
+    if len(condition.trials) >= FEWEST_FOR_BANDS:
         caption += " The dark band is the mean's 95% interval, from resampling whole trials."
     name = f"{column.replace('_', ' ')} over time"
     return Plate(name.replace(" ", "-"), name.capitalize(), caption, figure)
@@ -142,7 +149,8 @@ def _bins(values: Any) -> Any:
 def _curve(axes: Any, curves: pl.DataFrame, name: str, colour: str, label: str, **style: Any) -> None:
     axes.plot(curves["rounds"], curves[name], color=colour, label=label, **style)
     band = (curves[f"{name}_low"], curves[f"{name}_high"])
-    axes.fill_between(curves["rounds"], *band, color=colour, alpha=0.3, linewidth=0)
+    enough = curves["trials"] >= FEWEST_FOR_BANDS
+    axes.fill_between(curves["rounds"], *band, where=enough, color=colour, alpha=0.3, linewidth=0)
 
 
 def _time_axis(axes: Any, condition: Condition, curves: pl.DataFrame) -> None:
@@ -156,8 +164,10 @@ def _time_label(condition: Condition) -> str:
 
 
 def _reference(condition: Condition) -> str:
-    return "the true density" if condition.truth else "its trial's mean, as the truth is not known"
+    return (
+        "the true density" if condition.truth else "its trial's mean, as it cannot be compared with a truth"
+    )
 
 
 def _with_band(caption: str, condition: Condition) -> str:
-    return f"{caption} {BAND}" if len(condition.trials) > 1 else caption
+    return f"{caption} {BAND}" if len(condition.trials) >= FEWEST_FOR_BANDS else caption

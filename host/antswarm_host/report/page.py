@@ -9,7 +9,7 @@ from typing import Any
 import jinja2
 import polars as pl
 
-from antswarm_host.accuracy import Mean, Positive, Share, across_trials
+from antswarm_host.accuracy import Fraction, Mean, Positive, Share, across_trials
 from antswarm_host.figures import render
 from antswarm_host.log.conditions import described
 from antswarm_host.log.provenance import release
@@ -122,7 +122,7 @@ def _other_measures(condition: Condition) -> Iterator[tuple[str, dict[str, Any],
     """Further properties, readings and decisions: each a label, a mean with its interval, and a style."""
     used = condition.used
     wanted: dict[str, Mean] = {
-        f"Fraction with “{found[1]}”": Positive(pl.col(name))
+        f"Fraction with “{found[1]}”": Fraction(pl.col(name))
         for name in used.columns
         if (found := re.fullmatch("property_(.*)_fraction", name))
     }

@@ -8,6 +8,7 @@ from matplotlib.ticker import PercentFormatter
 from antswarm_host.report.study import Condition
 
 TRUTH: dict[str, Any] = {"color": "#222222", "linestyle": "--", "linewidth": 1}
+FEWEST_FOR_BANDS = 3  # trials; the intervals from two are so wide that they hide the data
 
 
 class Plate(NamedTuple):
