@@ -13,6 +13,7 @@ from antswarm_sim.scenario import Scenario
 MARGIN = 0.25  # the error rate holds when the truth is this far from the threshold, or further
 CAUTION = 1.1  # repeat meetings come in bursts, which a variance alone understates
 SMALLEST_WEIGHT = 20  # below this, rounding would shift the threshold
+CROWDED_RATE = 5.0
 NO_QUORUM = (0, 0, 0)
 
 Weights = tuple[int, int, int]
@@ -22,7 +23,9 @@ def scenario_weights(scenario: Scenario) -> Weights:
     if scenario.quorum:
         return density_weights(scenario.quorum, scenario.scale(), scenario.total_rounds)
     if scenario.quorum_fraction:
-        return fraction_weights(scenario.quorum_fraction, scenario.scale(), scenario.total_rounds)
+        return fraction_weights(
+            scenario.quorum_fraction, scenario.scale(), scenario.total_rounds, scenario.true_density
+        )
     return NO_QUORUM
 
 
@@ -34,11 +37,15 @@ def density_weights(threshold: float, scale: Scale, rounds: int) -> Weights:
     return _integers((low - high, math.log(high / low), 0), scale, horizon, high)
 
 
-def fraction_weights(threshold: float, scale: Scale, rounds: int) -> Weights:
-    """Each encounter is a coin, with a bias a margin below or above the threshold."""
+def fraction_weights(threshold: float, scale: Scale, rounds: int, density: float | None) -> Weights:
+    """Each encounter is a coin, with a bias a margin below or above the threshold.
+
+    Crowding adds variance, so the host's own idea of the density counts. Without one, it assumes a crowd.
+    """
+    rate = scale.rate(density) if density and scale.sensing_area else CROWDED_RATE
     low, high = (1 - MARGIN) * threshold, min((1 + MARGIN) * threshold, (1 + threshold) / 2)
     unmarked = math.log((1 - high) / (1 - low))
-    return _integers((0, unmarked, math.log(high / low) - unmarked), scale, rounds)
+    return _integers((0, unmarked, math.log(high / low) - unmarked), scale, rounds, rate)
 
 
 def fixed_test_rounds(threshold: float, scale: Scale) -> float:
@@ -59,9 +66,7 @@ def _rates(threshold: float, scale: Scale) -> tuple[float, float]:
     return low, high
 
 
-def _integers(
-    log_ratios: tuple[float, float, float], scale: Scale, rounds: float, rate: float = 0
-) -> Weights:
+def _integers(log_ratios: tuple[float, float, float], scale: Scale, rounds: float, rate: float) -> Weights:
     if not scale.factors:
         raise BadInput("a quorum needs a variance factor; calibrate first")
     settled = CAUTION * float(scale.factor(rounds, rate)) * math.log(1 / (1 - scale.confidence))

@@ -55,7 +55,8 @@ class Design:
         if settings.quorum:
             return density_weights(settings.quorum, venue.scale, venue.rounds)
         if settings.quorum_fraction:
-            return fraction_weights(settings.quorum_fraction, venue.scale, venue.rounds)
+            density = venue.area and (self.robots - 1) / venue.area
+            return fraction_weights(settings.quorum_fraction, venue.scale, venue.rounds, density)
         return NO_QUORUM
 
     @property
