@@ -1,6 +1,7 @@
 """A virtual board's USB cable: a pty that looks like a serial port, and optionally a UART's speed."""
 
 import asyncio
+import fcntl
 import os
 import termios
 import tty
@@ -12,6 +13,17 @@ BURST_BYTES = 64
 BACKLOG_BYTES = 4096  # beyond this, a paced sender is made to wait
 RETRY_SECONDS = 0.003
 STALL_SECONDS = 0.5
+SELECT_LIMIT = 1024
+
+
+def set_aside(descriptor: int) -> int:
+    """The same file under a high number. pyserial, in this process, can only use the low ones."""
+    try:
+        high = fcntl.fcntl(descriptor, fcntl.F_DUPFD_CLOEXEC, SELECT_LIMIT)
+    except OSError:  # the system allows no more
+        return descriptor
+    os.close(descriptor)
+    return high
 
 
 class Tap:
@@ -101,7 +113,7 @@ class Cable:
 
     def __init__(self, path: Path, from_host: Callable[[bytes], None]) -> None:
         self.path = path
-        master, self.slave = os.openpty()
+        master, self.slave = map(set_aside, os.openpty())
         tty.setraw(self.slave)
         self.tap = Tap(master, from_host)
         self.stalled_since: float | None = None

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from antswarm_host.virtual.world import World
 
 MAX_ROBOTS = 1000
-DESCRIPTORS_PER_ROBOT = 8
+DESCRIPTORS_PER_ROBOT = 12  # seven here, and five if this process opens its port too
 FAULT_TICK_SECONDS = 0.1
 DEFAULT_ARENA = "3x2"
 
@@ -95,7 +95,7 @@ class VirtualFleet:
 
         model_of(self.profile)
         interpreter(self.profile.family)
-        _allow_descriptors(DESCRIPTORS_PER_ROBOT * self.scenario.robots + 1024)
+        _allow_descriptors(DESCRIPTORS_PER_ROBOT * self.scenario.robots + 2048)
         with ExitStack() as cleanup:
             folder, id_prefix = cleanup.enter_context(_claim(self.directory, self.profile.name))
             started: Future[None] = Future()

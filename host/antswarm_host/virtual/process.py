@@ -15,7 +15,7 @@ from typing import Any
 
 import msgspec
 
-from antswarm_host.virtual.cable import Tap
+from antswarm_host.virtual.cable import Tap, set_aside
 
 MODELS = Path(__file__).with_name("models")
 BOOT = "__import__('model_boot').boot(globals())"
@@ -41,7 +41,7 @@ class Process:
         self.complaint = b""
         self.signal_at: float | None = None  # while a Ctrl-C waits
         self.interrupted = False
-        master, self.terminal = os.openpty()
+        master, self.terminal = map(set_aside, os.openpty())
         _keep_only_ctrl_c(self.terminal)
         (self.calls, their_calls), (self.events, their_events) = _datagram_pair(), _datagram_pair()
         errors, their_errors = os.pipe()
@@ -59,7 +59,7 @@ class Process:
                 start_new_session=True,
             )
         self.console = Tap(master, output)
-        self.errors = Tap(errors, self._note_error)
+        self.errors = Tap(set_aside(errors), self._note_error)
         self.loop.add_reader(self.calls, self.take_calls)
 
     def type(self, data: bytes) -> int:
@@ -135,6 +135,7 @@ class Process:
 
 def _datagram_pair() -> tuple[socket.socket, socket.socket]:
     ours, theirs = socket.socketpair(type=socket.SOCK_DGRAM)
+    ours = socket.socket(fileno=set_aside(ours.detach()))
     ours.setblocking(False)
     return ours, theirs
 
