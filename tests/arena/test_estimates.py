@@ -27,6 +27,10 @@ def test_density_is_unbiased_and_intervals_cover(arena, robots):
     assert np.median(result["density_high"] - result["density_low"]) < 2.5 * 3.92 * result["density"].std()
 
 
+def test_an_arena_with_little_room_still_has_a_scale():
+    assert abs(bias(run(3, 300, arena="4x0.175", obstacles=["0.5x0.17@0.3,0.0875"]))) < 0.1
+
+
 def test_the_scale_knows_nothing_of_the_true_density():
     assert make_scenario(arena="3x2", robots=10).scale() == make_scenario(arena="3x2", robots=200).scale()
 

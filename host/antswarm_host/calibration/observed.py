@@ -71,9 +71,11 @@ def twin_of(trial: Trial, calibration: Calibration | None = None, **changes: Any
     if not on_lattice and trial.kind != SIMULATED:
         settings |= {"arena": trial.arena, "sensor": "proximity" if trial.scale.saturating else "rssi"}
         settings |= {"burn_in": None, "duration": trial.rounds * (trial.round_ms or 1000) / 1000}
+    if calibration and settings["arena"] in (None, calibration.arena):
+        settings |= {"arena": calibration.arena, "obstacles": calibration.obstacles}
     settings |= changes
     for name in ("robots", "side" if on_lattice else "arena"):
-        if not settings.get(name):
+        if settings.get(name) is None:
             raise BadInput(f"trial {trial.trial} does not say its {name}; give --{name}")
     return convert(settings, LatticeScenario) if on_lattice else make_twin(calibration, **settings)
 

@@ -2,6 +2,7 @@
 
 import logging
 import math
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,19 @@ from antswarm_sim.arena.layout import Layout
 from antswarm_sim.arena.scenario import ArenaScenario
 from antswarm_sim.arena.world import ArenaWorld
 from antswarm_sim.cache import cached
+from antswarm_sim.errors import BadInput
 from antswarm_sim.estimates import Columns
 
 LONGEST = 1024  # rounds; fewer of those that last two seconds or more
 # Share of the floor under robots, robots in range (whichever is reached first), and rounds to run.
-LEVELS = ((0.012, 1, LONGEST), (0.06, 6, 512), (0.15, 30, 256), (0.23, 80, 256), (0.32, 150, 256))
+LEVELS = (
+    (0.012, 1, LONGEST),
+    (0.06, 6, 512),
+    (0.15, 30, 256),
+    (0.23, 80, 256),
+    (0.32, 150, 256),
+    (0.41, 250, 128),
+)
 BINARY_LEVELS = tuple((0.012 * 1.5**k, 0.2 * 1.5**k, 512) for k in range(9))  # their response bends sharply
 ROBOTS = 256  # in all replicates of one run, at the least
 MOST_ROBOTS = 500  # in one arena; a larger one has a stand-in
@@ -72,8 +81,12 @@ def _pilots(bare: ArenaScenario) -> list[Pilot]:
     rounds_for: dict[int, int] = {}
     for packing, neighbours, rounds in BINARY_LEVELS if bare.sensor == "proximity" else LEVELS:
         density = min(packing / bare.body.radius**2, neighbours / bare.range**2) / math.pi
-        rounds_for.setdefault(min(max(2, 1 + round(density * bare.area)), bare.room), rounds)
-    return [_run_or_stand_in(bare, robots, rounds) for robots, rounds in rounds_for.items() if robots > 1]
+        rounds_for.setdefault(max(2, 1 + round(density * bare.area)), rounds)
+    runs = []
+    with suppress(BadInput):  # a cluttered arena has no room for the most crowded
+        for robots, rounds in rounds_for.items():
+            runs.append(_run_or_stand_in(bare, robots, rounds))
+    return runs
 
 
 @cached

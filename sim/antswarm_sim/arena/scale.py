@@ -62,9 +62,6 @@ def _pilot_scale(scenario: ArenaScenario) -> Scale:
     at_end, share_gain = _final_factors(runs, scenario)
     factors = _factors(runs[0], KNOTS, scenario).max(axis=0)
     usual = _factors(runs[0], np.array([scenario.round_at(scenario.duration)]), scenario).max()
-    crowding = np.column_stack((neighbours, areas / areas[0], at_end / usual)).tolist()
-    last, area, factor = crowding[-1]  # beyond it, where a robot happens to be matters in proportion
-    crowding.append([MAX_NEIGHBOURS + last, area, factor * (MAX_NEIGHBOURS + last) / last])
     return Scale(
         factors=tuple(zip(KNOTS.tolist(), (MARGIN * factors).tolist(), strict=True)),
         confidence=scenario.confidence,
@@ -72,9 +69,19 @@ def _pilot_scale(scenario: ArenaScenario) -> Scale:
         area_error=math.hypot(max(PILOT_ERROR, min(runs[0].error, 1)), spread),
         saturating=saturating,
         background=_in_range(background(scenario), saturating),
-        crowding=tuple(map(tuple, crowding)),
+        crowding=_crowding(runs, neighbours, areas / areas[0], at_end / usual),
         share_gain=share_gain,
     )
+
+
+def _crowding(runs: list[Pilot], neighbours: Any, areas: Any, factors: Any) -> tuple[Any, ...]:
+    """A robot stuck at the edge of a crowd counts few, yet needs the crowd's factor: so that starts lower."""
+    scatter = np.sqrt([run.factors[0][-1] / (run.rate * run.rounds[-1]) for run in runs])
+    edges = np.maximum.accumulate(neighbours * np.maximum(1 - scatter, 0.5))
+    knots = np.unique([*edges, *neighbours, neighbours[-1] + MAX_NEIGHBOURS])
+    beyond = np.maximum(1, knots / neighbours[-1])  # where a robot happens to be matters in proportion
+    columns = knots, np.interp(knots, neighbours, areas), np.interp(knots, edges, factors) * beyond
+    return tuple(map(tuple, np.column_stack(columns).tolist()))
 
 
 def _in_range(rate: float, saturating: bool) -> float:

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from antswarm_sim.estimates import Scale
 
 MAX_ARENA_ROBOTS = 1_000_000
-MAX_PACKING = 0.5  # share of the floor under robots
+MAX_PACKING = 0.45  # share of the floor under robots
 MAX_NEIGHBOURS = 500
 MAX_PAIRS = 30_000_000  # robots x neighbours in range
 MAX_SECONDS = 100_000_000
@@ -162,8 +162,13 @@ class ArenaScenario(Scenario, frozen=True, kw_only=True):
 
     @property
     def neighbours(self) -> float:
-        """Roughly how many robots are in range of one."""
-        return (self.robots - 1) * min(1, math.pi * self.range**2 / self.area)
+        """Roughly how many robots are in range of one, at the start."""
+        taken = (
+            min(self.area, self.robots * (2 * self.body.radius) ** 2)
+            if self.start == "cluster"
+            else self.area
+        )
+        return (self.robots - 1) * min(1, math.pi * self.range**2 / taken)
 
     @property
     def sight(self) -> float:

@@ -49,7 +49,8 @@ def make_twin(calibration: Calibration | None, **settings: Any) -> ArenaScenario
         body = replace(body, speed=body.speed * told["speed"] / NOMINAL_SPEED)
     settings["body"] = to_builtins(replace(body, run_ms=told["run_ms"] or body.run_ms))
     if told["threshold"] is not None:
-        reach = 10 ** ((radio.at_one_metre - told["threshold"]) / (10 * radio.exponent))
+        quietest = told["threshold"] - 0.5  # radios report whole decibels
+        reach = 10 ** ((radio.at_one_metre - quietest) / (10 * radio.exponent))
         settings["range"] = max(3 * body.radius, min(reach, make_layout(settings["arena"]).diameter / 2))
     return convert(settings, ArenaScenario)
 

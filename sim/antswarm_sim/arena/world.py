@@ -20,7 +20,7 @@ from antswarm_sim.jit import columns
 from antswarm_sim.quorum import scenario_weights
 from antswarm_sim.scenario import is_marked
 
-FEWEST_SLOTS = 16
+SPARE_SLOTS = 16
 MOST_SLOTS = 2048
 
 
@@ -35,7 +35,8 @@ class ArenaWorld(Floor):
                 random.shuffle(marks)
         self.events = sorted(scenario.schedule, key=lambda event: event.at)
         self.next_to_join = scenario.starters
-        self._adopt(self._new_minds(numbers))
+        joining = [scenario.round_at(event.at) for event in self.events for _ in range(event.join)]
+        self._adopt(self._new_minds(numbers, np.pad(np.array(joining, int), (scenario.starters, 0))))
         super().tick(scenario.steps_per_round)  # meanwhile each robot's first round begins, at its own moment
         self.steps_before = self.steps
         self.round = 0
@@ -67,7 +68,7 @@ class ArenaWorld(Floor):
     def add_robot(self, x: float, y: float, marked: bool = False) -> int | None:
         if (i := super().add_robot(x, y)) is not None:
             self.marked = np.append(self.marked, marked)
-            self._adopt(self._new_minds(np.array([i]), self.round))
+            self._adopt(self._new_minds(np.array([i]), np.array([self.round])))
         return i
 
     def _adopt(self, minds: Mind) -> None:
@@ -78,7 +79,7 @@ class ArenaWorld(Floor):
         """One part of every robot's `Mind`, as columns."""
         raise NotImplementedError
 
-    def _new_minds(self, numbers: Any, now: int = 0) -> Mind:
+    def _new_minds(self, numbers: Any, first_rounds: Any) -> Mind:
         scenario, count = self.scenario, len(numbers) * len(self.seeds)
         minds = Mind(
             generator=sown(self.seeds, numbers),
@@ -93,13 +94,8 @@ class ArenaWorld(Floor):
         phases = np.hstack([random.random((2, len(numbers))) for random in self.randoms])
         minds.round.elapsed_ms[:] = phases[0] * scenario.round_ms
         minds.timer.wait_ms[:] = phases[1] * self.orders.beacon_ms
-        starts = np.full(len(numbers), now)
-        joiners = np.repeat([scenario.round_at(e.at) for e in self.events], [e.join for e in self.events])
-        if len(numbers) == scenario.robots:
-            starts[scenario.starters :] = joiners
-        minds.round.uncounted[:] = np.tile(
-            1 + np.maximum(scenario.burn_in_rounds - starts, 0), len(self.seeds)
-        )
+        uncounted = 1 + np.maximum(scenario.burn_in_rounds - first_rounds, 0)  # the first is only a part
+        minds.round.uncounted[:] = np.tile(uncounted, len(self.seeds))
         return minds
 
     def _step_of(self, event: Event) -> int:
@@ -133,15 +129,9 @@ def _orders(scenario: ArenaScenario) -> Orders:
 
 
 def _slots(scenario: ArenaScenario) -> int:
-    """Room for the most neighbours that a round can have: all the robots, or as many as fit in reach."""
+    """Room for the most neighbours that a round is at all likely to have."""
     swept = 2 * scenario.body.speed * scenario.round_ms / 1000
     reach = scenario.range * (2 if scenario.sensor == "rssi" else 1) + swept
-    crowd = (
-        scenario.robots
-        if scenario.start == "cluster"
-        else 4 * scenario.neighbours * (reach / scenario.range) ** 2
-    )
-    most = min(
-        (reach / scenario.body.radius + 1) ** 2, crowd + 2 * FEWEST_SLOTS, scenario.robots + FEWEST_SLOTS
-    )
-    return min(2 ** math.ceil(math.log2(max(most, FEWEST_SLOTS))), MOST_SLOTS)
+    fitting = (reach / scenario.body.radius + 1) ** 2
+    likely = 4 * scenario.neighbours * (reach / scenario.range) ** 2 + 2 * SPARE_SLOTS
+    return min(2 ** math.ceil(math.log2(min(fitting, likely, scenario.robots + SPARE_SLOTS))), MOST_SLOTS)
