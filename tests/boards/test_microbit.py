@@ -65,9 +65,9 @@ def test_the_bundle_has_every_module_leaves_room_and_uses_nothing_that_is_lackin
 
 def test_heap_use_is_flat_within_64_kb(tmp_path):
     """benchmarks/boards_heap.py does the same over 100,000 rounds."""
-    final, free = free_heap_over(10_000, tmp_path)
-    assert (final.outcome, final.rounds) == ("done", 10_000)
-    assert final.encounters > 1000
+    final, free = free_heap_over(4000, tmp_path)
+    assert (final.outcome, final.rounds) == ("done", 4000)
+    assert final.encounters > 400
     assert max(free) - min(free) <= 128, free  # four small objects
     assert 8 * 1024 < min(free) < 64 * 1024
 

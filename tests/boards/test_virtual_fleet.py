@@ -136,6 +136,16 @@ def test_line_faults_come_at_their_rates_whatever_the_pieces():
     assert noise.damage(b"\r\x03", Faults(loss=1)) == b"\r\x03"
 
 
+def test_a_board_whose_process_is_killed_boots_again_and_power_cuts_spare_flashing():
+    with bench(faults=Faults(power_cut=1)) as fleet:
+        [board] = fleet.boards
+        put(board.port, main=COUNTER)
+        with open_port(board.port) as port:
+            read_until(port, b"__main__ 9\r\n")
+            board.process.child.kill()
+            read_until(port, b"__main__ 1\r\n")
+
+
 def test_resets_and_pulled_cables_come_by_themselves():
     with bench(faults=Faults(reset=600, unplug=600, unplugged_seconds=0.2)) as fleet:
         wait_until(lambda: fleet.boards[0].boots > 3)

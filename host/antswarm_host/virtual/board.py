@@ -121,10 +121,10 @@ class VirtualBoard:
     def _restart(self, status: int, complaint: str) -> None:
         booted = self.booted
         self._end_process()
-        if not booted:
-            self.failure = f"virtual board {self.id} did not boot: {' '.join(complaint.split()[-30:])}"
-        elif status in (HARD_RESET, POWER_CUT):
+        if status in (HARD_RESET, POWER_CUT, -signal.SIGKILL, -signal.SIGTERM):
             self.reset()
+        elif not booted:
+            self.failure = f"virtual board {self.id} did not boot: {' '.join(complaint.split()[-30:])}"
         elif status == SOFT_RESET:
             self.outbound.send(b"MPY: soft reboot\r\n")
             self._boot(run_main=not self.in_raw_repl)
@@ -146,7 +146,7 @@ class VirtualBoard:
             self.hardware.answer(reply, name, *arguments)
 
     def _survives_flash_step(self) -> bool:
-        by_chance = not self.in_raw_repl and self.chance.random() < self.faults.power_cut
+        by_chance = self.booted and not self.in_raw_repl and self.chance.random() < self.faults.power_cut
         cut = by_chance or self.flash_steps == self.cut_at_step
         self.flash_steps += 1
         self.power_cuts += cut

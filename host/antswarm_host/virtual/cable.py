@@ -117,7 +117,8 @@ class Cable:
         tty.setraw(self.slave)
         self.tap = Tap(master, from_host)
         self.stalled_since: float | None = None
-        path.unlink(missing_ok=True)
+        if path.is_symlink():  # left by a server that was killed
+            path.unlink()
         path.symlink_to(os.ttyname(self.slave))
 
     def to_host(self, data: bytes) -> int:

@@ -2,7 +2,7 @@
 
 import model_wire as wire
 
-PATIENCE_MS = 20
+PATIENCE_MS = 200  # a command or a Ctrl-C ends the wait too
 
 _news = wire.watcher(0, wire.CALLS, wire.EVENTS)
 
