@@ -162,7 +162,8 @@ def _analyse(world: ArenaWorld, series: Columns) -> Pilot:
         )
         # Few replicates cannot show how the swarm's mean varies, but it follows from how its robots do.
         within = shared.reshape(len(lags), -1, scenario.robots).var(axis=2).mean(axis=1)
-        left = within + 2 * raw[0] / scenario.robots, np.mean(fraction_error(marked, shared) ** 2, axis=1)
+        swarm = 2 * raw[0] / scenario.robots * times[lags] / series["shared_rounds"][lags].mean(axis=1)
+        left = within + swarm, np.mean(fraction_error(marked, shared) ** 2, axis=1)
         gains = (raw + TINY) / np.add(left, TINY)
         rate = shared[-1].mean() + TINY
     alone = background(scenario)

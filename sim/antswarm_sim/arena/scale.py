@@ -13,6 +13,8 @@ from antswarm_sim.errors import BadInput
 from antswarm_sim.estimates import Scale
 
 PILOT_ERROR = 0.015  # the least relative standard deviation of a sensing area
+SHARING_MARGIN = 1.3  # sharing robots err together, so a pilot has few independent errors to measure
+SHARING_ERROR = 0.025  # how far sharing's own bias strays from the pilots', with density and length
 MARGIN = 1.1  # on variances, which a pilot measures only so well
 MIXED = 2  # mixing times after which repeat meetings stop adding up
 SATURATED = 0.999  # of a binary sensor's rounds
@@ -43,10 +45,11 @@ def planning_scale(scenario: ArenaScenario, quantity: Literal["density", "fracti
     if not math.isfinite(scale.density(run.rate * 1.001)) or run.rate <= run.background + 1e-9:
         raise BadInput("these robots' sensors are saturated, or count nothing, so no length of trial will do")
     factors = _factors(run, KNOTS, scenario)[row] / np.interp(KNOTS, run.rounds, run.gains[row])
-    factors *= getattr(scenario.calibration, "dispersion", 1)
+    factors *= getattr(scenario.calibration, "dispersion", 1) * (SHARING_MARGIN if scenario.share else 1)
     return replace(
         scale,
         factors=tuple(zip(KNOTS.tolist(), factors.tolist(), strict=True)),
+        area_error=math.hypot(scale.area_error, SHARING_ERROR * scenario.share),
         crowding=tuple((neighbours, area, 1.0) for neighbours, area, _ in scale.crowding),
     )
 
