@@ -35,7 +35,14 @@ def unbiased(seed: int) -> Verdict:
 
 
 def error_against_rounds(seed: int) -> Verdict:
-    swarm = {"robots": 10_000, "side": 321, "rounds": 320, "replicates": 12, "seed": seed, "samples": 20}
+    swarm: dict[str, Any] = {
+        "robots": 10_000,
+        "side": 321,
+        "rounds": 320,
+        "replicates": 12,
+        "seed": seed,
+        "samples": 20,
+    }
     curves = [
         _errors("Algorithm 2", simulate(**swarm), "density"),
         _errors("Algorithm 1", simulate(**swarm, algorithm="independent"), "density"),
@@ -45,7 +52,14 @@ def error_against_rounds(seed: int) -> Verdict:
 
 
 def fraction_error(seed: int) -> Verdict:
-    swarm = {"robots": 2000, "side": 61, "rounds": 4000, "replicates": 10, "seed": seed, "samples": 10}
+    swarm: dict[str, Any] = {
+        "robots": 2000,
+        "side": 61,
+        "rounds": 4000,
+        "replicates": 10,
+        "seed": seed,
+        "samples": 10,
+    }
     curves = [
         _errors(f"{share:.0%} marked", simulate(**swarm, marked=share), "fraction")
         for share in (0.1, 0.3, 0.6)

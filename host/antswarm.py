@@ -1,0 +1,49 @@
+"""The public Python API, described in docs/api.md. Each name loads its libraries when first used."""
+
+from importlib import import_module
+from typing import Any
+
+_HOMES = {
+    "antswarm_sim.errors": "BadInput",
+    "antswarm_sim.settings": "make_scenario",
+    "antswarm_sim.run": "simulate Result",
+    "antswarm_sim.summary": "summarise",
+    "antswarm_sim.theory.plan": "plan",
+    "antswarm_sim.theory.spectrum": "spectrum_of",
+    "antswarm_sim.viewer.api": "show record",
+    "antswarm_sim.network.netsize": "estimate_size",
+    "antswarm_sim.network.sensors": "sample_grid random_grid read_grid",
+    "antswarm_sim.tracks": "count_tracks",
+    "antswarm_host.virtual.fleet": "VirtualFleet",
+    "antswarm_host.virtual.demo": "demo",
+    "antswarm_host.fleet.flash": "flash",
+    "antswarm_host.fleet.build": "build_hex",
+    "antswarm_host.fleet.roll": "list_fleet name_robot",
+    "antswarm_host.fleet.check": "check_fleet identify",
+    "antswarm_host.fleet.doctor": "diagnose",
+    "antswarm_host.trials.run": "run_trial",
+    "antswarm_host.trials.collect": "collect",
+    "antswarm_host.trials.stop": "stop_robots",
+    "antswarm_host.calibration.area": "calibrate apply_calibration",
+    "antswarm_host.calibration.compare": "compare",
+    "antswarm_host.log.store": "Log",
+    "antswarm_host.log.simulated": "store_result result_frame",
+    "antswarm_host.log.export": "load export",
+    "antswarm_host.log.merge": "merge",
+    "antswarm_host.report.write": "write_report",
+    "antswarm_host.replay": "load_replay",
+    "antswarm_host.sweep.run": "sweep",
+    "antswarm_host.reproduce.run": "reproduce",
+}
+_HOME_OF = {name: module for module, names in _HOMES.items() for name in names.split()}
+__all__ = list(_HOME_OF)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOME_OF:
+        raise AttributeError(f"module 'antswarm' has no attribute {name!r}")
+    return getattr(import_module(_HOME_OF[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

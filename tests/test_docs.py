@@ -1,0 +1,64 @@
+import inspect
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+import antswarm
+
+ROOT = Path(__file__).parents[1]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
+
+
+def test_the_tutorial_runs_as_written(tmp_path):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    shell = {"cwd": tmp_path, "env": os.environ | {"PATH": path}, "stdout": subprocess.PIPE, "text": True}
+    plan, serve, *steps = blocks("docs/tutorial.md", "sh")
+    rounds = int(subprocess.run(["bash", "-ec", plan], check=True, **shell).stdout.split()[0])
+    assert 800 < rounds <= 850
+    with subprocess.Popen(["bash", "-c", f"exec {serve}"], **shell) as fleet:
+        try:
+            assert all(fleet.stdout.readline() for _ in range(20))
+            subprocess.run(["bash", "-ec", "".join(steps)], check=True, **shell)
+        finally:
+            fleet.terminate()
+    table = pl.read_csv(tmp_path / "day1.csv", infer_schema_length=None)
+    assert table.height == 120 and "r01" in table["name"]
+    assert table["density"].mean() == pytest.approx(19 / 121, rel=0.25)
+    assert "Sharing, at a fifth of the rounds" in (tmp_path / "day1.html").read_text(encoding="utf-8")
+
+
+def test_the_api_example_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    exec(blocks("docs/api.md", "python")[0], names)
+    assert names["table"].height == 40 * 5
+    assert names["result"]["density"].mean() == pytest.approx(39 / 441, rel=0.1)
+
+
+@pytest.mark.parametrize("name", antswarm.__all__)
+def test_the_api_reference_names_real_calls_and_parameters(name):
+    documented = re.search(rf"`{name}(?:\((.*?)\))?`", (ROOT / "docs/api.md").read_text(encoding="utf-8"))
+    assert documented
+    if documented[1]:
+        assert set(re.findall(r"\w+", documented[1])) <= set(
+            inspect.signature(getattr(antswarm, name)).parameters
+        )
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        file = page.parent / target if target else page
+        assert file.exists(), target
+        if heading:
+            titles = re.findall(r"^#+ (.*)", file.read_text(encoding="utf-8"), re.MULTILINE)
+            assert heading in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
