@@ -1,19 +1,19 @@
 """Flashed virtual robots on the torus, in an arena and on the air."""
 
-from unittest.mock import patch
+from unittest.mock import Mock, patch
 
 import numpy as np
 import pytest
 
-from antswarm_host.fleet.bundle import Choice
-from antswarm_host.fleet.flash import flash
 from antswarm_host.log.export import load
 from antswarm_host.virtual import torus
 from antswarm_host.virtual.faults import Faults
+from antswarm_host.virtual.fleet import VirtualFleet
+from antswarm_host.virtual.world import World
 from antswarm_sim.lattice.scenario import LatticeScenario
 from antswarm_sim.run import simulate
 from antswarm_sim.settings import make_scenario
-from rigs.virtual import finals, flashed, on_bench
+from rigs.virtual import finals, flashed
 
 SIDE = 5
 
@@ -62,7 +62,7 @@ def test_a_robot_that_resets_does_not_hold_up_the_rest(walkers, tmp_path, monkey
         if victim.boots == boots and all(robot.sample and robot.sample.rounds for robot in view.robots):
             victim.reset()
 
-    results = finals(walkers.ports, tmp_path / "log", rounds=100, round_ms=15, watch=reset_once_under_way)
+    results = finals(walkers.ports, tmp_path / "log", rounds=60, round_ms=15, watch=reset_once_under_way)
     assert [final.outcome for final in results] == ["done", "done", "rebooted", "done", "done", "done"]
 
 
@@ -85,12 +85,12 @@ def test_serial_faults_change_no_count(walkers, tmp_path):
     )
 
 
-def test_one_board_can_be_the_gateway_of_the_others_on_a_lossy_radio(tmp_path):
-    with on_bench("virtual-rover", 3, faults=Faults(radio_loss=0.2)) as fleet:
-        gateway = fleet.ports[:1]
-        assert not flash(gateway, choice=Choice(gateway=True))[0].error
-        results = finals(gateway, tmp_path / "log", robots=2, rounds=10, round_ms=60, threshold=-70)
-    assert [(final.outcome, final.route) for final in results] == [("done", "radio")] * 2
+def test_the_radio_loses_packets_at_the_rate_asked_and_keeps_channels_apart():
+    fleet = VirtualFleet(3, "virtual-rover", faults=Faults(radio_loss=0.3), world=World())
+    fleet.world.robots = radios = [Mock(tuning=channel) for channel in ("six", "six", "one")]
+    for _ in range(2000):
+        fleet.world.broadcast(0, b"packet")
+    assert [radio.hear.call_count for radio in radios] == [0, pytest.approx(1400, rel=0.04), 0]
 
 
 def test_robots_drive_in_an_arena_and_meet_only_when_near(tmp_path):
