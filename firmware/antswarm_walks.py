@@ -1,4 +1,4 @@
-"""Lattice walks other than the paper's. Each looks at nothing but the generator, so estimates stay unbiased."""
+"""Other lattice walks. Each looks at nothing but the generator, so estimates stay unbiased."""
 
 from antswarm_density import STAY, simple_step
 from antswarm_random import Generator, choose, draw

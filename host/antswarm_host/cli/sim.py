@@ -90,6 +90,6 @@ def _print_summary(summary: dict[str, Any]) -> None:
     print_table(header, ([label, *summary[name].values()] for name, label in labels.items()))
     if quorum := summary.get("quorum"):
         print(
-            f"Quorum: {quorum['above']:,} above, {quorum['below']:,} below, {quorum['undecided']:,} undecided;"
-            f" mean rounds to decide {shown(quorum['mean_rounds'])}"
+            f"Quorum: {quorum['above']:,} above, {quorum['below']:,} below,"
+            f" {quorum['undecided']:,} undecided; mean rounds to decide {shown(quorum['mean_rounds'])}"
         )
