@@ -9,11 +9,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-import polars as pl
 from scipy.special import stdtrit
 
-from antswarm_host.tables import as_frame
 from antswarm_interval import shared_factor
+from antswarm_sim.dataframes import as_frame, pl
 from antswarm_sim.errors import BadInput
 from antswarm_sim.estimates import Scale
 

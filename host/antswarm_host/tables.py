@@ -1,26 +1,14 @@
 """Tables on disk, for every command that writes one."""
 
 import io
-import signal
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import polars as pl
-import polars.selectors as cs
-
 from antswarm_host.files import replacing
+from antswarm_sim.dataframes import as_frame, pl
 
 FORMULA_START = r"^(\s*[=+\-@]|[\t\r])"
-
-# Importing Polars makes the system restart any wait that Ctrl-C interrupts, so Python would never see it.
-if hasattr(signal, "siginterrupt"):
-    signal.siginterrupt(signal.SIGINT, True)
-
-
-def as_frame(table: pl.DataFrame | Mapping[str, Any]) -> pl.DataFrame:
-    """A data frame in which NaN is a missing value."""
-    return pl.DataFrame(table).with_columns(cs.float().fill_nan(None))
 
 
 def evenly(frame: pl.DataFrame, most: int) -> pl.DataFrame:
@@ -34,7 +22,7 @@ def write_csv(table: pl.DataFrame | Mapping[str, Any], path: Path | str) -> None
     Text that a spreadsheet would run as a formula gets a leading apostrophe.
     """
     frame = as_frame(table).with_columns(
-        cs.boolean().cast(pl.Int8), cs.string().str.replace(FORMULA_START, "'$1")
+        pl.selectors.boolean().cast(pl.Int8), pl.selectors.string().str.replace(FORMULA_START, "'$1")
     )
     with replacing(Path(path)) as draft, draft.open("wb") as file:
         frame.write_csv(file)

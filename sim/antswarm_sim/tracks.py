@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from antswarm_density import Counts, tally
 from antswarm_sim import jit
+from antswarm_sim.dataframes import as_frame, pl
 from antswarm_sim.delimited.fields import MISSING, DecimalMark
 from antswarm_sim.delimited.ids import Spellings, find_ids, merge_ids
 from antswarm_sim.delimited.records import records
@@ -201,4 +201,4 @@ def _individuals(
     }
     if area:
         columns["true_density"] = truths["others"] / counts["rounds"] / area
-    return pl.DataFrame(columns).with_columns(pl.selectors.float().fill_nan(None))
+    return as_frame(columns)

@@ -2,14 +2,13 @@
 
 from pathlib import Path
 
-import polars as pl
-
 from antswarm_host.files import check_output
 from antswarm_host.log import frames
 from antswarm_host.log.conditions import differing_settings
 from antswarm_host.log.database import log_files
 from antswarm_host.log.store import Choice, Log
 from antswarm_host.tables import write_csv, write_parquet
+from antswarm_sim.dataframes import pl
 from antswarm_sim.errors import BadInput
 
 

@@ -4,12 +4,11 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from antswarm_host.log.records import WHOLE_TRIAL, Final, PropertyCount, Sample, Trial
 from antswarm_host.log.store import Log
-from antswarm_host.tables import as_frame
 from antswarm_reading import Readings, mean_reading, reading_margin
+from antswarm_sim.dataframes import as_frame, pl
 from antswarm_sim.estimates import Columns, Scale, estimate
 
 ROBOT = ["trial", "id"]

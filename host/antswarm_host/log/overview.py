@@ -4,11 +4,11 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-import polars as pl
 
 from antswarm_host.log import frames
 from antswarm_host.log.records import WHOLE_TRIAL, Trial
 from antswarm_host.log.store import Log
+from antswarm_sim.dataframes import pl
 
 MEANS = ("encounter_rate", "density", "fraction")
 

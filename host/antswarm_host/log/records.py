@@ -8,6 +8,7 @@ from msgspec import Struct, field
 from antswarm_sim.estimates import Scale
 
 REAL = "real"
+VIRTUAL = "virtual"  # real firmware on a serial port, but on modelled hardware in a simulated world
 SIMULATED = "simulated"
 WHOLE_TRIAL = ""  # in place of a robot's id
 

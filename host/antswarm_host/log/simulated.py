@@ -7,13 +7,12 @@ from typing import Any
 
 import msgspec
 import numpy as np
-import polars as pl
 
 from antswarm_host.log.conditions import flat_settings
 from antswarm_host.log.provenance import firmware_hash, sim_command
 from antswarm_host.log.records import SIMULATED, Final, Sample, Trial, now
 from antswarm_host.log.store import Log
-from antswarm_host.tables import as_frame
+from antswarm_sim.dataframes import as_frame, pl
 from antswarm_sim.estimates import Columns
 from antswarm_sim.run import Result
 from antswarm_sim.scenario import Scenario, replicate_seed

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from antswarm_host.accuracy import coverage
 from antswarm_host.figures import BLUE, GREEN, VERMILION, error_bars, new_figure
@@ -12,6 +11,7 @@ from antswarm_host.log.records import REAL, SIMULATED
 from antswarm_host.report.plate import TRUTH, Plate, as_percent, legend_above, quantity_label
 from antswarm_host.report.study import Condition
 from antswarm_host.tables import evenly
+from antswarm_sim.dataframes import pl
 
 KINDS = {SIMULATED: {"color": BLUE, "marker": "o"}, REAL: {"color": VERMILION, "marker": "s"}}
 MOST_DOTS = 100  # a condition

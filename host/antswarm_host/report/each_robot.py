@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-import polars as pl
 
 from antswarm_host.accuracy import Fraction, Mean, across_trials, relative_error
 from antswarm_host.figures import BLUE, VERMILION, error_bars, legible, new_figure
@@ -12,6 +11,7 @@ from antswarm_host.log.records import REAL
 from antswarm_host.report.health import packet_loss
 from antswarm_host.report.plate import FEWEST_FOR_BANDS, TRUTH, Plate, as_percent, legend_above
 from antswarm_host.report.study import Study
+from antswarm_sim.dataframes import pl
 
 MOST_ROBOTS = 120
 COUNTERS = ("packets_heard", "packets_lost", "packets_rejected", "overflows", "lines_lost")

@@ -8,11 +8,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-import polars as pl
 from scipy.special import gammainc, gammaincc
 
 from antswarm_host.log.frames import ROBOT
 from antswarm_host.log.records import Event, Trial
+from antswarm_sim.dataframes import pl
 
 FALSE_ALARMS = 0.01  # the chance that a test names any robot of a healthy study
 FEWEST_PEERS = 4

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-import polars as pl
 from matplotlib.ticker import FuncFormatter
 
 from antswarm_host.accuracy import across_trials, error_measures, measures, predicted_error, relative_error
@@ -19,6 +18,7 @@ from antswarm_host.report.plate import (
 )
 from antswarm_host.report.study import Condition
 from antswarm_host.tables import evenly
+from antswarm_sim.dataframes import pl
 
 SHOWN_ROBOTS = 6
 SETTLED = 0.1  # the share of the rounds after which the band decides the height of the axes

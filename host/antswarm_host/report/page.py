@@ -7,7 +7,6 @@ from datetime import UTC, datetime
 from typing import Any
 
 import jinja2
-import polars as pl
 
 from antswarm_host.accuracy import Fraction, Mean, Positive, Share, across_trials
 from antswarm_host.figures import render
@@ -18,6 +17,7 @@ from antswarm_host.report.contents import Contents
 from antswarm_host.report.health import Suspect
 from antswarm_host.report.plate import Plate
 from antswarm_host.report.study import Condition, Study, counted
+from antswarm_sim.dataframes import pl
 
 MOST_ROWS = 500
 MOST_NAMED = 8

@@ -6,8 +6,6 @@ from pathlib import Path
 from string import ascii_uppercase
 from typing import Any
 
-import polars as pl
-
 from antswarm_host.accuracy import across_trials, check_tolerance, measures
 from antswarm_host.figures import legible
 from antswarm_host.log import frames
@@ -16,6 +14,7 @@ from antswarm_host.log.records import WHOLE_TRIAL, Event, Note, Trial
 from antswarm_host.log.store import Choice, Log
 from antswarm_host.report.health import Suspect, find_suspects
 from antswarm_host.report.timeline import timeline
+from antswarm_sim.dataframes import pl
 from antswarm_sim.errors import BadInput
 
 MOST_CONDITIONS = 500

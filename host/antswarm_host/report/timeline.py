@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 import numpy as np
-import polars as pl
 
 from antswarm_host.log import frames
 from antswarm_host.log.records import Trial
 from antswarm_host.log.store import Log
 from antswarm_host.tables import evenly
+from antswarm_sim.dataframes import pl
 
 MOST_MARKS = 64
 FEWEST_MARKS = 8

@@ -4,11 +4,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import polars as pl
 from matplotlib.ticker import PercentFormatter
 
 from antswarm_host.figures import GREY, error_bars, legible, log_axis, new_figure, save, series_style, styled
 from antswarm_host.sweep.grid import spelt
+from antswarm_sim.dataframes import pl
 
 PANELS = {
     "error": "RMS error of density (% of truth)",

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-import polars as pl
 
 from antswarm_host.accuracy import TOLERANCE, check_tolerance
 from antswarm_host.files import check_output
@@ -21,6 +20,7 @@ from antswarm_host.sweep.resume import Shelf, key_of
 from antswarm_host.sweep.tables import all_rows, summarise
 from antswarm_host.sweep.workers import run_locally, run_on_cluster
 from antswarm_host.tables import write_csv, write_parquet
+from antswarm_sim.dataframes import pl
 from antswarm_sim.errors import BadInput
 from antswarm_sim.run import MAX_SAMPLES, MAX_THREADS, Result
 

@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 
 import numpy as np
-import polars as pl
 
 from antswarm_host.accuracy import across_trials, measures, predicted_error
 from antswarm_host.log.simulated import result_columns
 from antswarm_host.sweep.grid import Point
-from antswarm_host.tables import as_frame
+from antswarm_sim.dataframes import as_frame, pl
 from antswarm_sim.estimates import Columns
 from antswarm_sim.run import Result
 

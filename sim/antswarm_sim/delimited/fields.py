@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
-import polars as pl
 
+from antswarm_sim.dataframes import pl
 from antswarm_sim.delimited.table import Table
 from antswarm_sim.errors import BadInput
 

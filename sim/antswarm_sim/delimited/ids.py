@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from antswarm_sim import jit
+from antswarm_sim.dataframes import pl
 from antswarm_sim.delimited.fields import GROUPING
 from antswarm_sim.delimited.table import Table
 from antswarm_sim.errors import BadInput

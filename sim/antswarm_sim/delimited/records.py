@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-import polars as pl
-
+from antswarm_sim.dataframes import pl
 from antswarm_sim.delimited.fields import DecimalMark, decimal_mark, find_columns, is_number, to_numbers
 from antswarm_sim.delimited.table import SPACES, Table
 from antswarm_sim.errors import BadInput

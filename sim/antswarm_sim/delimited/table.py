@@ -13,8 +13,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-import polars as pl
-
+from antswarm_sim.dataframes import pl
 from antswarm_sim.errors import BadInput
 
 BLOCK_CHARACTERS = 1 << 23

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import polars as pl
 
+from antswarm_sim.dataframes import pl
 from antswarm_sim.delimited.fields import MISSING, find_columns, is_number, plain_name
 from antswarm_sim.delimited.ids import Spellings, find_ids, merge_ids
 from antswarm_sim.delimited.table import SPACES, Table
