@@ -28,7 +28,7 @@ def test_defaults_are_right_on_any_shape(name):
     graph = GRAPHS[name]()
     matrix = nx.to_scipy_sparse_array(graph)
     sizes = [estimate_size(matrix, seed=seed) for seed in range(10)]
-    assert all(size.method == "collisions" and size.mixed for size in sizes)
+    assert all(size.mixed for size in sizes)
     assert [size.nodes for size in sizes] == pytest.approx([len(graph)] * 10, rel=0.04)
     assert sizes[0].mean_degree == pytest.approx(2 * graph.size() / len(graph), rel=0.04)
     assert sum(covers(size, len(graph)) for size in sizes) >= 8
@@ -65,7 +65,7 @@ def test_both_estimators_are_centred_and_running_on_beats_halting():
 
 def test_walks_that_cannot_mix_give_only_a_lower_bound():
     size = estimate_size(nx.cycle_graph(20_000), max_steps=3_000_000)
-    assert (size.method, size.nodes, size.nodes_high, size.mixed) == ("unknown", None, None, False)
+    assert (size.nodes, size.nodes_high, size.mixed) == (None, None, False)
     assert 100 < size.nodes_low == size.nodes_seen < 20_000
     assert size.steps <= 3_000_000
 
@@ -73,13 +73,12 @@ def test_walks_that_cannot_mix_give_only_a_lower_bound():
 @pytest.mark.parametrize("seed", range(3))
 def test_a_narrow_bridge_is_not_taken_for_the_edge_of_the_world(seed):
     size = estimate_size(nx.barbell_graph(250, 2), seed=seed, max_steps=10_000_000)
-    assert (size.method, size.nodes) == ("census", 502)
-    assert size.mean_degree == pytest.approx(2 * (250 * 249 + 3) / 502)
+    assert (size.nodes, size.nodes_low, size.queries) == (None, 502, 502)  # a census is no estimate
 
 
 def test_an_untried_exit_leaves_the_size_unknown():
-    size = estimate_size(nx.barbell_graph(300, 200), max_steps=500_000)
-    assert size.method == "unknown"
+    graph = nx.barbell_graph(300, 200)
+    assert [estimate_size(form, 0, max_steps=500_000).nodes for form in (graph, graph.neighbors)] == [None] * 2
 
 
 def test_too_short_a_burn_in_is_pointed_out(caplog):
@@ -88,21 +87,31 @@ def test_too_short_a_burn_in_is_pointed_out(caplog):
     assert "stayed in one part" in caplog.text
 
 
-def test_an_estimate_that_the_whole_graph_refutes_is_withheld(caplog):
-    twins = nx.disjoint_union(*[nx.random_regular_graph(4, 20_000, seed=1)] * 2)
-    twins.add_edge(0, 20_000)
-    size = estimate_size(twins, start=9, error=0.5, max_steps=200_000)
-    assert "stayed in one part" in caplog.text
-    assert (size.method, size.nodes, size.mixed) == ("unknown", None, False)
+def test_nodes_that_the_walks_never_see_change_no_estimate(caplog):
+    near = nx.random_regular_graph(4, 5000, seed=1)
+    near.add_edges_from([(0, "gate"), ("gate", "far")])
+    whole = near.copy()
+    nx.add_path(whole, ["far", *range(5000, 20_000)])
+    sizes = [estimate_size(form, start=9, error=0.5) for form in (near, whole, whole.neighbors)]
+    assert (sizes[0].nodes, sizes[0].steps) == (sizes[1].nodes, sizes[1].steps)
+    assert all(covers(size, 5000) for size in sizes)
+    assert "stayed in one part of the component, which has at least 20,002" in caplog.text
+
+
+def test_walks_that_see_every_node_still_miss_on_both_sides():
+    matrix = nx.to_scipy_sparse_array(nx.barabasi_albert_graph(300, 3, seed=2))
+    sizes = [estimate_size(matrix, seed=seed, confidence=0.8, error=0.015) for seed in range(200)]
+    assert {size.nodes_seen for size in sizes} == {300}
+    assert 10 <= sum(size.nodes_high < 300 for size in sizes) <= 32
+    assert 10 <= sum(size.nodes_low > 300 for size in sizes) <= 32
 
 
 def test_it_measures_the_largest_component_unless_given_a_start():
     graph = nx.union(nx.complete_graph(30), nx.star_graph(range(100, 200)))
     graph.add_node("alone")
-    largest, given, alone = (estimate_size(graph, start) for start in (None, 3, "alone"))
+    largest, given = (estimate_size(graph, start) for start in (None, 3))
     assert (largest.start, largest.components, largest.nodes) == (100, 3, pytest.approx(100, rel=0.04))
     assert (given.start, given.nodes) == (3, pytest.approx(30, rel=0.04))
-    assert (alone.method, alone.nodes, alone.mean_degree) == ("census", 1, 0)
 
 
 def test_direction_weights_duplicates_and_loops_change_nothing():
@@ -146,6 +155,7 @@ def test_a_crawl_of_an_endless_network_ends_at_its_budget():
         (str.split, {}, "needs a start"),
         (np.ones((2, 3)), {}, "square"),
         (nx.Graph(), {}, "no nodes"),
+        (nx.empty_graph(2), {}, "no walk can leave"),
         (nx.path_graph(3), {"start": 7}, "not a node"),
         (nx.path_graph(3), {"burn_in": 7}, "together"),
         (nx.path_graph(3), {"error": float("nan")}, "error cannot be nan"),

@@ -85,14 +85,12 @@ def _describe(size: "Size", in_largest: bool, baseline: bool) -> dict[str, str]:
 
 
 def _nodes(size: "Size") -> str:
-    if size.method == "census":
-        return f"{size.nodes:,} exactly, by census: the walks gave no estimate, but queried every node"
     if size.nodes is None or size.nodes_high is None:
         cause = (
             "did not mix; try more --max-steps or a smaller --error"
             if size.mixed is False
             else "never met; give more --walks"
         )
-        return f"unknown, but at least {size.nodes_seen:,}: the walks {cause}"
+        return f"no estimate: the walks saw {size.nodes_seen:,} but {cause}"
     interval = f"{size.confidence * 100:g}% interval {shown(size.nodes_low)} to {shown(size.nodes_high)}"
     return f"{shown(size.nodes)} ({interval})"

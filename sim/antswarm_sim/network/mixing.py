@@ -8,6 +8,8 @@ import math
 from collections.abc import Iterator
 from contextlib import suppress
 
+import numpy as np
+
 from antswarm_sim.network.graphs import OutOfBudget
 from antswarm_sim.network.walks import Crawl, Window
 
@@ -17,6 +19,8 @@ FIRST_ROUNDS = 8
 MAX_GROWTH = 6  # of the group, at a time
 DEGREE_SIGMAS = 2.5
 NEARLY_ALL = 0.9
+RARELY = 0.01
+REFUTING_SIGMAS = 4
 SURE_CROSSINGS = 20  # of each link, on average
 
 
@@ -28,19 +32,20 @@ def settle(crawl: Crawl, walks: int | None, error: float, z: float, max_steps: i
         while True:
             for window, mixed in _windows(crawl, group, error, z, max_steps):
                 if not mixed:
-                    if best and (window.burn_in >= best.burn_in or _contradicted(crawl, best, z)):
+                    if best and (window.burn_in >= best.burn_in or _contradicted(crawl, best)):
                         best = None
                     continue
-                best = window
+                untried = _exit_untried(crawl, window)
+                best = None if untried and _expected_misses(crawl, window) < RARELY else window
                 shortfall = z * window.relative_error / math.log1p(error)
-                if shortfall <= 1 and not _exit_untried(crawl, window):
+                if shortfall <= 1 and not untried:
                     return best
                 larger = min(round(group * min(1.1 * shortfall, MAX_GROWTH)), MAX_WALKS)
                 affordable = crawl.steps + larger * crawl.age <= max_steps
                 if not walks and affordable and larger > 1.5 * group:
                     group = larger
                     break
-    return best if best and not _contradicted(crawl, best, z) else None
+    return best if best and not _contradicted(crawl, best) else None
 
 
 def _windows(
@@ -58,7 +63,7 @@ def _windows(
         spreading = abs(earlier_overlap - overlap) > tolerance * overlap and window.collisions.any()
         steady = [] if spreading or _degrees_drift(before, window) else [*steady, window]
         pooled = sum(steady[2:], steady[1]) if len(steady) > 1 else None
-        if pooled and _contradicted(crawl, pooled, z):
+        if pooled and _contradicted(crawl, pooled):
             steady, pooled = [], None
         yield pooled or window, pooled is not None
         before = window
@@ -77,13 +82,24 @@ def _degrees_drift(before: Window, after: Window) -> bool:
     return bool(abs(change.mean()) > DEGREE_SIGMAS * change.std() / math.sqrt(len(change)) + rounding)
 
 
-def _contradicted(crawl: Crawl, window: Window, z: float) -> bool:
-    """The walks have seen more nodes than the interval allows, or missed one that mixed walks would visit."""
+def _contradicted(crawl: Crawl, window: Window) -> bool:
+    """The walks have seen far more nodes than they estimate, or missed one that mixed walks would visit."""
     graph = crawl.graph
     missed = graph.queries < graph.seen and window.walks * window.rounds > SURE_CROSSINGS * graph.link_ends
-    return missed or graph.seen > window.nodes * math.exp(z * window.relative_error)
+    return missed or far_too_low(window, graph.seen)
+
+
+def far_too_low(window: Window, nodes: int) -> bool:
+    """By more than luck explains. A stricter test would steer estimates towards a count of the nodes seen."""
+    return nodes > window.nodes * math.exp(REFUTING_SIGMAS * window.relative_error)
 
 
 def _exit_untried(crawl: Crawl, window: Window) -> bool:
     """With nearly every node queried, more steps cost few queries, and the rest may hide a bottleneck."""
     return NEARLY_ALL * window.nodes <= crawl.graph.queries < crawl.graph.seen
+
+
+def _expected_misses(crawl: Crawl, window: Window) -> float:
+    """Among nodes like those visited. If there should be none, the one that was missed is of another sort."""
+    crossings = window.walks * window.rounds / crawl.graph.link_ends
+    return float(np.exp(-crossings * crawl.graph.links.degree[crawl.visited]).sum())

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean, median
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,24 +18,22 @@ from antswarm_random import LAST_SEED
 from antswarm_sim.errors import BadInput
 from antswarm_sim.limits import check_limits
 from antswarm_sim.network.graphs import CrawledGraph, Graph, OutOfBudget, from_matrix, from_networkx
-from antswarm_sim.network.mixing import FIRST_WALKS, MAX_WALKS, settle
+from antswarm_sim.network.mixing import FIRST_WALKS, MAX_WALKS, far_too_low, settle
 from antswarm_sim.network.walks import Crawl, Window
 
 MIN_WALKS = 8  # the interval comes from their spread
 MAX_REPEATS = 1000
 STEP_LIMIT = 10**12
-REFUTING_SIGMAS = 5
 
 
 @dataclass(frozen=True, kw_only=True)
 class Size:
     """The size of the component that holds `start`. What is not known is None.
 
-    `method` is "collisions" for Algorithm 3. If the walks did not mix, it is "census" where they queried
-    every node, and otherwise "unknown": then `nodes_low` is the number of nodes that they saw.
+    `nodes` is always Algorithm 3's estimate, from collisions. Walks that did not mix, or never met, give
+    none: then `nodes_low` is the number of nodes that they saw.
     """
 
-    method: Literal["collisions", "census", "unknown"]
     nodes: float | None
     nodes_low: float
     nodes_high: float | None
@@ -94,23 +92,24 @@ def estimate_size(
     if plan and plan[0] * (plan[1] + plan[2]) > max_steps:
         raise BadInput(f"walks x (burn-in + rounds) is past {max_steps:,} steps; raise max-steps")
     graph = _graph(network, start, columns, max_queries)
+    if not graph.links.degree[graph.start]:
+        raise BadInput(f"node {graph.names[graph.start]!r} has no neighbours, so no walk can leave it")
     budget = max_steps * repeats * (1 + baseline)
     crawl = Crawl(graph, seed, lambda steps: progress(steps / budget))
     z = float(stdtrit((walks or FIRST_WALKS) - 1, (1 + confidence) / 2))
     windows: list[Window] = []
     with suppress(OutOfBudget):
-        if graph.links.degree[graph.start] and (
-            first := crawl.measure(*plan) if plan else settle(crawl, walks, error, z, max_steps)
-        ):
+        if first := crawl.measure(*plan) if plan else settle(crawl, walks, error, z, max_steps):
             windows.append(first)
             while len(windows) < repeats:
                 windows.append(crawl.measure(first.walks, first.burn_in, first.rounds))
-    if windows and _far_too_low(windows[0], graph):
-        logging.getLogger("antswarm").warning("The walks stayed in one part of the component.")
-        windows = windows if plan else []
+    if windows and far_too_low(windows[0], known := graph.component_nodes or graph.seen):
+        logging.getLogger("antswarm").warning(
+            "The walks stayed in one part of the component, which has at least %s nodes.", f"{known:,}"
+        )
     found = _from_collisions(windows, z)
     size = Size(
-        **found or _from_nodes_seen(graph),
+        **found or {"nodes": None, "nodes_low": graph.seen, "nodes_high": None},
         mixed=None if plan else bool(found),
         confidence=confidence,
         steps=crawl.steps,
@@ -165,7 +164,6 @@ def _from_collisions(windows: list[Window], z: float) -> dict[str, Any] | None:
     error = fmean(window.relative_error for window in windows if window.collisions.any())
     margin = math.exp(z * error * min(1, math.sqrt(math.pi / 2 / len(windows))))  # a median's efficiency
     return {
-        "method": "collisions",
         "nodes": nodes,
         "nodes_low": nodes / margin,
         "nodes_high": nodes * margin,
@@ -175,16 +173,3 @@ def _from_collisions(windows: list[Window], z: float) -> dict[str, Any] | None:
         "rounds": windows[0].rounds,
         "repeats": len(windows),
     }
-
-
-def _from_nodes_seen(graph: Graph) -> dict[str, Any]:
-    if graph.queries < graph.seen:
-        return {"method": "unknown", "nodes": None, "nodes_low": graph.seen, "nodes_high": None}
-    exact = dict.fromkeys(("nodes", "nodes_low", "nodes_high"), graph.seen)
-    return {"method": "census", **exact, "mean_degree": graph.link_ends / graph.seen}
-
-
-def _far_too_low(window: Window, graph: Graph) -> bool:
-    """Walks cannot tell that they all missed a bottleneck, but a whole graph's own count can."""
-    known = graph.component_nodes or graph.seen
-    return known > window.nodes * math.exp(REFUTING_SIGMAS * window.relative_error)

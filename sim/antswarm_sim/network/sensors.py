@@ -75,8 +75,7 @@ def read_grid(
     path: Path | str, *, x: str = "x", y: str = "y", value: str = "value", decimal: Any = None
 ) -> NDArray[np.float64]:
     """A file with a row a sensor. A sensor with no row, or no value, has failed."""
-    import polars as pl
-
+    from antswarm_sim.dataframes import pl
     from antswarm_sim.delimited.records import records
     from antswarm_sim.delimited.table import Table
 
