@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import matplotlib
 from cycler import cycler
@@ -53,6 +54,8 @@ STYLE: dict[Any, Any] = {
     "ytick.color": GREY,
     "ytick.labelcolor": INK,
 }
+
+_IMAGES: WeakKeyDictionary[Figure, dict[str, bytes]] = WeakKeyDictionary()
 
 
 @contextmanager
@@ -109,9 +112,15 @@ def check_format(format: str) -> str:
 
 
 def render(figure: Figure, format: str) -> bytes:
-    file = io.BytesIO()
-    figure.savefig(file, format=format, metadata=NO_DATE.get(format))
-    return file.getvalue()
+    """A figure is laid out once, and drawn once in each format, so finish it first."""
+    if layout := figure.get_layout_engine():
+        layout.execute(figure)
+        figure.set_layout_engine(None)
+    images = _IMAGES.setdefault(figure, {})
+    if format not in images:
+        figure.savefig(file := io.BytesIO(), format=format, metadata=NO_DATE.get(format))
+        images[format] = file.getvalue()
+    return images[format]
 
 
 def save(figure: Figure, path: Path) -> None:

@@ -1,14 +1,16 @@
 """Tables on disk, for every command that writes one."""
 
-import io
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from antswarm_host.files import replacing
 from antswarm_sim.dataframes import as_frame, pl
 
 FORMULA_START = r"^(\s*[=+\-@]|[\t\r])"
+
+Table = pl.DataFrame | pl.LazyFrame | Mapping[str, Any]
 
 
 def evenly(frame: pl.DataFrame, most: int) -> pl.DataFrame:
@@ -16,20 +18,38 @@ def evenly(frame: pl.DataFrame, most: int) -> pl.DataFrame:
     return frame.gather_every(max(1, -(-len(frame) // most)))
 
 
-def write_csv(table: pl.DataFrame | Mapping[str, Any], path: Path | str) -> None:
+def write_csv(table: Table, path: Path | str) -> None:
     """Missing values are empty, and truth values 0 or 1.
 
     Text that a spreadsheet would run as a formula gets a leading apostrophe.
     """
-    frame = as_frame(table).with_columns(
+    rows = _lazy(table).with_columns(
         pl.selectors.boolean().cast(pl.Int8), pl.selectors.string().str.replace(FORMULA_START, "'$1")
     )
-    with replacing(Path(path)) as draft, draft.open("wb") as file:
-        frame.write_csv(file)
+    with _writing(Path(path)) as file:
+        rows.sink_csv(file)
 
 
-def write_parquet(table: pl.DataFrame | Mapping[str, Any], path: Path | str) -> None:
-    packed = io.BytesIO()  # Polars would call a full disk a fault in the data
-    as_frame(table).write_parquet(packed)
-    with replacing(Path(path)) as draft:
-        draft.write_bytes(packed.getbuffer())
+def write_parquet(table: Table, path: Path | str) -> None:
+    with _writing(Path(path)) as file:
+        _lazy(table).sink_parquet(file)
+
+
+def set_aside(frame: pl.DataFrame, path: Path) -> pl.LazyFrame:
+    """The same rows, kept in a file until they are needed."""
+    with _writing(path) as file:
+        frame.write_ipc(file, compression="lz4")
+    return pl.scan_ipc(path, glob=False)
+
+
+def _lazy(table: Table) -> pl.LazyFrame:
+    return table if isinstance(table, pl.LazyFrame) else as_frame(table).lazy()
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[BinaryIO]:
+    try:
+        with replacing(path) as draft, draft.open("wb") as file:
+            yield file
+    except pl.exceptions.ComputeError as error:  # what Polars calls a full disk
+        raise OSError(f"cannot write {path}: {error}") from None

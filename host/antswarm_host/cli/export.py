@@ -23,11 +23,10 @@ def export(
     """Write a log as a table, with a row for each robot of each trial."""
     from antswarm_host.log import export
 
-    frame = export.export(log, csv=csv, parquet=parquet, series=series, trials=trial or ())
-    files = [str(file) for file in (csv, parquet) if file]
+    written = export.export(log, csv=csv, parquet=parquet, series=series, trials=trial or ())
     if json:
-        return print_json({"rows": len(frame), "columns": frame.columns, "files": files})
-    typer.echo(f"Wrote {len(frame):,} rows to {printable(' and '.join(files))}.", err=True)
+        return print_json(written)
+    typer.echo(f"Wrote {written['rows']:,} rows to {printable(' and '.join(written['files']))}.", err=True)
 
 
 @app.command()

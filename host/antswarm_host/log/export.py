@@ -1,13 +1,17 @@
 """A log as one tidy table."""
 
+from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
 
 from antswarm_host.files import check_output
 from antswarm_host.log import frames
 from antswarm_host.log.conditions import differing_settings
 from antswarm_host.log.database import log_files
 from antswarm_host.log.store import Choice, Log
-from antswarm_host.tables import write_csv, write_parquet
+from antswarm_host.tables import set_aside, write_csv, write_parquet
 from antswarm_sim.dataframes import pl
 from antswarm_sim.errors import BadInput
 
@@ -17,14 +21,7 @@ def load(path: Path | str, *, series: bool = False, trials: Choice = ()) -> pl.D
 
     Each setting in which the trials differ has a column too.
     """
-    with Log(path) as log:
-        chosen = log.trials(trials)
-        frame = (frames.series if series else frames.finals)(log, chosen)
-    settings = {f"setting_{name}": values for name, values in differing_settings(chosen).items()}
-    if not settings:
-        return frame
-    about = pl.DataFrame({"trial": [trial.trial for trial in chosen], **settings}, strict=False)
-    return frame.join(about, on="trial", how="left", maintain_order="left")
+    return pl.concat(_parts(path, series, trials), how="diagonal")
 
 
 def export(
@@ -34,14 +31,33 @@ def export(
     parquet: Path | str | None = None,
     series: bool = False,
     trials: Choice = (),
-) -> pl.DataFrame:
-    """Write what `load` gives, and return it."""
+) -> dict[str, Any]:
+    """Write what `load` gives, without holding it all in memory. Returns its rows, columns and files."""
     outputs = [(write, Path(file)) for write, file in ((write_csv, csv), (write_parquet, parquet)) if file]
     if not outputs:
         raise BadInput("name a file to write, with --csv or --parquet")
     for place, (_, file) in enumerate(outputs):
         check_output(file, *log_files(path), *(other for _, other in outputs[:place]))
-    frame = load(path, series=series, trials=trials)
-    for write, file in outputs:
-        write(frame, file)
-    return frame
+    first = outputs[0][1]
+    beside = None if first.exists() and not first.is_file() else first.parent  # /tmp may be in memory
+    # The parts wait on disk, since the columns are known only after the last.
+    with TemporaryDirectory(prefix=".export-", dir=beside) as folder:
+        waiting, rows = [], 0
+        for part in _parts(path, series, trials):
+            waiting.append(set_aside(part, Path(folder, str(len(waiting)))))
+            rows += len(part)
+        table = pl.concat(waiting, how="diagonal")
+        for write, file in outputs:
+            write(table, file)
+        columns = table.collect_schema().names()
+    return {"rows": rows, "columns": columns, "files": [str(file) for _, file in outputs]}
+
+
+def _parts(path: Path | str, series: bool, trials: Choice) -> Iterator[pl.DataFrame]:
+    with Log(path) as log:
+        chosen = log.trials(trials)
+        settings = {f"setting_{n}": values for n, values in differing_settings(chosen).items() if n != "kind"}
+        about = pl.DataFrame({"trial": [trial.trial for trial in chosen], **settings}, strict=False)
+        with closing(frames.in_parts(log, chosen, series=series)) as parts:
+            for part in parts:
+                yield part.join(about, on="trial", how="left", maintain_order="left") if settings else part

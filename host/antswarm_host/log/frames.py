@@ -1,10 +1,11 @@
 """A log as data frames: its raw counts, and the estimates that each trial's scale gives them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from typing import Any
 
 import numpy as np
 
+from antswarm_host.log.columns import Part, parts, read
 from antswarm_host.log.records import WHOLE_TRIAL, Final, PropertyCount, Sample, Trial
 from antswarm_host.log.store import Log
 from antswarm_reading import Readings, mean_reading, reading_margin
@@ -15,7 +16,6 @@ ROBOT = ["trial", "id"]
 RAW = ["rounds", "encounters", "marked_encounters"]
 SHARED = [f"shared_{name}" for name in RAW]
 READINGS = ["readings", "reading_sum", "reading_squares"]
-TEXT = {"id", "name", "board", "firmware", "outcome", "route", "property"}
 ESTIMATES = list(estimate(dict.fromkeys(RAW, np.ones(1)), Scale()))
 FIRST = ["trial", "robot", "id", "name", "marked", *RAW, *ESTIMATES]
 TRUTH = ["true_density", "true_fraction"]
@@ -26,92 +26,75 @@ LABEL = pl.coalesce("name", "id").alias("label")  # what people call a robot
 
 def finals(log: Log, trials: Sequence[Trial] | None = None) -> pl.DataFrame:
     """A row for each robot of each trial, missing and excluded ones too."""
+    return pl.concat(in_parts(log, log.trials() if trials is None else trials), how="diagonal")
+
+
+def in_parts(
+    log: Log, trials: Sequence[Trial], *, series: bool = False
+) -> Generator[pl.DataFrame, None, None]:
+    """Consecutive rows of `finals`, or with `series` a row for each sample, from one moment of the log.
+
+    Beyond the fixed columns, each part has only those in which it holds something.
+    """
     with log.transaction(write=False):
-        trials = log.trials() if trials is None else trials
-        fields = dict.fromkeys([*ROBOT, "robot", "name", "board", "firmware", *Final._fields])
-        frame = _read(log, "robots", list(fields), trials).sort("trial", "robot")
-        frame = frame.with_columns(pl.col("outcome").fill_null(MISSING))
-        if frame["readings"].count():
-            frame = frame.hstack(_by_scale(frame, trials, _reading_estimates))
-        frame = _finish(log, frame, trials)
-    return _tidy(frame, [*TRUTH, "unit", "seed", "outcome", "excluded"], drop=["seconds"])
+        for part in parts(log, trials, "samples" if series else "robots"):
+            yield (_series if series else _finals)(log, part)
 
 
-def series(log: Log, trials: Sequence[Trial] | None = None) -> pl.DataFrame:
-    """A row for each sample of each robot, in order of rounds. Final counts are a robot's last sample."""
-    with log.transaction(write=False):
-        trials = log.trials() if trials is None else trials
-        robots = _read(log, "robots", [*ROBOT, "robot", "name", "marked"], trials)
-        frame = (
-            counts_over_time(log, trials)
-            .join(robots, on=ROBOT, how="left", maintain_order="left")
-            .sort("trial", "robot", "rounds")
-        )
-        frame = _finish(log, frame, trials)
-    return _tidy(frame, ["seconds", *TRUTH, "excluded"], drop=["unit", "seed", "exclusion_reason"])
+def _finals(log: Log, part: Part) -> pl.DataFrame:
+    fields = dict.fromkeys([*ROBOT, "robot", "name", "board", "firmware", *Final._fields])
+    frame = read(log, "robots", list(fields), part).sort("trial", "robot")
+    frame = frame.with_columns(pl.col("outcome").fill_null(MISSING))
+    if frame["readings"].count():
+        frame = frame.hstack(_by_scale(frame, part.trials, _reading_estimates))
+    always = [*TRUTH, "kind", "unit", "seed", "outcome", "excluded"]
+    return _tidy(_finish(log, frame, part), always, drop=["seconds"])
 
 
-def counts_over_time(log: Log, trials: Sequence[Trial], marks: Sequence[int] = ()) -> pl.DataFrame:
-    """The raw part of `series`, in no particular order.
+def _series(log: Log, part: Part) -> pl.DataFrame:
+    robots = read(log, "robots", [*ROBOT, "robot", "name", "marked"], part)
+    frame = counts_over_time(log, part.trials, ids=part.ids).join(robots, on=ROBOT, how="left")
+    frame = _finish(log, frame.sort("trial", "robot", "rounds"), part)
+    return _tidy(frame, ["seconds", *TRUTH, "kind", "excluded"], drop=["unit", "seed", "exclusion_reason"])
+
+
+def counts_over_time(
+    log: Log, trials: Sequence[Trial], marks: Sequence[int] = (), ids: Sequence[str] | None = None
+) -> pl.DataFrame:
+    """Raw samples in no particular order. Final counts are a robot's last sample.
 
     With `marks`, only each robot's last sample up to each of those rounds is read.
     """
+    part = Part(trials, ids)
     marked = f"""(SELECT robots.trial, robots.id, {", ".join(f"samples.{n}" for n in Sample._fields[2:])}
         FROM robots CROSS JOIN json_each('{list(map(int, marks))}') AS mark CROSS JOIN samples
         ON {SAME_ROBOT.format("samples")} AND samples.rounds = (SELECT max(rounds) FROM samples AS own
             WHERE {SAME_ROBOT.format("own")} AND own.rounds <= mark.value))"""
     if marks:
-        samples = _read(log, marked, Sample._fields, trials)
-        ends = _read(log, "robots", Sample._fields, trials, "AND rounds IS NOT NULL")
+        samples = read(log, marked, Sample._fields, part)
+        ends = read(log, "robots", Sample._fields, part, "AND rounds IS NOT NULL")
         return pl.concat([samples, ends]).unique([*ROBOT, "rounds"], keep="first", maintain_order=True)
     unsampled = f"""AND rounds IS NOT NULL AND NOT EXISTS (SELECT 1 FROM samples
         WHERE {SAME_ROBOT.format("samples")} AND samples.rounds = robots.rounds)"""
-    samples = _read(log, "samples", Sample._fields, trials)
-    return pl.concat([samples, _read(log, "robots", Sample._fields, trials, unsampled)])
+    samples = read(log, "samples", Sample._fields, part)
+    return pl.concat([samples, read(log, "robots", Sample._fields, part, unsampled)])
 
 
 def with_estimates(counts: pl.DataFrame, trials: Sequence[Trial]) -> pl.DataFrame:
     return counts.hstack(_by_scale(counts, trials, _estimates))
 
 
-def _read(log: Log, table: str, fields: Sequence[str], trials: Sequence[Trial], also: str = "") -> Any:
-    """Each column crosses from SQLite as one JSON array a trial, several times faster than row by row."""
-    source = f"FROM {table} WHERE trial IN (SELECT value FROM json_each(?)) {also}"
-    numbers = [str([trial.trial for trial in trials])]
-    filled = log.query(f"SELECT {', '.join(f'count({name})' for name in fields)} {source}", numbers)[0]
-    used = [name for name, count in zip(fields, filled, strict=True) if count]
-    if not used:
-        return pl.DataFrame(schema={name: _type(name) for name in fields})
-    arrays = ", ".join(
-        # SQLite's JSON rounds floats to 15 digits, and `quote` does not.
-        f"'[' || lower(group_concat(quote({name}))) || ']'"
-        if _type(name) == pl.Float64
-        else f"json_group_array({name})"
-        for name in used
-    )
-    rows = log.query(f"SELECT {arrays} {source} GROUP BY trial", numbers)
-    return pl.DataFrame(rows, dict.fromkeys(used, pl.String), orient="row").select(
-        pl.col(name).str.json_decode(pl.List(_type(name))).explode()
-        if name in used
-        else pl.lit(None, _type(name)).alias(name)
-        for name in fields
-    )
-
-
-def _type(name: str) -> Any:
-    return pl.String if name in TEXT else pl.Float64 if name.startswith("shared_") else pl.Int64
-
-
-def _finish(log: Log, frame: pl.DataFrame, trials: Sequence[Trial]) -> pl.DataFrame:
-    frame = _with_properties(log, with_estimates(frame, trials), trials)
-    facts = {"trial": int, "seed": int, "unit": str, "round_ms": int, "true_density": float}
+def _finish(log: Log, frame: pl.DataFrame, part: Part) -> pl.DataFrame:
+    trials = part.trials
+    frame = _with_properties(log, with_estimates(frame, trials), part)
+    facts = {"trial": int, "kind": str, "seed": int, "unit": str, "round_ms": int, "true_density": float}
     facts |= {"true_robots": int, "true_marked": int}
     about = pl.DataFrame({name: [getattr(trial, name) for trial in trials] for name in facts}, facts)
     robots, marked = pl.col("true_robots"), pl.col("true_marked")
     # A robot never meets itself, but the totals that it shares include it.
     own = pl.coalesce(pl.when(pl.col("shared_rounds").is_null()).then("marked"), marked / robots)
     return (
-        with_exclusions(log, frame)
+        _with_exclusions(log, frame)
         .join(about, on="trial", how="left", maintain_order="left")
         .with_columns(
             pl.col("marked").cast(pl.Boolean),
@@ -122,7 +105,7 @@ def _finish(log: Log, frame: pl.DataFrame, trials: Sequence[Trial]) -> pl.DataFr
     )
 
 
-def with_exclusions(log: Log, frame: pl.DataFrame) -> pl.DataFrame:
+def _with_exclusions(log: Log, frame: pl.DataFrame) -> pl.DataFrame:
     rows = log.query("SELECT trial, id, reason FROM excluded")
     reasons = pl.DataFrame(rows, {"trial": int, "id": str, "exclusion_reason": str}, orient="row")
     whole = reasons.filter(pl.col("id") == WHOLE_TRIAL).select("trial", whole="exclusion_reason")
@@ -135,15 +118,15 @@ def with_exclusions(log: Log, frame: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _with_properties(log: Log, frame: pl.DataFrame, trials: Sequence[Trial]) -> pl.DataFrame:
+def _with_properties(log: Log, frame: pl.DataFrame, part: Part) -> pl.DataFrame:
     """Every further property gets the columns that the first has, from the same formulas."""
     moment = [*ROBOT, "rounds"]
-    counts = _read(log, "property_counts", PropertyCount._fields, trials).rename(
+    counts = read(log, "property_counts", PropertyCount._fields, part).rename(
         {"encounters": "marked_encounters", "shared_encounters": "shared_marked_encounters"}
     )
     totals = frame.select(*moment, "encounters", "shared_rounds", "shared_encounters")
     for (name,), rows in counts.sort("property").group_by("property", maintain_order=True):
-        rows = with_estimates(totals.join(rows, on=moment, how="left", maintain_order="left"), trials)
+        rows = with_estimates(totals.join(rows, on=moment, how="left", maintain_order="left"), part.trials)
         columns = rows.select(
             pl.col("carried").cast(pl.Boolean),
             pl.col("marked_encounters").alias("encounters"),

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from antswarm_host.log.records import Trial
+from antswarm_host.log.records import KINDS, Trial
 from antswarm_host.log.store import TABLES, Log, check_log, on_conflict
 from antswarm_sim.errors import BadInput
 
@@ -80,6 +80,7 @@ def _reconciled(ours: Trial, theirs: Trial) -> Trial:
         values.setdefault(name, getattr(latest, name))
         if name in latest.revised:
             values["revised"][name] = latest.revised[name]
+    values["kind"] = max(ours.kind, theirs.kind, key=KINDS.index)  # one virtual robot is enough
     return Trial(**values)
 
 

@@ -10,6 +10,7 @@ from antswarm_sim.estimates import Scale
 REAL = "real"
 VIRTUAL = "virtual"  # real firmware on a serial port, but on modelled hardware in a simulated world
 SIMULATED = "simulated"
+KINDS = (REAL, VIRTUAL, SIMULATED)  # from the most to the least like the field
 WHOLE_TRIAL = ""  # in place of a robot's id
 
 

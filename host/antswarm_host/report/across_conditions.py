@@ -7,13 +7,11 @@ import numpy as np
 
 from antswarm_host.accuracy import coverage
 from antswarm_host.figures import BLUE, GREEN, VERMILION, error_bars, new_figure
-from antswarm_host.log.records import REAL, SIMULATED
-from antswarm_host.report.plate import TRUTH, Plate, as_percent, legend_above, quantity_label
+from antswarm_host.report.plate import KIND_STYLES, TRUTH, Plate, as_percent, legend_above, quantity_label
 from antswarm_host.report.study import Condition
 from antswarm_host.tables import evenly
 from antswarm_sim.dataframes import pl
 
-KINDS = {SIMULATED: {"color": BLUE, "marker": "o"}, REAL: {"color": VERMILION, "marker": "s"}}
 MOST_DOTS = 100  # a condition
 MOST_DOTS_IN_ALL = 2000
 MOST_LETTERS = 30
@@ -45,13 +43,13 @@ def plates_across(conditions: Sequence[Condition]) -> Iterator[Plate]:
     if any(c.accuracy[name] is not None for c in conditions for name in ("coverage", "fraction_coverage")):
         yield _coverage(conditions)
     if conditions:
-        yield _intervals(max(conditions, key=lambda c: (c.trial.kind == REAL, c.trials[-1].trial)))
+        yield _intervals(max(conditions, key=lambda c: (-c.rank, c.trials[-1].trial)))
 
 
 def _against_truth(conditions: Sequence[Condition], name: str, truths: list[Any]) -> tuple[Any, Any]:
     figure, axes = new_figure()
     places, dots = np.array(truths, float), min(MOST_DOTS, MOST_DOTS_IN_ALL // len(conditions))
-    for kind, style in KINDS.items():
+    for kind, style in KIND_STYLES.items():
         chosen = [i for i, condition in enumerate(conditions) if condition.trial.kind == kind]
         if not chosen:
             continue

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from antswarm_host.log.records import REAL
+from antswarm_host.log.records import SIMULATED
 from antswarm_host.report.across_conditions import plates_across
 from antswarm_host.report.each_robot import Roster, make_roster, roster_plate
 from antswarm_host.report.over_time import plates_over_time
@@ -34,8 +34,8 @@ def draw_contents(study: Study, calibration: Calibration | None) -> Contents:
         prefix = f"{condition.letter}-" if len(study.conditions) > 1 else ""
         return [plate._replace(name=prefix + plate.name) for plate in plates if plate]
 
-    detailed = sorted(study.conditions, key=lambda condition: condition.trial.kind != REAL)[:MOST_DETAILED]
-    twins = [compare_with_twin(study.path, c, calibration) for c in detailed if c.trial.kind == REAL]
+    detailed = sorted(study.conditions, key=lambda condition: condition.rank)[:MOST_DETAILED]
+    twins = [compare_with_twin(study.path, c, calibration) for c in detailed if c.trial.kind != SIMULATED]
     roster = make_roster(study)
     sections = {
         "across": list(plates_across(study.conditions)),

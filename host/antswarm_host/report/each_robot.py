@@ -7,7 +7,7 @@ import numpy as np
 from antswarm_host.accuracy import Fraction, Mean, across_trials, relative_error
 from antswarm_host.figures import BLUE, VERMILION, error_bars, legible, new_figure
 from antswarm_host.log import frames
-from antswarm_host.log.records import REAL
+from antswarm_host.log.records import SIMULATED
 from antswarm_host.report.health import packet_loss
 from antswarm_host.report.plate import FEWEST_FOR_BANDS, TRUTH, Plate, as_percent, legend_above
 from antswarm_host.report.study import Study
@@ -26,17 +26,14 @@ class Roster:
 
 
 def make_roster(study: Study) -> Roster:
-    """Of the real robots, if there are any. A bias is from a robot's own counts, which sharing would hide."""
-    conditions = [c for c in study.conditions if c.trial.kind == REAL] or study.conditions
+    """Of the realest robots in the study. A bias is from a robot's own counts, which sharing would hide."""
+    best = min(condition.rank for condition in study.conditions)
+    conditions = [condition for condition in study.conditions if condition.rank == best]
     known = all(condition.truth for condition in conditions)
     used = pl.concat(condition.used for condition in conditions)
     used = used.with_columns(
         pl.lit(None, pl.Int64).alias(name) for name in COUNTERS if name not in used.columns
     )
-    unshared = used.select("trial", *frames.RAW, shared_rounds=pl.lit(None))
-    own = frames.with_estimates(unshared, study.trials)["density" if known else "encounter_rate"]
-    reference = pl.col("true_density") if known else pl.col("own").mean().over("trial")
-    used = used.with_columns(own=own).with_columns(bias=relative_error(pl.col("own"), reference))
 
     counted = set(used["trial"].unique())
     faults: dict[str, dict[str, None]] = {}
@@ -45,7 +42,13 @@ def make_roster(study: Study) -> Roster:
             faults.setdefault(suspect.id, {})[suspect.fault] = None
     ids = used["id"].unique(maintain_order=True)
     shown = list(dict.fromkeys([*faults, *ids.head(MOST_ROBOTS)]))[:MOST_ROBOTS]
+    used = used.with_columns(
+        typical=(pl.col("encounters") / pl.col("rounds")).fill_nan(None).mean().over("trial")
+    )
     used = used.filter(pl.col("id").is_in(shown))
+    own = frames.with_estimates(used.select("trial", *frames.RAW, shared_rounds=pl.lit(None)), study.trials)
+    estimate, reference = ("density", "true_density") if known else ("encounter_rate", "typical")
+    used = used.with_columns(bias=relative_error(pl.lit(own[estimate]), pl.col(reference)))
 
     totals = used.group_by("id").agg(
         pl.col("label").last(),
@@ -59,7 +62,7 @@ def make_roster(study: Study) -> Roster:
         .with_columns(faults=pl.col("id").replace_strict(named, default=None, return_dtype=pl.String))
         .sort(pl.col("label").str.len_chars(), "label", "id")
     )
-    simulated = conditions[0].trial.kind != REAL
+    simulated = conditions[0].trial.kind == SIMULATED
     return Roster(rows, len(ids), "truth" if known else "trial's mean", simulated)
 
 

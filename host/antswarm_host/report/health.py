@@ -78,7 +78,8 @@ def _beside_peers(used: pl.DataFrame, timeline: pl.DataFrame, trial: Trial) -> p
     expected = pl.col("typical") * rounds
     scatter = ((pl.col("encounters") - expected).abs() / expected.sqrt()).median().over("trial")
     return (
-        used.filter(rounds > 0)
+        used.select(*ROBOT, "label", "rounds", "encounters")
+        .filter(rounds > 0)
         .with_columns(rate=pl.col("encounters") / rounds)
         .with_columns(typical=pl.col("rate").median().over("trial"))
         .filter(pl.col("typical") > 0, pl.len().over("trial") >= FEWEST_PEERS)

@@ -59,7 +59,7 @@ def _estimates(
     axes.fill_between(
         curves["rounds"], *band, color=colour, alpha=0.16, linewidth=0, label=f"{share} of robots"
     )
-    shown = evenly(condition.used, SHOWN_ROBOTS).select("trial", "id")
+    shown = evenly(condition.followed, SHOWN_ROBOTS).select("trial", "id")
     traces = condition.timeline.join(shown, on=["trial", "id"], maintain_order="left")
     for trace in traces.partition_by("trial", "id"):
         axes.plot(trace["rounds"], trace[column], color=colour, alpha=0.4, linewidth=0.5)

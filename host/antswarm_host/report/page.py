@@ -12,7 +12,7 @@ from antswarm_host.accuracy import Fraction, Mean, Positive, Share, across_trial
 from antswarm_host.figures import render
 from antswarm_host.log.conditions import described
 from antswarm_host.log.provenance import release
-from antswarm_host.log.records import REAL
+from antswarm_host.log.records import KINDS, VIRTUAL
 from antswarm_host.report.contents import Contents
 from antswarm_host.report.health import Suspect
 from antswarm_host.report.plate import Plate
@@ -56,6 +56,8 @@ def render_page(study: Study, contents: Contents, title: str) -> str:
 def cautions(study: Study) -> list[str]:
     """What a reader must know before trusting the numbers."""
     lines = []
+    if virtual := [f"trial {trial.trial}" for trial in study.trials if trial.kind == VIRTUAL]:
+        lines.append(f"Virtual robots ran {_some(virtual)}: these are not measurements of physical robots.")
     if len(missing := study.missing.filter(~pl.col("excluded"))):
         lines.append(f"Final counts are missing for {_some(missing['label'].to_list())}.")
     listed = dict(study.robots["trial"].value_counts().rows())
@@ -98,7 +100,7 @@ def _distinct(robots: pl.DataFrame, name: str) -> list[str]:
 
 
 def _trial_rows(study: Study) -> list[dict[str, Any]]:
-    real_first = sorted(study.trials, key=lambda trial: trial.kind != REAL)
+    real_first = sorted(study.trials, key=lambda trial: KINDS.index(trial.kind))
     shown = sorted(real_first[:MOST_ROWS], key=lambda trial: trial.trial)
     letters = {trial.trial: condition.letter for condition in study.conditions for trial in condition.trials}
     chosen = study.robots.filter(pl.col("trial").is_in([trial.trial for trial in shown]))

@@ -5,9 +5,16 @@ from typing import Any, NamedTuple
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from antswarm_host.figures import BLUE, PURPLE, VERMILION
+from antswarm_host.log.records import REAL, SIMULATED, VIRTUAL
 from antswarm_host.report.study import Condition
 
 TRUTH: dict[str, Any] = {"color": "#222222", "linestyle": "--", "linewidth": 1}
+KIND_STYLES = {
+    SIMULATED: {"color": BLUE, "marker": "o"},
+    VIRTUAL: {"color": PURPLE, "marker": "D"},
+    REAL: {"color": VERMILION, "marker": "s"},
+}
 FEWEST_FOR_BANDS = 3  # trials; the intervals from two are so wide that they hide the data
 
 

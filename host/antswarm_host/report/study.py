@@ -10,7 +10,7 @@ from antswarm_host.accuracy import across_trials, check_tolerance, measures
 from antswarm_host.figures import legible
 from antswarm_host.log import frames
 from antswarm_host.log.conditions import described, differing_settings, replicate_groups
-from antswarm_host.log.records import WHOLE_TRIAL, Event, Note, Trial
+from antswarm_host.log.records import KINDS, WHOLE_TRIAL, Event, Note, Trial
 from antswarm_host.log.store import Choice, Log
 from antswarm_host.report.health import Suspect, find_suspects
 from antswarm_host.report.timeline import timeline
@@ -30,6 +30,7 @@ class Condition:
     label: str
     trials: list[Trial]
     used: pl.DataFrame  # robots that reported and are not excluded
+    followed: pl.DataFrame  # those of them that are in the timeline
     timeline: pl.DataFrame
     accuracy: dict[str, Any]
 
@@ -37,6 +38,11 @@ class Condition:
     def trial(self) -> Trial:
         """Any one, for what they have in common."""
         return self.trials[0]
+
+    @property
+    def rank(self) -> int:
+        """Real robots come first, then virtual ones, then simulations."""
+        return KINDS.index(self.trial.kind)
 
     @property
     def quantity(self) -> str:
@@ -103,12 +109,12 @@ def _conditions(log: Log, trials: list[Trial], used: pl.DataFrame, tolerance: fl
         condition=pl.col("trial").replace_strict(places, default=None, return_dtype=pl.Int64)
     )
     used = used.drop_nulls("condition")
-    rows = used.partition_by("condition", as_dict=True)
+    rows = used.partition_by("condition", as_dict=True) if len(groups) > 1 else {(0,): used}  # saves a copy
     accuracy = across_trials(used, ["condition"], measures(tolerance)).to_dicts()
     letters = ("".join(word) for size in count(1) for word in product(ascii_uppercase, repeat=size))
     return [
         Condition(
-            next(letters), label, group, rows[place,], timeline(log, group, rows[place,]), accuracy[place]
+            next(letters), label, group, rows[place,], *timeline(log, group, rows[place,]), accuracy[place]
         )
         for place, (group, label) in enumerate(zip(groups, _labels(groups), strict=True))
     ]

@@ -14,21 +14,27 @@ MOST_MARKS = 64
 FEWEST_MARKS = 8
 MOST_ROWS = 1_000_000
 ENOUGH_ROBOTS = 15_000
+MOST_ROBOTS = 50_000
 ENOUGH_TRIALS = 20
 STALE = 0.8  # a sample from before this share of a mark's rounds does not stand for that mark
 PROBED_ROBOTS = 200
 
 
-def timeline(log: Log, trials: Sequence[Trial], used: pl.DataFrame) -> pl.DataFrame:
-    """Rows of the `used` robots' counts and estimates. Those with one `mark` are from about one moment."""
+def timeline(log: Log, trials: Sequence[Trial], used: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Enough of the `used` robots, and their counts and estimates. Rows of one `mark` are of one moment."""
     trials = trials[: max(ENOUGH_TRIALS, ENOUGH_ROBOTS * len(trials) // len(used))]
-    used = used.filter(pl.col("trial") <= trials[-1].trial)
+    used = used.select(*frames.ROBOT, "rounds", "true_density", "true_fraction")
+    used, ids = used.filter(pl.col("trial") <= trials[-1].trial), None
+    if len(used) > MOST_ROBOTS:
+        distinct = used.select("id").unique(maintain_order=True)
+        ids = evenly(distinct, max(1, len(distinct) * MOST_ROBOTS // len(used)))["id"].to_list()
+        used = used.filter(pl.col("id").is_in(ids))
     last = int(used["rounds"].to_numpy().max())
     marks = _marks(
         _sampled_rounds(log, used), last, max(FEWEST_MARKS, min(MOST_MARKS, MOST_ROWS // len(used)))
     )
-    truths = used.select(*frames.ROBOT, "true_density", "true_fraction")
-    counts = frames.counts_over_time(log, trials, marks).join(truths, on=frames.ROBOT, maintain_order="left")
+    counts = frames.counts_over_time(log, trials, marks, ids)
+    counts = counts.join(used.drop("rounds"), on=frames.ROBOT, maintain_order="left")
     following = np.searchsorted(marks, counts["rounds"].to_numpy()).clip(max=len(marks) - 1)
     counts = (
         counts.with_columns(mark=np.array(marks)[following])
@@ -36,7 +42,7 @@ def timeline(log: Log, trials: Sequence[Trial], used: pl.DataFrame) -> pl.DataFr
         .sort("rounds", maintain_order=True)
         .unique([*frames.ROBOT, "mark"], keep="last", maintain_order=True)
     )
-    return frames.with_estimates(counts, trials)
+    return used, frames.with_estimates(counts, trials)
 
 
 def _sampled_rounds(log: Log, used: pl.DataFrame) -> list[int]:

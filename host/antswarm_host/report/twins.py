@@ -1,4 +1,4 @@
-"""Real trials beside simulated ones with the same settings."""
+"""Real or virtual trials beside simulated ones with the same settings."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,9 +7,9 @@ import numpy as np
 
 from antswarm_host.calibration.compare import Measure, judge
 from antswarm_host.calibration.observed import Counted, observe, run_twins, twin_of
-from antswarm_host.figures import BLUE, VERMILION, new_figure
+from antswarm_host.figures import BLUE, new_figure
 from antswarm_host.log.store import Log
-from antswarm_host.report.plate import Plate, as_percent, legend_above
+from antswarm_host.report.plate import KIND_STYLES, Plate, as_percent, legend_above
 from antswarm_host.report.study import Condition
 from antswarm_sim.arena.calibration import Calibration
 from antswarm_sim.errors import BadInput
@@ -51,11 +51,12 @@ def compare_with_twin(path: Path, condition: Condition, calibration: Calibration
 
 def _plate(condition: Condition, logged: Counted, twins: Counted, robots: str) -> Plate:
     figure, axes = new_figure()
+    kind = condition.trial.kind
     for rates in twins.rates[:SHOWN_TWINS]:
         axes.ecdf(rates, color=BLUE, alpha=0.15, linewidth=0.6)
     for counted, style in (
         (twins, {"color": BLUE, "linestyle": "--", "label": "simulated"}),
-        (logged, {"color": VERMILION, "label": "real"}),
+        (logged, {"color": KIND_STYLES[kind]["color"], "label": kind}),
     ):
         axes.plot(
             np.quantile(np.concatenate(counted.rates), QUANTILES, method="inverted_cdf"), QUANTILES, **style
@@ -67,4 +68,4 @@ def _plate(condition: Condition, logged: Counted, twins: Counted, robots: str) -
         f"Robots' own encounter rates in condition {condition.letter}, and in {len(twins.rates)} simulated "
         f"trials{robots} with the same settings. Thin lines are single simulated trials."
     )
-    return Plate("real-against-simulated", "Real against simulated", caption, figure)
+    return Plate(f"{kind}-against-simulated", f"{kind.capitalize()} against simulated", caption, figure)
