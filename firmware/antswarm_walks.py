@@ -31,7 +31,8 @@ def walk_step(walk: int, generator: Generator, course: Course, i: int, direction
         return pick if pick < directions else STAY
     if walk == PERSISTENT:
         pick = choose(generator, i, 4 * directions)
-        course.heading[i] = pick if pick < directions else course.heading[i]
+        heading = course.heading[i]
+        course.heading[i] = pick if pick < directions else heading
     elif walk == LEVY:
         if not course.run_left[i]:
             course.heading[i] = simple_step(generator, i, directions)

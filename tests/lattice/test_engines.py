@@ -85,6 +85,17 @@ def test_seventy_thousand_robots_on_one_cell():
     np.testing.assert_array_equal(world.counts()["marked_encounters"], marked_there - world.marked)
 
 
+def test_counts_survive_every_widening_of_the_grid():
+    world = make_scenario(robots=3000, side=1001, marked=0.5).world()
+    world.advance(5)
+    before = world.counts()["encounters"]
+    world.pile_up()
+    world.advance(1)
+    _, pile, sizes = np.unique(world.positions() @ [1, 1001], return_inverse=True, return_counts=True)
+    assert before.any()
+    np.testing.assert_array_equal(world.counts()["encounters"] - before, sizes[pile] - 1)
+
+
 def test_a_replicate_runs_alone_from_its_seed():
     study = simulate(robots=20, side=7, rounds=30, replicates=300, seed=9)
     assert len(set(study.seeds)) == len({row.tobytes() for row in study["encounters"]}) == 300

@@ -13,9 +13,9 @@ from antswarm_random import Generator
 from antswarm_share import Shared
 from antswarm_sim.counters import counters
 from antswarm_sim.estimates import Columns
-from antswarm_sim.jit import columns
+from antswarm_sim.jit import as_tuple, columns
 from antswarm_sim.lattice.graph import BAND_BITS, Graph, Places, drawn_positions, make_graph, visiting_order
-from antswarm_sim.lattice.kernels import Census, Swarm, run_rounds, scatter_robots, wake_robots
+from antswarm_sim.lattice.kernels import SHORT_SIDE, Census, Swarm, run_rounds, scatter_robots, wake_robots
 from antswarm_sim.lattice.scenario import LatticeScenario
 from antswarm_sim.quorum import scenario_weights
 from antswarm_sim.scenario import is_marked, replicate_seed
@@ -23,6 +23,10 @@ from antswarm_walks import Course
 
 DENSE_CELLS = 1 << 22  # a world this small has a slot for every cell,
 DENSE_CELLS_PER_ROBOT = 48  # and so has one this crowded
+# Narrow integers are quicker, and are widened when a pile or a long run could overflow them.
+BYTE_SLOTS = 1 << 19
+BYTE_SLOTS_PER_ROBOT = 4
+NARROW_ROUNDS = 1 << 24  # of at most 127 encounters each
 THREAD_ROBOTS = 20_000  # a smaller swarm does not repay a second thread
 MAX_CREWS = 3  # every crew repeats the walking, so more gain little and cost memory
 
@@ -63,7 +67,7 @@ class CompiledWorld:
     def counts(self) -> Columns:
         swarms = [crew.swarm for crew in self.crews]
         parts = [counters(swarm.counts, swarm.shared, swarm.quorum) for swarm in swarms]
-        return {name: self._by_number(sum(part[name] for part in parts)) for name in parts[0]}
+        return {name: self._by_number(_total([part[name] for part in parts])) for name in parts[0]}
 
     def positions(self) -> NDArray[Any] | None:
         coordinates = self.crews[0].places.coordinates[:2]
@@ -88,22 +92,35 @@ class _Crew:
         self.directions = np.zeros(len(census.slot), np.int16)
 
     def run(self, first: int, stop: int, turns: int, turn: int) -> None:
-        reached = self._run((first, stop, turns, turn), moved=False)
-        if reached < stop:
-            self._widen()
-            self._run((reached, stop, turns, turn), moved=True)
+        if stop > NARROW_ROUNDS:
+            self._widen(np.uint64)
+        moved = False
+        while (first := self._run((first, stop, turns, turn), moved)) < stop:
+            self._widen(np.uint16 if self.census.grid.dtype == np.uint8 else np.uint64)
+            moved = True
 
     def _run(self, rounds: tuple[int, ...], moved: bool) -> int:
         return run_rounds(self.swarm, self.graph, self.places, self.census, self.directions, rounds, moved)
 
-    def _widen(self) -> None:
-        narrow = self.census
-        self.census = narrow._replace(**_grid(len(narrow.grid), narrow.badge > 1, np.uint64))
+    def _widen(self, width: type[np.unsignedinteger]) -> None:
+        if self.census.grid.dtype == width:
+            return
+        self.census = self.census._replace(**_grid(len(self.census.grid), self.census.badge > 1, width))
+        if width == np.uint64:
+            counts: Any = self.swarm.counts
+            self.swarm = self.swarm._replace(
+                counts=counts._make(column.astype(np.int64) for column in counts)
+            )
+
+
+def _total(parts: list[NDArray[Any]]) -> NDArray[Any]:
+    """In 64 bits, so that users' arithmetic does not overflow."""
+    return sum(parts[1:], parts[0].astype(np.promote_types(parts[0].dtype, np.int64)))
 
 
 def _places(graph: Graph, seeds: NDArray[Any], numbers: NDArray[Any]) -> Places:
     robots = len(seeds)
-    coordinates = np.zeros((graph.dims, robots), np.int32)
+    coordinates = np.zeros((graph.dims, robots), np.int16 if graph.side < SHORT_SIDE else np.int32)
     places = Places(np.zeros(robots, np.int64), coordinates, columns(Generator, robots))
     scatter_robots(graph, places, seeds, numbers)
     return places
@@ -114,7 +131,7 @@ def _swarm(scenario: LatticeScenario, robots: int) -> Swarm:
     return Swarm(
         columns(Generator, robots),
         columns(Course, robots),
-        columns(Counts, robots),
+        as_tuple(Counts(lambda typecode: np.zeros(robots, np.int32))),  # type: ignore[arg-type, return-value]
         columns(Shared, robots * scenario.share),
         columns(Quorum, robots * any(weights)),
         scenario.walk_code,
@@ -138,16 +155,12 @@ def _census(scenario: LatticeScenario, batch: int, marked: NDArray[np.bool_]) ->
         last=np.zeros(slots * scenario.share, np.int32),
         before=np.zeros(robots * scenario.share, np.int32),
         met=np.zeros(robots * scenario.share, np.uint32),
-        **_grid(slots, marked, np.uint16),
+        **_grid(
+            slots, marked, np.uint8 if slots >= max(BYTE_SLOTS, BYTE_SLOTS_PER_ROBOT * robots) else np.uint16
+        ),
     )
 
 
 def _grid(slots: int, marked: NDArray[np.bool_], width: type[np.unsignedinteger]) -> dict[str, Any]:
-    half_bits = np.iinfo(width).bits // 2
-    badge = 1 + (marked.astype(width) << half_bits)
-    return {
-        "grid": np.zeros(slots, width),
-        "half_bits": half_bits,
-        "badge": badge,
-        "seen": np.zeros_like(badge),
-    }
+    badge = 1 + (marked.astype(width) << np.iinfo(width).bits // 2)
+    return {"grid": np.zeros(slots, width), "badge": badge, "seen": np.zeros_like(badge)}

@@ -68,10 +68,13 @@ def move(graph: Graph, places: Places, i: int, direction: int) -> None:
     if direction == STAY:
         return
     if graph.kind == TORUS:
-        axis = direction >> 1
+        axis = direction >> 1 & 63  # the mask spares compiled code a check for negative indices
         coordinates = places.coordinates[axis]
         before = coordinates[i]
-        coordinates[i] = after = wrapped(before + 1 - 2 * (direction & 1), graph.side)
+        after = before + 1 - 2 * (direction & 1)
+        if not 0 <= after < graph.side:
+            after %= graph.side
+        coordinates[i] = after
         places.cell[i] += (after - before) * graph.strides[axis]
     elif graph.kind == HYPERCUBE:
         places.cell[i] ^= 1 << (direction >> 1)
@@ -79,10 +82,6 @@ def move(graph: Graph, places: Places, i: int, direction: int) -> None:
         places.cell[i] = graph.edges[direction][places.cell[i]]
     else:
         places.cell[i] = choose_many(places.generator, i, graph.side)
-
-
-def wrapped(coordinate: int, side: int) -> int:
-    return side - 1 if coordinate < 0 else 0 if coordinate == side else coordinate
 
 
 def visiting_order(cells: NDArray[np.int64]) -> NDArray[np.intp]:

@@ -1,4 +1,7 @@
-"""A round on the lattice, as passes over all robots. Separate passes let most of them vectorise."""
+"""A round on the lattice, as passes over all robots. Separate passes let most of them vectorise.
+
+The others are kernels of their own, which keeps their loops' variables in registers.
+"""
 
 from typing import Any, NamedTuple
 
@@ -12,6 +15,8 @@ from antswarm_sim.jit import kernel, prefetch
 from antswarm_sim.lattice.graph import TORUS, Graph, Places, move, place
 from antswarm_walks import PERSISTENT, SIMPLE, Course, set_out, walk_step
 
+PLANE_DIRECTIONS = 4
+SHORT_SIDE = 1 << 15  # below it, coordinates fit 16 bits
 CACHED_SLOTS = 1 << 21
 STREAM_LEAD = 1 << 17
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
@@ -35,7 +40,6 @@ class Census(NamedTuple):
     """Who is where. A cell's slot holds its robots in the low bits and its marked robots in the high."""
 
     grid: Any
-    half_bits: int
     slot: Any
     badge: Any  # what each robot adds to its slot
     seen: Any
@@ -61,66 +65,74 @@ def wake_robots(swarm: Swarm, seeds: Any, numbers: Any) -> None:
         set_out(swarm.walk, swarm.generator, swarm.course, i, swarm.directions)
 
 
-def _walk_all(swarm: Swarm, walk: int, directions: Any) -> None:
-    choices: Any = np.uint8(swarm.directions)
+def _walk_all(swarm: Swarm, walk: int, choices: int, directions: Any) -> None:
     for i in range(len(directions)):
         directions[i] = walk_step(walk, swarm.generator, swarm.course, i, choices)
 
 
 def _step_all(swarm: Swarm, directions: Any) -> None:
-    """With the walk a constant, each loop sheds the other walks' branches."""
-    if swarm.walk == SIMPLE:
-        _walk_all(swarm, SIMPLE, directions)
-    elif swarm.walk == PERSISTENT:
-        _walk_all(swarm, PERSISTENT, directions)
+    """Given constants, the commonest walks shed their branches and multiplications."""
+    if swarm.walk == SIMPLE and swarm.directions == PLANE_DIRECTIONS:
+        _walk_all(swarm, SIMPLE, PLANE_DIRECTIONS, directions)
+    elif swarm.walk == PERSISTENT and swarm.directions == PLANE_DIRECTIONS:
+        _walk_all(swarm, PERSISTENT, PLANE_DIRECTIONS, directions)
     else:
-        _walk_all(swarm, swarm.walk, directions)
+        _walk_all(swarm, swarm.walk, swarm.directions, directions)
+
+
+def _wrapped(coordinate: Any, side: Any) -> Any:
+    return np.int16(side - 1) if coordinate < 0 else np.int16(0) if coordinate == side else coordinate
 
 
 def _move_on_plane(graph: Graph, places: Places, census: Census, directions: Any) -> None:
-    """`move` for the paper's own torus, kept to 32 bits and free of branches so that it vectorises."""
-    side = np.int32(graph.side)
-    for axis in range(2):
-        along = places.coordinates[axis]
-        up, down = np.int16(2 * axis), np.int16(2 * axis + 1)
-        for i in range(len(directions)):
-            moved = np.int32(along[i] + (directions[i] == up) - (directions[i] == down))
-            along[i] = np.int32(side - 1) if moved < 0 else np.int32(0) if moved == side else moved
-    xs, ys = places.coordinates[0], places.coordinates[1]
+    """`move` for the paper's own torus, kept to 16 bits and free of branches so that it vectorises."""
+    xs, ys, side = places.coordinates[0], places.coordinates[1], np.int16(graph.side)
+    for i in range(len(directions)):
+        direction = directions[i]
+        xs[i] = _wrapped(np.int16(xs[i] + (direction == 0) - (direction == 1)), side)
+        ys[i] = _wrapped(np.int16(ys[i] + (direction == 2) - (direction == 3)), side)
     for i in range(len(directions)):
         census.slot[i] = census.origin[i] + ys[i] * side + xs[i]
 
 
-def _move_all(graph: Graph, places: Places, census: Census, directions: Any) -> None:
-    if graph.kind == TORUS and graph.dims == 2 and not len(census.owners):
-        _move_on_plane(graph, places, census, directions)
-        return
+@kernel
+def _move_each(graph: Graph, places: Places, directions: Any) -> None:
     for i in range(len(directions)):
         move(graph, places, i, directions[i])
+
+
+def _move_all(graph: Graph, places: Places, census: Census, directions: Any) -> None:
+    if graph.kind == TORUS and graph.dims == 2 and graph.side < SHORT_SIDE and not len(census.owners):
+        _move_on_plane(graph, places, census, directions)
+        return
+    _move_each(graph, places, directions)
     for i in range(len(directions)):
         census.slot[i] = census.origin[i] + places.cell[i]
 
 
-def _hash_slots(places: Places, census: Census) -> None:
-    owners, cell, origin = census.owners, places.cell, census.origin
+@kernel
+def _hash_slots(cell: Any, origin: Any, owners: Any, shift: int, slot: Any) -> None:
+    """A cell's slot is the number of the first robot on it."""
     owners[:] = 0
     for i in range(len(cell)):
-        probe = (np.uint64(cell[i]) * GOLDEN + np.uint64(origin[i])) * GOLDEN >> np.uint64(census.hash_shift)
-        while owners[probe] and (
-            cell[owners[probe] - 1] != cell[i] or origin[owners[probe] - 1] != origin[i]
-        ):
+        probe = (np.uint64(cell[i]) * GOLDEN + np.uint64(origin[i])) * GOLDEN >> np.uint64(shift)
+        while owners[probe]:
+            first = np.uint32(owners[probe] - 1)
+            if cell[first] == cell[i] and origin[first] == origin[i]:
+                break
             probe = np.uint64((np.int64(probe) + 1) & (len(owners) - 1))
-        if not owners[probe]:
+        else:
             owners[probe] = i + 1
-        census.slot[i] = owners[probe] - 1
+        slot[i] = owners[probe] - 1
 
 
-def _count_all(census: Census, streaming: bool) -> bool:
-    """What each robot's sensor reads. False if a pile comes too close to overflowing the grid.
+@kernel
+def _count_all(grid: Any, slot: Any, badge: Any, seen: Any) -> int:
+    """What each robot's sensor reads. Returns every bit that was ever set in a slot.
 
     A grid too large for the cache is streamed in ahead of the robots, which come in the order of its bands.
     """
-    grid, slot, badge = census.grid, census.slot, census.badge
+    streaming = len(grid) > CACHED_SLOTS
     pace = len(grid) * 256 // len(slot)
     bits = badge[0]
     for i in range(len(slot)):
@@ -131,21 +143,25 @@ def _count_all(census: Census, streaming: bool) -> bool:
     for i in range(len(slot)):
         if streaming:
             prefetch(grid, (i * pace >> 8) + STREAM_LEAD)
-        census.seen[i] = grid[slot[i]]
+        seen[i] = grid[slot[i]]
     if len(grid) <= SWEEP_SLOTS_PER_ROBOT * len(slot):
         grid[:] = 0
     else:
         for i in range(len(slot)):
             grid[slot[i]] = 0
-    return not bits >> (census.half_bits - 1) & 1
+    return bits
+
+
+def _half_bits(census: Census) -> int:
+    return np.iinfo(census.grid.dtype).bits // 2
 
 
 def _others(census: Census, i: int) -> Any:
-    return np.int64(census.seen[i] - census.badge[i]) & (1 << census.half_bits) - 1
+    return np.int64(census.seen[i] - census.badge[i]) & (1 << _half_bits(census)) - 1
 
 
 def _marked_others(census: Census, i: int) -> Any:
-    return np.int64(census.seen[i] - census.badge[i]) >> census.half_bits
+    return np.int64(census.seen[i] - census.badge[i]) >> _half_bits(census) & (1 << _half_bits(census)) - 1
 
 
 def _exchange(swarm: Swarm, i: Any, j: Any) -> None:
@@ -154,6 +170,7 @@ def _exchange(swarm: Swarm, i: Any, j: Any) -> None:
     hear(shared, counts, j, counts.rounds[i], shared.total[i], shared.marked_total[i])
 
 
+@kernel
 def _share_all(swarm: Swarm, census: Census) -> int:
     """Exchanges around each cell's ring of robots, as `Floor.links` gives them. Returns how many met."""
     slot, last, before, met = census.slot, census.last, census.before, census.met
@@ -173,6 +190,7 @@ def _share_all(swarm: Swarm, census: Census) -> int:
     return meeting
 
 
+@kernel
 def _settle_all(swarm: Swarm, census: Census, meeting: int) -> None:
     """Robots that met nobody have nothing to settle, except in rounds when all smooth their totals."""
     everyone = swarm.counts.rounds[0] > swarm.shared.smooth_due[0]
@@ -197,8 +215,9 @@ def run_rounds(
         if now % turns != turn:
             continue
         if len(census.owners):
-            _hash_slots(places, census)
-        if not _count_all(census, len(census.grid) > CACHED_SLOTS):
+            _hash_slots(places.cell, census.origin, census.owners, census.hash_shift, census.slot)
+        bits = _count_all(census.grid, census.slot, census.badge, census.seen)
+        if bits >> (_half_bits(census) - 1) & 1:  # a pile has come close to overflowing its slot
             return now
         meeting = _share_all(swarm, census) if len(census.last) else 0
         for i in range(len(directions)):

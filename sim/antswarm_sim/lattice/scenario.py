@@ -82,7 +82,8 @@ class LatticeScenario(Scenario, frozen=True, kw_only=True):
 
     @property
     def batch(self) -> int:
-        return max(1, BATCH_ROBOTS // self.robots) if self.engine == "compiled" else 1
+        room = BATCH_ROBOTS * (4 if self.rounds < 1000 else 1)  # short runs must also share their set-up
+        return max(1, room // self.robots) if self.engine == "compiled" else 1
 
     @property
     def longest(self) -> int:
