@@ -24,6 +24,7 @@ S = TypeVar("S")
 # Without Numba's reference counts, loops over tuples of arrays vectorise. Kernels cannot allocate.
 OPTIONS = {"_nrt": False, "error_model": "numpy"}
 
+compiling: list[Any] = []  # what Numba is at work on
 _registered: set[FunctionType] = set()
 _layouts = threading.Lock()
 
@@ -87,7 +88,9 @@ def _globals_used(function: Any) -> Iterator[Any]:
 
 
 def _callees(function: Any) -> Iterator[FunctionType]:
-    for value in _globals_used(function):
+    """Other kernels count too, as their code is linked into the caller's."""
+    for used in _globals_used(function):
+        value = getattr(used, "py_func", used)
         if isinstance(value, FunctionType) and value.__module__.startswith("antswarm_"):
             yield value
             yield from _callees(value)
@@ -101,11 +104,12 @@ def _fingerprint(functions: set[Any]) -> str:
 
 
 class _Notice(event.Listener):
-    """Explains the wait, once, when a kernel is not in the cache."""
+    """Keeps `compiling` up to date, and explains the first wait."""
 
     given = False
 
     def on_start(self, compilation: Any) -> None:
+        compiling.append(compilation)
         if not self.given and compilation.data["dispatcher"].py_func.__module__.startswith("antswarm_"):
             self.given = True
             logging.getLogger("antswarm").info(
@@ -113,7 +117,7 @@ class _Notice(event.Listener):
             )
 
     def on_end(self, compilation: Any) -> None:
-        pass
+        compiling.pop()
 
 
 event.register("numba:compile", _Notice())

@@ -51,6 +51,8 @@ class Result:
     @property
     def true_fraction(self) -> NDArray[np.float64]:
         """Among the others, as a robot never meets itself. Shared totals do include it."""
+        if "true_fraction" in self.counts:  # a swarm that changes keeps each robot's own truth
+            return self.counts["true_fraction"]
         if self.scenario.share:
             return np.broadcast_to(self.marked.mean(axis=1, keepdims=True), self.marked.shape)
         others = self.scenario.robots - 1 or np.nan

@@ -19,7 +19,7 @@ def summarise(result: Result) -> dict[str, Any]:
         "unit": scenario.unit,
         "confidence": scenario.confidence,
         "encounters": float(result["encounters"].mean()),
-        "density": _accuracy(result, "density", scenario.true_density),
+        "density": _accuracy(result, "density", result.counts.get("true_density", scenario.true_density)),
         "fraction": _accuracy(result, "fraction", result.true_fraction),
     }
     if "decision" in result.counts:
@@ -37,7 +37,7 @@ def _accuracy(result: Result, name: str, truth: Any) -> dict[str, Any]:
     value, low, high = (result[name + part] for part in ("", "_low", "_high"))
     known = ~np.isnan(value)
     return {
-        "truth": float(np.mean(truth)),
+        "truth": _mean(np.extract(~np.isnan(truth), truth)),
         "mean": _mean(value[known]),
         "rms_error": _mean((value - truth)[known] ** 2) ** 0.5,
         "coverage": _mean(((low <= truth) & ~(high < truth))[~np.isnan(low)]),

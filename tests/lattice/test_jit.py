@@ -13,8 +13,12 @@ from antswarm_sim.jit import kernel
 from antswarm_toy_logic import logic
 
 @kernel
-def run():
+def inner():
     return logic()
+
+@kernel
+def run():
+    return inner()
 """
 
 

@@ -8,12 +8,12 @@ import sys
 import typer
 
 from antswarm_host import cli
+from antswarm_host.cli.interrupts import EXIT_INTERRUPTED, watch_for_interrupt
 from antswarm_host.cli.output import printable
 from antswarm_sim.errors import BadInput
 
 EXIT_FAILED = 1
 EXIT_BAD_INPUT = 2
-EXIT_INTERRUPTED = 130
 
 
 def build() -> typer.Typer:
@@ -53,4 +53,10 @@ def main() -> None:
     notices = logging.getLogger("antswarm")
     notices.addHandler(logging.StreamHandler())
     notices.setLevel(logging.INFO)
-    sys.exit(run(sys.argv[1:]))
+    interrupted = watch_for_interrupt()
+    try:
+        sys.exit(run(sys.argv[1:]))
+    except Exception:
+        if not interrupted.wait(0.1):  # else a library has turned Ctrl-C into an error of its own
+            raise
+        sys.exit(EXIT_INTERRUPTED)

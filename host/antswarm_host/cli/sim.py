@@ -1,5 +1,6 @@
 """`antswarm sim`."""
 
+import logging
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -47,6 +48,10 @@ def sim(
     with progress("Simulating") as update:
         result = simulate(scenario, threads=threads, samples=(log and samples) or 0, progress=update)
     summary = summarise(result)
+    if result.scale.saturating and summary["density"]["missing"]:
+        logging.getLogger("antswarm").info(
+            "Some sensors are saturated: use fewer robots or a shorter --range."
+        )
     if log:
         with progress("Logging") as update:
             store_result(result, log, update)

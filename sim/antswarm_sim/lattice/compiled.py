@@ -15,7 +15,15 @@ from antswarm_sim.counters import counters
 from antswarm_sim.estimates import Columns
 from antswarm_sim.jit import as_tuple, columns
 from antswarm_sim.lattice.graph import BAND_BITS, Graph, Places, drawn_positions, make_graph, visiting_order
-from antswarm_sim.lattice.kernels import SHORT_SIDE, Census, Swarm, run_rounds, scatter_robots, wake_robots
+from antswarm_sim.lattice.kernels import (
+    SET_UP_ROBOTS,
+    SHORT_SIDE,
+    Census,
+    Swarm,
+    run_rounds,
+    scatter_robots,
+    wake_robots,
+)
 from antswarm_sim.lattice.scenario import LatticeScenario
 from antswarm_sim.quorum import scenario_weights
 from antswarm_sim.scenario import is_marked, replicate_seed
@@ -50,7 +58,9 @@ class CompiledWorld:
             places = Places(places.cell[self.order], places.coordinates.take(self.order, 1), generator)
 
         swarm = _swarm(scenario, len(seeds))
-        wake_robots(swarm, seeds, numbers[self.order])
+        numbers = numbers[self.order]
+        for first in range(0, len(seeds), SET_UP_ROBOTS):
+            wake_robots(swarm, seeds, numbers, first)
         self.crews = [_Crew(swarm, graph, places, _census(scenario, batch, self.marked[self.order]))]
         # Walking ignores the counts, so each thread can walk a copy of the swarm and count only its rounds.
         if len(seeds) >= THREAD_ROBOTS and not (scenario.share or any(swarm.weights)):
@@ -122,7 +132,8 @@ def _places(graph: Graph, seeds: NDArray[Any], numbers: NDArray[Any]) -> Places:
     robots = len(seeds)
     coordinates = np.zeros((graph.dims, robots), np.int16 if graph.side < SHORT_SIDE else np.int32)
     places = Places(np.zeros(robots, np.int64), coordinates, columns(Generator, robots))
-    scatter_robots(graph, places, seeds, numbers)
+    for first in range(0, robots, SET_UP_ROBOTS):
+        scatter_robots(graph, places, seeds, numbers, first)
     return places
 
 

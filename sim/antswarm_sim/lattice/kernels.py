@@ -15,6 +15,7 @@ from antswarm_sim.jit import kernel, prefetch
 from antswarm_sim.lattice.graph import TORUS, Graph, Places, move, place
 from antswarm_walks import PERSISTENT, SIMPLE, Course, set_out, walk_step
 
+SET_UP_ROBOTS = 1 << 19  # at a time, so that Ctrl-C gets a turn
 PLANE_DIRECTIONS = 4
 SHORT_SIDE = 1 << 15  # below it, coordinates fit 16 bits
 CACHED_SLOTS = 1 << 21
@@ -52,16 +53,15 @@ class Census(NamedTuple):
 
 
 @kernel
-def scatter_robots(graph: Graph, places: Places, seeds: Any, numbers: Any) -> None:
-    for i in range(len(seeds)):
+def scatter_robots(graph: Graph, places: Places, seeds: Any, numbers: Any, first: int) -> None:
+    for i in range(first, min(first + SET_UP_ROBOTS, len(seeds))):
         place(graph, places, i, seeds[i], numbers[i])
 
 
 @kernel
-def wake_robots(swarm: Swarm, seeds: Any, numbers: Any) -> None:
-    for i in range(len(seeds)):
+def wake_robots(swarm: Swarm, seeds: Any, numbers: Any, first: int) -> None:
+    for i in range(first, min(first + SET_UP_ROBOTS, len(seeds))):
         sow(swarm.generator, i, seeds[i], numbers[i])
-    for i in range(len(seeds)):
         set_out(swarm.walk, swarm.generator, swarm.course, i, swarm.directions)
 
 
