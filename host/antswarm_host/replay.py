@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import polars as pl
 
 from antswarm_host.log import frames
 from antswarm_host.log.records import SIMULATED, Trial
 from antswarm_host.log.simulated import scenario_of
 from antswarm_host.log.store import Log
+from antswarm_sim.dataframes import pl
 from antswarm_sim.errors import BadInput
 from antswarm_sim.estimates import Columns
 from antswarm_sim.run import simulate

@@ -13,6 +13,8 @@ from antswarm_interval import count_bound, fraction_bound, shared_factor
 
 Columns = dict[str, NDArray[Any]]
 
+SATURATED = 0.995  # a binary sensor that fires in more of its rounds gives only a lower bound
+
 
 class Scale(Struct, frozen=True, kw_only=True):
     """What a robot cannot know by itself. It is stored with each trial."""
@@ -28,6 +30,11 @@ class Scale(Struct, frozen=True, kw_only=True):
     independent: bool = False  # Algorithm 1
     share_gain: float = 0.0
     share_floor: float = 0.0
+    # Robots that share out of step shift the rate: (shared rate, multiple that undoes it).
+    share_shift: tuple[tuple[float, float], ...] = ()
+    # Where the two quantities vary unequally, each has a scale of its own, and this one covers both.
+    of_density: "Scale | None" = None
+    of_fraction: "Scale | None" = None
 
     @property
     def z(self) -> float:
@@ -77,15 +84,24 @@ def estimate(counts: Columns, scale: Scale) -> Columns:
         if scale.independent:
             met, marked = independent_count(met, rounds), independent_count(marked, rounds)
         rate = _floats(density(met, rounds))
-        factor = scale.factor(counts["rounds"], rate)
-        if prefix:
-            factor = shared_factor(factor, met, scale.share_gain, scale.share_floor)
+
+        def factor_by(own: Scale) -> Any:
+            factor = own.factor(counts["rounds"], rate)
+            return shared_factor(factor, met, own.share_gain, own.share_floor) if prefix else factor
+
         result = {"encounter_rate": rate, "density": scale.density(rate)}
+        if prefix and scale.share_shift:
+            result["encounter_rate"] = rate * np.interp(rate, *np.array(scale.share_shift).T)
+        factor = factor_by(scale.of_density or scale)
         for side, z in (("low", -scale.z), ("high", scale.z)):
             bound = scale.density(density(count_bound(met, factor, z), rounds))
             result[f"density_{side}"] = _with_area_error(bound, result["density"], z * scale.area_error)
+        if scale.saturating:
+            result["density"][rate > SATURATED] = result["density_high"][rate > SATURATED] = np.nan
         result["marked_density"] = result["density"] * fraction(marked, np.where(met > 0, met, 1))  # type: ignore[arg-type]
         result["fraction"] = _floats(fraction(marked, met))
+        if scale.of_fraction:
+            factor = factor_by(scale.of_fraction)
         for side, z in (("low", -scale.z), ("high", scale.z)):
             result[f"fraction_{side}"] = _floats(fraction_bound(marked, met, factor, z))
     for column in result.values():
@@ -102,4 +118,4 @@ def _with_area_error(bound: Any, centre: Any, margin: float) -> Any:
     if not margin:
         return bound
     widened = centre * np.exp(np.sign(margin) * np.hypot(np.log(bound / centre), margin))
-    return np.where(centre > 0, widened, bound * np.exp(margin))
+    return np.where((centre > 0) & np.isfinite(centre), widened, bound * np.exp(margin))

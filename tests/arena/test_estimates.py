@@ -1,6 +1,10 @@
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 
+from antswarm_sim.errors import BadInput
+from antswarm_sim.estimates import estimate
 from antswarm_sim.run import simulate
 from antswarm_sim.settings import make_scenario
 from antswarm_sim.theory.plan import plan
@@ -81,3 +85,61 @@ def test_a_plan_keeps_its_promise_without_much_to_spare():
     for share, met in ((1, True), (0.6, False)):
         errors = run(40, 1200, duration=int(share * promise.rounds))["density"] / 6.5 - 1
         assert (np.mean(abs(errors) <= 0.2) >= 0.95) == met
+
+
+def test_a_proximity_sensor_has_a_plan_for_density_only():
+    scenario = make_scenario(arena="3x2", robots=40, board="pololu-zumo")
+    errors = run(40, board="pololu-zumo", duration=plan(scenario, 0.2).rounds)["density"] / 6.5 - 1
+    assert 0.94 < np.mean(abs(errors) <= 0.2) < 0.99
+    with pytest.raises(BadInput, match="no fraction"):
+        plan(scenario, 0.2, "fraction")
+
+
+def test_a_saturated_sensor_gives_only_a_lower_bound():
+    counts = {"rounds": [600, 600], "encounters": [300, 599], "marked_encounters": [np.nan, np.nan]}
+    result = estimate(counts, make_scenario(arena="3x2", robots=40, board="pololu-zumo").scale())
+    assert np.isnan([result["density"], result["density_high"]]).tolist() == [[False, True]] * 2
+    assert result["density_low"][1] > result["density_high"][0]
+
+
+def test_each_quantity_has_intervals_of_its_own_width():
+    result = run(30, range=1.2)
+    errors = {"density": result["density"] - 29 / 6, "fraction": result["fraction"] - result.true_fraction}
+    for name, error in errors.items():
+        assert coverage(result, name) >= 0.92
+        assert np.median(result[f"{name}_high"] - result[f"{name}_low"]) < 1.45 * 3.92 * error.std()
+
+
+def test_sharing_leaves_a_sparse_swarm_its_encounter_rate():
+    result = run(6, share=True)
+    raw = result["encounters"].sum() / result["rounds"].sum()
+    assert result["shared_encounters"].sum() / result["shared_rounds"].sum() < 0.96 * raw
+    assert result["encounter_rate"].mean() == pytest.approx(raw, rel=0.03)
+
+
+def test_under_a_schedule_each_robot_has_the_truth_of_its_own_time():
+    result = run(30, marked=0, schedule=[{"at": 200, "fail": 15}, {"at": 400, "mark": 15}])
+    lasted = result["rounds"] > 300
+    assert result["true_density"][lasted] == pytest.approx(result.scenario.true_density)
+    assert result["true_density"][~lasted] == pytest.approx(29 / 6)
+    assert result["true_fraction"] == pytest.approx(lasted * 14 / (29 + 14 + 14))
+    assert np.mean(result["density"] / result["true_density"]) == pytest.approx(1, abs=0.05)
+
+
+def test_a_heap_has_time_to_spread_through_a_door():
+    assert abs(bias(run(30, 300, arena="4x2", obstacles=["0.05x1.75@1.3,0.875"], start="cluster"))) < 0.05
+
+
+@pytest.mark.parametrize(
+    ("arena", "walls", "refused"),
+    [
+        ("4x2", ["0.05x2@1,1"], True),
+        ("4x2", ["0.05x1.95@1,0.975"], True),
+        ("4x2", ["0.05x1.8@1,0.9"], False),
+        ("torus:4x2", ["0.05x2@1,1"], False),
+        ("torus:4x2", ["0.05x2@1,1", "0.05x2@3,1"], True),
+    ],
+)
+def test_a_floor_that_robots_cannot_cross_is_refused(arena, walls, refused):
+    with pytest.raises(BadInput, match="rooms") if refused else nullcontext():
+        make_scenario(arena=arena, obstacles=walls, robots=10)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from antswarm_host.calibration.observed import Counted, Progress, choose_trials, observe, run_twins, twin_of
-from antswarm_host.log.records import REAL
+from antswarm_host.log.records import SIMULATED
 from antswarm_host.log.store import Log
 from antswarm_sim.arena.calibration import ROBOT_SETTINGS, TRIAL_SETTINGS, Calibration
 from antswarm_sim.arena.layout import MAX_METRES
@@ -86,7 +86,7 @@ def apply_calibration(log: Path | str, calibration: Calibration, trial: int | st
     with Log(log) as opened:
         scales, cause = {}, f"{log} has no trial of real robots in an arena"
         for one in opened.trials() if trial is None else [opened.trial(trial)]:
-            if one.kind == REAL and one.unit == ArenaScenario.unit:
+            if one.kind != SIMULATED and one.unit == ArenaScenario.unit:
                 settings: dict[str, Any] = {name: one.settings.get(name) for name in (*CALIBRATED, "share")}
                 settings |= {"arena": one.arena, "rounds": one.rounds, "confidence": one.scale.confidence}
                 settings["sensor"] = "proximity" if one.scale.saturating else "rssi"

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import polars as pl
 from msgspec.structs import replace
 
 from antswarm_host.log import frames
@@ -15,6 +14,7 @@ from antswarm_host.log.store import Log
 from antswarm_sim.arena.calibration import TRIAL_SETTINGS, Calibration
 from antswarm_sim.arena.scenario import ArenaScenario
 from antswarm_sim.arena.twin import make_twin
+from antswarm_sim.dataframes import pl
 from antswarm_sim.errors import BadInput
 from antswarm_sim.lattice.scenario import LatticeScenario
 from antswarm_sim.run import simulate

@@ -65,7 +65,7 @@ def make_layout(arena: Shape, obstacles: tuple[Shape, ...] = ()) -> Layout:
     if len(layout.walls) > MAX_CORNERS:
         raise BadInput(f"the arena and its obstacles are past the limit of {MAX_CORNERS:,} corners")
     if obstacles or not isinstance(arena, str):
-        from antswarm_sim.arena.placement import check_plan
+        from antswarm_sim.arena.rooms import check_plan
 
         check_plan(layout)
     return layout

@@ -37,7 +37,8 @@ TINY = 1e-12
 
 class Pilot(Struct, frozen=True):
     density: float
-    rate: float  # encounters a round
+    rate: float  # encounters a round, as shared if the robots share
+    raw_rate: float
     background: float  # the rate of a robot alone
     error: float  # relative standard deviation of the rate's excess over that
     spread: float  # relative standard deviation of robots' own rates, which no length of trial averages out
@@ -144,13 +145,13 @@ def _analyse(world: ArenaWorld, series: Columns) -> Pilot:
     own = np.full_like(rates, rate)
     if scenario.sensor == "rssi" and scenario.radio.spread:
         own = np.polynomial.Polynomial.fit(world.bodies.receiving_gain, rates, 2)(world.bodies.receiving_gain)
-    share = (scenario.marked_robots - world.marked) / (scenario.robots - 1)
+    of_others = (scenario.marked_robots - world.marked) / (scenario.robots - 1)
 
-    def fraction_error(marked: Any, met: Any) -> Any:
+    def fraction_error(marked: Any, met: Any, share: Any) -> Any:
         """With half the robots marked, its variance is the factor times the count, as the count's own is."""
         return 2 * (marked - share * met) * (scenario.sensor != "proximity")
 
-    errors = met - np.outer(times, own), fraction_error(series["marked_encounters"], met)
+    errors = met - np.outer(times, own), fraction_error(series["marked_encounters"], met, of_others)
     variances = np.array([[np.mean((error[lag:] - error[:-lag]) ** 2) for lag in lags] for error in errors])
     factors = np.maximum.accumulate(np.maximum(variances / (rate * times[lags]), 0.01), axis=1)
     gains = np.ones_like(factors)
@@ -163,13 +164,14 @@ def _analyse(world: ArenaWorld, series: Columns) -> Pilot:
         # Few replicates cannot show how the swarm's mean varies, but it follows from how its robots do.
         within = shared.reshape(len(lags), -1, scenario.robots).var(axis=2).mean(axis=1)
         swarm = 2 * raw[0] / scenario.robots * times[lags] / series["shared_rounds"][lags].mean(axis=1)
-        left = within + swarm, np.mean(fraction_error(marked, shared) ** 2, axis=1)
+        left = within + swarm, np.mean(fraction_error(marked, shared, world.marked.mean()) ** 2, axis=1)
         gains = (raw + TINY) / np.add(left, TINY)
         rate = shared[-1].mean() + TINY
     alone = background(scenario)
     return Pilot(
         density=scenario.true_density,
         rate=float(rate),
+        raw_rate=float(rates.mean()),
         background=alone,
         error=float(math.sqrt(2 * variances[0, -1] / len(rates)) / times[-1] / max(rate - alone, TINY)),
         spread=float(own.std() / rate),

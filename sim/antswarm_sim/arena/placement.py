@@ -10,8 +10,6 @@ from antswarm_sim.errors import BadInput
 
 Points = NDArray[np.float64]
 
-PLAN_SAMPLES = 20_000
-PLAN_TOLERANCE = 0.01
 MOST_SITES = 8_000_000
 
 
@@ -26,20 +24,12 @@ def wall_array(layout: Layout) -> Points:
 
 def fits(layout: Layout, points: Points, radius: float) -> NDArray[np.bool_]:
     """Whether a body at each point is inside the outline and clear of every wall and obstacle."""
-    free = _cover(layout, points) == 1
+    free = _inside(layout.outline, points) > sum(_inside(obstacle, points) for obstacle in layout.obstacles)
     x, y = points.T
     for left, bottom, dx, dy in wall_array(layout):
         along = np.clip(((x - left) * dx + (y - bottom) * dy) / (dx * dx + dy * dy), 0, 1)
         free &= (left + along * dx - x) ** 2 + (bottom + along * dy - y) ** 2 >= radius * radius
     return free
-
-
-def check_plan(layout: Layout) -> None:
-    """The polygons' areas add up to the free floor only if none crosses itself or another."""
-    spread = np.arange(PLAN_SAMPLES)[:, None] * np.array([0.7548776662, 0.5698402910]) % 1  # evenly
-    free = np.mean(_cover(layout, layout.bounds[:2] + spread * layout.size) == 1)
-    if layout.area <= 0 or abs(free - layout.area / np.prod(layout.size)) > PLAN_TOLERANCE * free**0.5:
-        raise BadInput("an outline crosses itself, or obstacles overlap or lie outside the arena")
 
 
 def place(
@@ -77,11 +67,6 @@ def _central_sites(shape: Any, count: int) -> Any:
     sites = np.indices(tuple(window)).reshape(2, -1).T + (shape - window) // 2
     order = np.argsort(np.hypot(*(sites - (shape - 1) / 2).T), kind="stable")
     return np.ravel_multi_index(tuple(sites[order].T), tuple(shape))
-
-
-def _cover(layout: Layout, points: Points) -> Any:
-    """1 on the free floor."""
-    return _inside(layout.outline, points) - sum(_inside(obstacle, points) for obstacle in layout.obstacles)
 
 
 def _inside(polygon: Polygon, points: Points) -> Any:

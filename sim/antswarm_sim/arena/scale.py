@@ -16,19 +16,27 @@ PILOT_ERROR = 0.015  # the least relative standard deviation of a sensing area
 SHARING_MARGIN = 1.3  # sharing robots err together, so a pilot has few independent errors to measure
 SHARING_ERROR = 0.025  # how far sharing's own bias strays from the pilots', with density and length
 MARGIN = 1.1  # on variances, which a pilot measures only so well
+FRACTION_MARGIN = 1.15  # on top of that: a pilot has only a few ways of marking its robots
+SPARSER = 10
 MIXED = 2  # mixing times after which repeat meetings stop adding up
-SATURATED = 0.999  # of a binary sensor's rounds
+FULL = 0.999  # of a binary sensor's rounds
 KNOTS = np.unique([*2 ** np.arange(11), *4 ** np.arange(6, 16)])  # rounds at which factors are given
+DENSITY, FRACTION, BOTH = [0], [1], [0, 1]  # rows of a pilot's factors and gains
 
 
 def arena_scale(scenario: ArenaScenario) -> Scale:
     """It does not depend on how many robots the scenario has."""
+    both, of_density, of_fraction = (_calibrated_scale(scenario, rows) for rows in (BOTH, DENSITY, FRACTION))
+    return replace(both, of_density=of_density, of_fraction=of_fraction)
+
+
+def _calibrated_scale(scenario: ArenaScenario, rows: list[int]) -> Scale:
     if not isinstance(calibration := scenario.calibration, Calibration):
-        return _pilot_scale(scenario)
+        return _pilot_scale(scenario, rows)
     robots = {name: getattr(calibration, name) for name in ROBOT_SETTINGS}
-    scale = _pilot_scale(replace(scenario, **robots))
+    scale = _pilot_scale(replace(scenario, **robots), rows)
     measured = ArenaScenario(arena=calibration.arena, obstacles=calibration.obstacles, robots=1, **robots)
-    correction = float(_pilot_scale(measured).density(calibration.encounter_rate)) / calibration.density
+    correction = float(_pilot_scale(measured, rows).density(calibration.encounter_rate)) / calibration.density
     if not (scale.sensing_area and 0 < correction < math.inf):
         raise BadInput("the calibration's encounter rate says nothing about density for its robots")
     return replace(
@@ -41,7 +49,8 @@ def arena_scale(scenario: ArenaScenario) -> Scale:
 
 def planning_scale(scenario: ArenaScenario, quantity: Literal["density", "fraction"]) -> Scale:
     """The scale with one quantity's variance at the scenario's own density, which a plan may know."""
-    scale, run, row = scenario.scale(), pilot_at(scenario, scenario.robots), int(quantity == "fraction")
+    row = int(quantity == "fraction")
+    scale, run = _calibrated_scale(scenario, [row]), pilot_at(scenario, scenario.robots)
     if not math.isfinite(scale.density(run.rate * 1.001)) or run.rate <= run.background + 1e-9:
         raise BadInput("these robots' sensors are saturated, or count nothing, so no length of trial will do")
     factors = _factors(run, KNOTS, scenario)[row] / np.interp(KNOTS, run.rounds, run.gains[row])
@@ -54,7 +63,7 @@ def planning_scale(scenario: ArenaScenario, quantity: Literal["density", "fracti
     )
 
 
-def _pilot_scale(scenario: ArenaScenario) -> Scale:
+def _pilot_scale(scenario: ArenaScenario, rows: list[int]) -> Scale:
     """Crowding changes both the area and the variance, so each robot looks them up by its own count."""
     saturating = scenario.sensor == "proximity"
     runs, neighbours = _usable(pilots(scenario), saturating)
@@ -62,11 +71,12 @@ def _pilot_scale(scenario: ArenaScenario) -> Scale:
         return Scale(sensing_area=None, confidence=scenario.confidence, saturating=saturating)
     areas = neighbours / [run.density for run in runs]
     spread = 0 if scenario.share else MARGIN * max(run.spread for run in runs)
-    at_end, share_gain = _final_factors(runs, scenario)
-    factors = _factors(runs[0], KNOTS, scenario).max(axis=0)
-    usual = _factors(runs[0], np.array([scenario.round_at(scenario.duration)]), scenario).max()
-    return Scale(
-        factors=tuple(zip(KNOTS.tolist(), (MARGIN * factors).tolist(), strict=True)),
+    at_end, share_gain = _final_factors(runs, scenario, rows)
+    factors = _factors(runs[0], KNOTS, scenario)[rows].max(axis=0)
+    usual = _factors(runs[0], np.array([scenario.round_at(scenario.duration)]), scenario)[rows].max()
+    margin = MARGIN * (FRACTION_MARGIN if rows == FRACTION else 1)
+    scale = Scale(
+        factors=tuple(zip(KNOTS.tolist(), (margin * factors).tolist(), strict=True)),
         confidence=scenario.confidence,
         sensing_area=float(areas[0]),
         area_error=math.hypot(max(PILOT_ERROR, min(runs[0].error, 1)), spread),
@@ -75,6 +85,18 @@ def _pilot_scale(scenario: ArenaScenario) -> Scale:
         crowding=_crowding(runs, neighbours, areas / areas[0], at_end / usual),
         share_gain=share_gain,
     )
+    return _with_share_shift(scale, runs, scenario) if scenario.share else scale
+
+
+def _with_share_shift(scale: Scale, runs: list[Pilot], scenario: ArenaScenario) -> Scale:
+    """The shift goes on growing below the sparsest pilot, so one more run measures it there."""
+    sparse = pilot_at(scenario, 2 + int(runs[0].density * scenario.area / SPARSER))
+    shift, (lowest, _, factor) = [(run.rate, run.raw_rate / run.rate) for run in runs], scale.crowding[0]
+    if not sparse.raw_rate or sparse.rate >= lowest:
+        return replace(scale, share_shift=tuple(shift))
+    shift.insert(0, (sparse.rate, sparse.raw_rate / sparse.rate))
+    knot = sparse.rate, shift[1][1] / shift[0][1], factor
+    return replace(scale, share_shift=tuple(shift), crowding=(knot, *scale.crowding))
 
 
 def _crowding(runs: list[Pilot], neighbours: Any, areas: Any, factors: Any) -> tuple[Any, ...]:
@@ -88,7 +110,7 @@ def _crowding(runs: list[Pilot], neighbours: Any, areas: Any, factors: Any) -> t
 
 
 def _in_range(rate: float, saturating: bool) -> float:
-    return -math.log1p(-min(rate, SATURATED)) if saturating else rate
+    return -math.log1p(-min(rate, FULL)) if saturating else rate
 
 
 def _usable(runs: list[Pilot], saturating: bool) -> tuple[list[Pilot], Any]:
@@ -96,7 +118,7 @@ def _usable(runs: list[Pilot], saturating: bool) -> tuple[list[Pilot], Any]:
     usable, neighbours = [], [1e-6]
     for run in runs:
         in_range = _in_range(run.rate, saturating) - _in_range(run.background, saturating)
-        if in_range > neighbours[-1] and not (saturating and run.rate > SATURATED):
+        if in_range > neighbours[-1] and not (saturating and run.rate > FULL):
             usable.append(run)
             neighbours.append(in_range)
     return usable, np.array(neighbours[1:])
@@ -120,15 +142,14 @@ def _factors(run: Pilot, rounds: Any, scenario: ArenaScenario) -> Any:
     return factors
 
 
-def _final_factors(runs: list[Pilot], scenario: ArenaScenario) -> tuple[Any, float]:
+def _final_factors(runs: list[Pilot], scenario: ArenaScenario, rows: list[int]) -> tuple[Any, float]:
     """Each pilot's factor at the trial's end, and the `share_gain` that goes with them.
 
-    A robot has one factor for both its intervals, so it is the larger. It has one gain for every density:
-    where sharing gains less than that, the factor makes up for it.
+    A scale has one gain for every density: where sharing gains less than that, the factor makes up for it.
     """
     end = np.array([scenario.round_at(scenario.duration)])
-    both = np.array([_factors(run, end, scenario).ravel() for run in runs])
-    gains = np.array([[np.interp(end[0], run.rounds, row) for row in run.gains] for run in runs])
+    both = np.array([_factors(run, end, scenario).ravel() for run in runs])[:, rows]
+    gains = np.array([[np.interp(end[0], run.rounds, row) for row in run.gains] for run in runs])[:, rows]
     raw, shared, counts = both.max(axis=1), (both / gains).max(axis=1), end * [run.rate for run in runs]
     gain = max(0.0, float(np.mean(((raw / shared - 1) / counts)[:2])))
     return np.maximum(raw, shared * (1 + gain * counts)), gain

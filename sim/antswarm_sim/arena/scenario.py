@@ -30,6 +30,8 @@ LONGEST_PLAN_SECONDS = 7 * 86_400
 BATCH_ROBOTS = 512
 LONGEST_STEP_MS = 100
 FIRST_REPLICATE = range(1)
+DOOR_SHYNESS = 2  # robots turn away from door posts, so pass fewer doors than diffusion would
+SHRINK = "For smaller robots, use --set body.radius=METRES"
 
 Count = Annotated[int, Meta(ge=0, le=MAX_ARENA_ROBOTS)]
 
@@ -107,11 +109,14 @@ class ArenaScenario(Scenario, frozen=True, kw_only=True):
             f"board cannot be {self.board!r}: expected one of {', '.join(PRESETS)}": (
                 self.board and self.board not in PRESETS
             ),
-            f"{self.robots:,} robots of radius {body.radius} m jam this arena; {self.room:,} fit": (
+            f"{self.robots:,} robots of radius {body.radius} m jam this arena; {self.room:,} fit. {SHRINK}": (
                 self.robots > self.room
             ),
-            f"range {self.range} m is no more than two bodies that touch (body.radius {body.radius} m)": (
+            f"range {self.range} m is no more than two bodies that touch, {2 * body.radius:g} m. {SHRINK}": (
                 self.range <= 2 * body.radius
+            ),
+            "walls cut the floor into rooms that robots cannot pass between; leave a gap, or simulate one": (
+                not self._is_one_room()
             ),
             f"range {self.range} m covers the whole arena, so every robot would always count all others": (
                 self.range >= layout.diameter
@@ -146,6 +151,17 @@ class ArenaScenario(Scenario, frozen=True, kw_only=True):
                 running < 1 for _, running in self._spells()
             ),
         }
+
+    @property
+    def _is_plain(self) -> bool:
+        return isinstance(self.arena, str) and not self.obstacles
+
+    def _is_one_room(self) -> bool:
+        if self._is_plain:
+            return True
+        from antswarm_sim.arena.rooms import is_one_room
+
+        return is_one_room(self.layout, self.body.radius)
 
     @property
     def layout(self) -> Layout:
@@ -196,7 +212,12 @@ class ArenaScenario(Scenario, frozen=True, kw_only=True):
         """The decay time of the slowest diffusion mode, for robots that lose half their way to turning."""
         stride = min(self.body.speed * self.body.run_ms / 1000, self.layout.diameter / 2)
         diffusion = self.body.speed * stride / 8
-        return self.round_at(self.layout.diameter**2 / (math.pi**2 * diffusion)) if diffusion else 0
+        length = self.layout.diameter
+        if not self._is_plain:
+            from antswarm_sim.arena.rooms import mixing_length
+
+            length = max(length, DOOR_SHYNESS * mixing_length(self.layout, self.body.radius))
+        return self.round_at(length**2 / (math.pi**2 * diffusion)) if diffusion else 0
 
     @property
     def burn_in_rounds(self) -> int:

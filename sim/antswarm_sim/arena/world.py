@@ -37,6 +37,8 @@ class ArenaWorld(Floor):
         self.next_to_join = scenario.starters
         joining = [scenario.round_at(event.at) for event in self.events for _ in range(event.join)]
         self._adopt(self._new_minds(numbers, np.pad(np.array(joining, int), (scenario.starters, 0))))
+        # Under a schedule: each robot's counted steps, and its sums of others and marked others over them.
+        self.exposure = np.zeros((3, len(self.marked) if self.events else 0))
         super().tick(scenario.steps_per_round)  # meanwhile each robot's first round begins, at its own moment
         self.steps_before = self.steps
         self.round = 0
@@ -50,24 +52,30 @@ class ArenaWorld(Floor):
 
     def tick(self, steps: int = 1) -> None:
         end = self.steps + steps
-        while self.events and (due := self._step_of(self.events[0])) < end:
-            super().tick(due - self.steps)
+        while self.events and (due := self._step_of(self.scenario.round_at(self.events[0].at))) < end:
+            self._pass(due - self.steps)
             event = self.events.pop(0)
             for replicate in range(len(self.seeds)):
                 self._happen(event, replicate)
             self.next_to_join += event.join
-        super().tick(end - self.steps)
+        self._pass(end - self.steps)
         self.round = (end - self.steps_before) // self.scenario.steps_per_round
 
     def counts(self) -> Columns:
         result = counters(*map(self._states, ("counts", "shared", "quorum")))
         if self.scenario.sensor == "proximity":
             result["marked_encounters"] = np.full(len(self.marked), np.nan)
+        if self.scenario.schedule:  # each robot estimates the time in which it ran
+            steps, others, marked = self.exposure
+            with np.errstate(invalid="ignore"):
+                result["true_density"] = others / steps / self.scenario.area
+                result["true_fraction"] = marked / others
         return result
 
     def add_robot(self, x: float, y: float, marked: bool = False) -> int | None:
         if (i := super().add_robot(x, y)) is not None:
             self.marked = np.append(self.marked, marked)
+            self.exposure = np.pad(self.exposure, ((0, 0), (0, 1)))
             self._adopt(self._new_minds(np.array([i]), np.array([self.round])))
         return i
 
@@ -98,8 +106,17 @@ class ArenaWorld(Floor):
         minds.round.uncounted[:] = np.tile(uncounted, len(self.seeds))
         return minds
 
-    def _step_of(self, event: Event) -> int:
-        return self.steps_before + self.scenario.round_at(event.at) * self.scenario.steps_per_round
+    def _step_of(self, round: int) -> int:
+        return self.steps_before + round * self.scenario.steps_per_round
+
+    def _pass(self, steps: int) -> None:
+        """Steps in which nothing is scheduled."""
+        if self.scenario.schedule:
+            counted = np.clip(self.steps + steps - self._step_of(self.scenario.burn_in_rounds), 0, steps)
+            kinds = np.reshape((self.alive, self.alive & self.marked), (2, len(self.seeds), -1))
+            others = (kinds.sum(axis=2, keepdims=True) - kinds).reshape(2, -1)
+            self.exposure += counted * self.alive * np.vstack((self.alive, others))
+        super().tick(steps)
 
     def _happen(self, event: Event, replicate: int) -> None:
         own = np.arange(self.robots) + replicate * self.robots

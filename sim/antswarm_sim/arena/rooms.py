@@ -1,0 +1,70 @@
+"""What a floor plan's walls do to the robots' way about it."""
+
+import math
+from functools import lru_cache
+from itertools import product
+
+import numpy as np
+import shapely
+from shapely.affinity import translate
+
+from antswarm_sim.arena.layout import Layout
+from antswarm_sim.errors import BadInput
+
+TOLERANCE = 0.01  # of the floor
+MOST_SITES = 20_000
+
+
+def check_plan(layout: Layout) -> None:
+    """The polygons' areas add up to the free floor only if none crosses itself or another."""
+    outline, *obstacles = polygons = [shapely.Polygon(each) for each in (layout.outline, *layout.obstacles)]
+    if not shapely.is_valid(polygons).all():
+        raise BadInput("the outline of the arena or of an obstacle crosses itself; give its corners in order")
+    free = outline.difference(shapely.union_all(obstacles)).area
+    if layout.area <= 0 or free - layout.area > TOLERANCE * free:
+        raise BadInput("obstacles overlap, fill the arena or lie outside it")
+
+
+@lru_cache(maxsize=64)
+def is_one_room(layout: Layout, radius: float) -> bool:
+    """Whether a body can get from anywhere that it fits to anywhere else."""
+    outline, centres = shapely.Polygon(layout.outline), _centres(layout, radius)
+    largest = max(shapely.get_parts(centres), key=lambda room: room.area, default=centres)
+    reached, everywhere = (shape.intersection(outline).area for shape in (_tiled(largest, layout), centres))
+    return bool(reached >= (1 - TOLERANCE) * everywhere)
+
+
+@lru_cache(maxsize=64)
+def mixing_length(layout: Layout, radius: float) -> float:
+    """The length of a corridor along which robots spread as slowly as over this floor, doors and all.
+
+    It comes from the slowest mode of diffusion on a grid of the sites where a body fits.
+    """
+    from scipy.sparse import coo_array, csgraph, linalg
+
+    spacing = max(radius / 2, math.sqrt(math.prod(layout.size) / MOST_SITES))
+    x, y = np.meshgrid(*(np.arange(*layout.bounds[axis::2], spacing) + spacing / 2 for axis in (0, 1)))
+    free = shapely.contains_xy(_centres(layout, max(radius, spacing / 2)), x, y).ravel()
+    sites = np.arange(x.size).reshape(x.shape)
+    pairs = np.hstack([(sites.ravel(), np.roll(sites, 1, axis).ravel()) for axis in (0, 1)])
+    pairs = pairs[:, free[pairs].all(axis=0) & (layout.wraps | (pairs[0] > pairs[1]))]
+    links = coo_array((np.ones(pairs.shape[1]), pairs), shape=(x.size, x.size)).tocsr()
+    rooms = csgraph.connected_components(links, directed=False)[1]
+    room = np.flatnonzero(rooms == np.bincount(rooms).argmax())
+    if len(room) < 4:
+        return 0.0
+    laplacian = csgraph.laplacian((links + links.T)[room][:, room])
+    rates = linalg.eigsh(laplacian, 2, sigma=-1e-9, v0=np.cos(room), return_eigenvectors=False)
+    return math.pi * spacing / math.sqrt(rates.max())
+
+
+def _centres(layout: Layout, radius: float) -> shapely.Geometry:
+    """Where a body's centre can be."""
+    solid = shapely.union_all([shapely.Polygon(each) for each in layout.obstacles])
+    return _tiled(shapely.Polygon(layout.outline), layout).difference(_tiled(solid, layout)).buffer(-radius)
+
+
+def _tiled(shape: shapely.Geometry, layout: Layout) -> shapely.Geometry:
+    """On a torus, with its copies across the wrap."""
+    shifts = product(*((-length, 0, length) if layout.wraps else (0,) for length in layout.size))
+    return shapely.union_all([translate(shape, *shift) for shift in shifts])
