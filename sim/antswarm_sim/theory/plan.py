@@ -12,7 +12,7 @@ from antswarm_sim.arena.scenario import ArenaScenario
 from antswarm_sim.errors import BadInput
 from antswarm_sim.estimates import Scale
 from antswarm_sim.lattice.scenario import LatticeScenario
-from antswarm_sim.scenario import Scenario
+from antswarm_sim.scenario import MAX_ROUNDS, Scenario
 from antswarm_sim.theory.spectrum import RESTING, spectrum_of
 
 CAUTION = 1.08  # counts are skewed and whole, so a normal error a little understates theirs
@@ -27,7 +27,7 @@ Error = Callable[[int], float]  # relative error after so many rounds
 class Answer:
     method: str
     rounds: int | None  # None: out of reach
-    error: float
+    error: float  # then the least that can be reached
 
 
 @dataclass(frozen=True)
@@ -52,14 +52,14 @@ def plan(scenario: Scenario, error: float | None = None, quantity: Quantity = "d
     round_seconds = getattr(scenario, "round_seconds", None)
     return Plan(
         rounds=rounds,
-        error=answer.error,
+        error=error or answer.error,
         quantity=quantity,
         confidence=scenario.confidence,
         minutes=rounds and round_seconds and (_burn_in(scenario) + rounds) * round_seconds / 60,
         encounters=rounds and rounds * rate,
         variance_factor=rounds and float(scale.factor(rounds, rate)),
         beside=goal.alternatives(),
-        advice=None if rounds else goal.advice(),
+        advice=None if rounds else goal.advice(answer.error),
     )
 
 
@@ -74,6 +74,12 @@ def _check(scenario: Scenario, error: float | None, quantity: Quantity) -> None:
         raise BadInput("one robot meets nobody; plan for 2 robots or more")
     if quantity == "fraction" and not 0 < scenario.marked_robots < scenario.robots:
         raise BadInput("a fraction's error needs some robots marked, and some not")
+    if quantity == "fraction" and _has_no_radio(scenario):
+        raise BadInput("a proximity sensor senses no property, so it gives no fraction")
+
+
+def _has_no_radio(scenario: Scenario) -> bool:
+    return isinstance(scenario, ArenaScenario) and scenario.sensor == "proximity"
 
 
 class _Goal:
@@ -99,7 +105,9 @@ class _Goal:
 
     def alternatives(self) -> list[Answer]:
         scenario, ideal = self.scenario, replace(self.scale, factors=((1, 1.0),), area_error=0)
-        answers = [self._solve("independent sampling", self._error(ideal, caution=1))]
+        answers = [self._solve("independent sampling", self._error(ideal, caution=1), MAX_ROUNDS)]
+        if _has_no_radio(scenario):
+            return answers
         if isinstance(scenario, LatticeScenario):
             if scenario.algorithm == "independent":
                 return answers
@@ -120,16 +128,20 @@ class _Goal:
             )
         return answers
 
-    def advice(self) -> str:
-        scenario = self.scenario
-        best = f"{self._error(self.scale)(self.longest):.1%}"
+    def advice(self, least_error: float) -> str:
+        scenario, best = self.scenario, f"{least_error:.1%}"
         stop = f"the error stops at {best}"
         if isinstance(scenario, LatticeScenario) and _has_two_colours(scenario):
             cure = "--walk lazy" if scenario.topology == "hypercube" else "--walk lazy, or an odd side"
             return f"Parity: robots on cells of unlike colour never meet, so {stop}. Use {cure}."
-        if self.scale.area_error:
-            return f"The sensing area is uncertain, so {stop}. Calibrate, or use --share."
-        return f"Even {self.longest:,} rounds, the most allowed here, leave an error of {best}. Add robots."
+        if isinstance(scenario, ArenaScenario) and scenario.sensor == "rssi":
+            cure = "Add robots" if scenario.share else "Use --share, which averages over them"
+            return f"Some radios hear further than others, so {stop}. {cure}."
+        if self.scale.z * self.scale.area_error > (self.error or 0):
+            return f"The sensing area is known only so well, so {stop}. Ask for less."
+        independent = isinstance(scenario, LatticeScenario) and scenario.algorithm == "independent"
+        cure = "Use --algorithm encounter, which may run for longer" if independent else "Add robots"
+        return f"Even {self.longest:,} rounds, the most allowed here, leave an error of {best}. {cure}."
 
     def _unshared_scale(self, scenario: Scenario) -> Scale:
         if isinstance(scenario, ArenaScenario):  # its factors have what sharing gains worked in
@@ -167,12 +179,12 @@ class _Goal:
     def _share(self) -> float:
         return self.scenario.marked_robots / self.scenario.robots
 
-    def _solve(self, method: str, error: Error) -> Answer:
+    def _solve(self, method: str, error: Error, longest: int = 0) -> Answer:
         if self.error is None:
             return Answer(method, self.longest, error(self.longest))
-        if not error(self.longest) <= self.error:
-            return Answer(method, None, self.error)
-        too_few, enough = 0, self.longest
+        too_few, enough = 0, longest or self.longest
+        if not error(enough) <= self.error:
+            return Answer(method, None, error(enough))
         while enough - too_few > 1:
             middle = (too_few + enough) // 2
             too_few, enough = (too_few, middle) if error(middle) <= self.error else (middle, enough)
