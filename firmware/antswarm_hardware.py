@@ -44,6 +44,10 @@ class Board(Protocol):
     panel: Panel
     store: Callable[[str, str], Any]  # `open`, for the modes "rb" and "wb"
     print_exception: Callable[[BaseException], None]  # `sys.print_exception`
+    reset: Callable[[], None]  # `machine.reset`
+
+    def every(self, ms: int, callback: Callable[[], None], /) -> None:
+        """Call this from a timer, between the bytecodes of whatever else runs. Used once."""
 
 
 class Drive(Protocol):

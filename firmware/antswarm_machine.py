@@ -5,12 +5,13 @@ import sys
 import time
 from random import getrandbits
 
-from machine import Pin, unique_id
+from machine import Pin, Timer, reset, unique_id
 
 from antswarm_sonar import echo_mm
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
     from antswarm_hardware import Link, Panel
@@ -30,9 +31,14 @@ class Board:
         self.panel: "Panel" = self
         self.store: "Any" = open
         self.print_exception: "Any" = sys.print_exception
+        self.reset: "Any" = reset
         self.led = None if led is None else Pin(led, Pin.OUT, value=led_active_low)
         self.led_active_low = led_active_low
         self.button = None if button is None else Pin(button, Pin.IN, Pin.PULL_UP)
+
+    def every(self, ms: int, callback: "Callable[[], None]") -> None:
+        self.timer = Timer(0 if sys.platform == "esp32" else -1)  # an RP2's ends when it is collected
+        self.timer.init(period=ms, callback=lambda _: callback())
 
     def light(self, on: bool) -> None:
         if self.led:

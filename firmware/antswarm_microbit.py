@@ -6,12 +6,13 @@ from sys import print_exception
 
 import microbit
 import radio
-from machine import unique_id
+from machine import reset, unique_id
 
 from antswarm_sonar import echo_mm
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
     from antswarm_hardware import Clock, Link, Panel
@@ -29,7 +30,11 @@ class Board:
         self.panel: "Panel" = self
         self.store: "Any" = open
         self.print_exception: "Any" = print_exception
+        self.reset: "Any" = reset
         self.pressed = microbit.button_a.is_pressed
+
+    def every(self, ms: int, callback: "Callable[[], None]") -> None:
+        microbit.run_every(callback, ms=ms)
 
     def light(self, on: bool) -> None:
         if on:

@@ -90,6 +90,7 @@ class Robot:
                     self.enter(FAILED)
                     self.board.print_exception(error)
         finally:
+            self.trial = None  # or the failsafe would reset the board at its prompt
             self.body.stop()
 
     def poll(self) -> bool:

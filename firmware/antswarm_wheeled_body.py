@@ -17,10 +17,11 @@ class WheeledBody:
     def __init__(self, drive: "Drive", ranger: "Ranger | None") -> None:
         self.drive = drive
         self.ranger = ranger
+        self.left = self.right = 0
 
     def start(self, trial: "Trial") -> None:
         self.motion = Motion(trial.column)
-        self.round_ms = self.ping_ms = self.left = self.right = 0
+        self.round_ms = self.ping_ms = 0
         self.blocked = False
 
     def walk(self, trial: "Trial", elapsed_ms: int) -> bool:
@@ -52,6 +53,7 @@ class WheeledBody:
         return over
 
     def stop(self) -> None:
+        self.left = self.right = 0
         for _ in range(STOP_TRIES):
             try:
                 return self.drive.wheels(0, 0)

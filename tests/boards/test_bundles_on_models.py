@@ -48,6 +48,7 @@ def test_radio_robots_drive_and_count_each_other_once_a_round(board, tmp_path):
             assert holds(virtual.hardware.trace, FORWARD[board])
             wait_until(lambda hardware=virtual.hardware: hardware.chassis.wheels == STILL)
             assert not virtual.hardware.refusals
+        assert hello_of(fleet.ports[0]).virtual
     assert [(final.outcome, final.rounds) for final in results] == [("done", ROUNDS)] * 2
     for final in results:
         assert 0 < final.encounters <= ROUNDS < final.packets_heard + ROUNDS / 2
@@ -98,6 +99,45 @@ def test_motors_stop_when_a_hook_raises(tmp_path):
         wait_until(lambda: fleet.boards[0].hardware.chassis.wheels == STILL)
     assert holds(fleet.boards[0].hardware.trace, FORWARD["microbit-maqueen"])
     assert (final.outcome, final.rounds) == ("failed", 3)
+
+
+def hooks_that(tmp_path, statement):
+    """In the third round."""
+    hooks = tmp_path / "stalling.py"
+    hooks.write_text(
+        "import time\ndef attach(trial):\n    def stall():\n        if trial.round == 2:\n"
+        f"            {statement}\n    trial.on_round.append(stall)\n"
+    )
+    return hooks
+
+
+@pytest.mark.parametrize("board", ["microbit-maqueen", "esp32-drv8833", "pololu-3pi"])
+def test_a_hook_that_never_returns_ends_the_trial_and_keeps_the_counts(board, tmp_path):
+    with on_bench(board, hooks=hooks_that(tmp_path, "while True: time.sleep_ms(100)")) as fleet:
+        [robot] = fleet.boards
+        robot.chip.hurry = 1
+        robot.reset()
+        [final] = finals(fleet.ports, tmp_path / "log", rounds=100, **QUICK)
+        assert holds(robot.hardware.trace, FORWARD[board])
+        assert robot.hardware.chassis.wheels == STILL
+        assert hello_of(robot.port).state_name == "idle"
+    assert (final.outcome, final.rounds) == ("timed out", 3)
+
+
+@pytest.mark.parametrize("board", ["microbit-cutebot", "esp32-tb6612"])
+def test_the_motors_stop_under_a_hook_that_spins_without_touching_hardware(board, tmp_path):
+    with on_bench(board, hooks=hooks_that(tmp_path, "while True: pass")) as fleet:
+        hardware = fleet.boards[0].hardware
+        finals(fleet.ports, tmp_path / "log", rounds=100, countdown=0, run_ms=16_000, **QUICK)
+        wait_until(lambda: holds(hardware.trace, FORWARD[board]) and hardware.chassis.wheels == STILL)
+        assert fleet.boards[0].hardware.refusals == set()
+
+
+def test_a_robot_stands_still_during_a_slow_hook_and_then_drives_on(tmp_path):
+    with on_bench("alvik", hooks=hooks_that(tmp_path, "time.sleep(1.5)")) as fleet:
+        [final] = finals(fleet.ports, tmp_path / "log", rounds=ROUNDS, run_ms=16_000, seed=1, **QUICK)
+    assert holds(fleet.boards[0].hardware.trace, [("speeds", 0, 0), *FORWARD["alvik"]])
+    assert (final.outcome, final.rounds) == ("done", ROUNDS)
 
 
 @pytest.mark.parametrize("board", ["microbit-maqueen", "alvik"])

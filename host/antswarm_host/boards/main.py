@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from antswarm_host.boards.profile import Profile
 
 OPTIONAL_MODULES = ("remote", "share", "quorum", "button", "walks")  # by priority
+SAYS_IF_VIRTUAL = "' virtual' * ('virtual' in str(uname()))"
 BODIES = {  # by the part that counts: class, arguments, and the modules that it can use
     "lattice": ("LatticeBody", "lattice", ("share", "quorum", "button", "walks")),
     "radio": ("RadioBody", "drive, {walls}, radio, KEY", ("remote", "share", "quorum", "button")),
@@ -58,10 +59,13 @@ def main_source(
         f"from antswarm_{profile.sensor}_body import {body}",
         *(f"from {module} import {function}" for module, function in uses.items()),
         *(["from antswarm_remote import Remote"] if "remote" in modules else []),
+        *(["from antswarm_failsafe import Failsafe"] if "drive" in parts else []),
+        "from os import uname",
         *other_parts,
         f"KEY = {key!r}",
         f"body = {body}({arguments.format(walls='walls' if 'walls' in parts else None)})",
-        f"robot = Robot(board, body, [{', '.join(uses.values())}], {about!r})",
+        f"robot = Robot(board, body, [{', '.join(uses.values())}], {about!r} + {SAYS_IF_VIRTUAL})",
+        *(["Failsafe(robot)"] if "drive" in parts else []),
         *(["Remote(robot, KEY)"] if "remote" in modules else []),
         "robot.run()\n",
     ]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from antswarm_host.log.records import REAL
+from antswarm_host.log.records import SIMULATED
 from antswarm_host.log.store import Log, check_log
 from antswarm_host.trials.keeper import Keeper
 from antswarm_host.trials.peer import Command, Peer
@@ -80,7 +80,7 @@ class Collection:
         log = self.keeper.log
         with suppress(BadInput, ValueError):
             trial = log.trial()
-            if trial.kind == REAL and (log.robots(trial.trial, missing=True) or not self.wait):
+            if trial.kind != SIMULATED and (log.robots(trial.trial, missing=True) or not self.wait):
                 self.keeper.book(int(trial.key, 16))
 
     def _wish(self, peer: Peer) -> Command | None:

@@ -27,6 +27,7 @@ class Hello:
     board: str = ""
     modules: tuple[str, ...] = ()
     key: bytes = field(default=b"", repr=False)  # a gateway's swarm key
+    virtual: bool = False  # its hardware is a model
 
     @property
     def state_name(self) -> str:
@@ -67,7 +68,8 @@ def parse_hello(words: list[bytes] | None) -> Hello | None:
         known_state = range(len(STATES)).index(int(state))
         numbers = int(boot), int(last), known_state, int(trial)
         key = bytes.fromhex(modules.pop()) if body == "gateway" and modules else b""
-        return Hello(VERSION, chip, *numbers, body, firmware, board, tuple(modules), key)
+        named = tuple(word for word in modules if word != "virtual")
+        return Hello(VERSION, chip, *numbers, body, firmware, board, named, key, "virtual" in modules)
     except ValueError:
         return None
 

@@ -4,7 +4,7 @@ import logging
 import math
 
 from antswarm_host.fleet.tracebacks import explain
-from antswarm_host.log.records import Event, Final, Record, Robot, Trial
+from antswarm_host.log.records import VIRTUAL, Event, Final, Record, Robot, Trial
 from antswarm_host.log.store import Log
 from antswarm_host.trials.design import key_of
 from antswarm_host.trials.peer import Command, Peer
@@ -82,6 +82,9 @@ class Keeper:
         label = peer.name if peer.name != peer.id else None
         robot = Robot(book.trial.trial, peer.id, number, label, marked, peer.hello.board, peer.hello.firmware)
         book.robots[peer.id] = robot
+        if peer.hello.virtual and book.trial.kind != VIRTUAL:
+            self.log.revise(book.trial.trial, kind=VIRTUAL)
+            book.trial = self.log.trial(book.trial.trial)
         self._rows.append(robot)
 
     def wish(self, peer: Peer) -> Command | None:

@@ -8,6 +8,7 @@ from collections import namedtuple
 import model_time
 import model_wire as wire
 import vfs
+from model_timer import Periodic
 from model_wire import module, setup, within
 
 BLOCK_BYTES = 4096
@@ -82,6 +83,16 @@ class PWM:
         wire.tell("pin", self.number, within(duty, 0, 65535, "duty") / 65535)
 
 
+class Timer:
+    def __init__(self, number: int) -> None:
+        """Older ESP32 releases have only hardware timers, and an RP2 has none."""
+        if number not in (range(2) if setup["platform"] == "esp32" else (-1,)):
+            raise ValueError("Timer doesn't exist")
+
+    def init(self, *, period: int, callback: object) -> None:
+        Periodic(period, lambda: callback(self))
+
+
 class ConsolePoll:
     """`select.poll`, which here watches only the console."""
 
@@ -118,7 +129,7 @@ def install() -> None:
         __import__("model_" + name)
     platform, release = setup["platform"], "%d.%d.%d" % sys.implementation.version[:3]
     uname = namedtuple("uname", "sysname nodename release version machine")
-    about = uname(platform, platform, release, "v" + release, setup["machine"])
+    about = uname(platform, platform, release, "v%s on virtual hardware" % release, setup["machine"])
     clock = {name: getattr(model_time, name) for name in model_time.NAMES}
     sys.modules["utime"] = module("time", time, public(time, *clock), **clock)
     sys.modules["uos"] = module("os", os, public(os, "system", "VfsPosix"), uname=lambda: about)
@@ -128,6 +139,7 @@ def install() -> None:
         "machine",
         Pin=Pin,
         PWM=PWM,
+        Timer=Timer,
         time_pulse_us=model_time.time_pulse_us,
         unique_id=lambda: wire.data(setup["id"]),
         reset=lambda: wire.halt(wire.HARD_RESET),

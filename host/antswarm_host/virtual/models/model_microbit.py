@@ -10,6 +10,7 @@ import model_radio
 import model_repl
 import model_time
 import model_wire as wire
+from model_timer import Periodic
 from model_wire import module, setup, within
 
 ENODEV = 19
@@ -85,6 +86,7 @@ def install() -> None:
         Image=part(SQUARE=object()),
         button_a=part(is_pressed=lambda: bool(wire.level("button"))),
         sleep=model_time.sleep_ms,
+        run_every=lambda callback, *, ms: Periodic(ms, callback),
         reset=lambda: wire.halt(wire.HARD_RESET),
         **pins,
     )

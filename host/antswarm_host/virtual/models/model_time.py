@@ -33,6 +33,7 @@ def ticks_diff(later: int, earlier: int) -> int:
 
 def console_ready() -> bool:
     global _polling
+    wire.run_timers()
     _polling = not wire.ready(_input)
     if not _polling:
         wire.take_events()
@@ -44,10 +45,11 @@ def sleep_us(us: int) -> None:
     global _skipped_us
     if wire.setup["hurry"]:
         _skipped_us += us * wire.setup["hurry"]
+        wire.run_timers()
     elif us > 50:  # a desktop cannot sleep for less
         end = real.ticks_us() + us
         while us > 0:
-            wire.take_events((us + 999) // 1000)
+            wire.take_events(min((us + 999) // 1000, DOZE_MS))
             us = end - real.ticks_us()
 
 

@@ -27,6 +27,7 @@ _asked = [0]
 
 levels = {}  # of input pins, and of "button"
 listeners = []  # each is called with a packet's RSSI, sender and payload
+timers = []  # each is called wherever a program calls on its hardware
 
 
 def watcher(*files: int) -> object:
@@ -72,13 +73,20 @@ def answer(ms: int) -> "list | None":
     return None
 
 
+def run_timers() -> None:
+    for timer in timers:
+        timer()
+
+
 def ask(*call: object) -> object:
+    run_timers()
     post(*call)
     return answer(-1)[0]
 
 
 def take_events(ms: int = 0) -> None:
     """Waits so long for the first."""
+    run_timers()
     while ready(_events, ms):
         ms = 0
         event = bytes(memoryview(_message)[: _read(EVENTS, _message, len(_message))])
