@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 
 from antswarm_host.boards.main import main_source, parts_source
 from antswarm_host.boards.profile import builtin_profiles, load_profile, recognise
-from antswarm_host.fleet.ports import MICROBIT_USB, USB_NAMES
 from antswarm_sim.arena.presets import PRESETS
 from antswarm_sim.errors import BadInput
 
@@ -41,10 +40,16 @@ def test_boards_are_recognised_by_what_they_call_themselves(machine, names):
     assert [profile.name for profile in recognise(machine)] == names
 
 
-def test_every_profile_is_known_to_discovery_and_to_the_simulator():
+def test_every_profile_is_known_to_the_simulator():
     for name, profile in builtin_profiles().items():
-        assert set(profile.usb) <= {MICROBIT_USB, *USB_NAMES}
         assert name in PRESETS or profile.sensor == "lattice"
+
+
+def test_the_end_of_a_name_will_do_unless_several_have_it():
+    names = [load_profile(name).name for name in ("Cutebot", "maqueen", "micro:bit Maqueen Plus", "virtual")]
+    assert names == ["microbit-cutebot", "microbit-maqueen", "microbit-maqueen-plus", "virtual"]
+    with pytest.raises(BadInput, match="choose esp32-tb6612, esp32c3-tb6612, esp32s3-tb6612, or"):
+        load_profile("tb6612")
 
 
 def test_a_profile_changes_only_what_it_names(profile):
@@ -79,7 +84,6 @@ def test_the_drive_is_made_first_and_parts_with_one_driver_are_one_object():
         (BASE + "[drive]\ndriver = 'import os; os.Motors'", "module.Class"),
         (BASE + "[radio]\nchannel = 14", "expected 1 to 13"),
         (BASE + "[radio]\ndriver = 'antswarm_microbit.Radio'\nchannel = 1\npower = 1", "does not run on"),
-        (BASE + "usb = ['10C4']", "usb"),
     ],
 )
 def test_mistakes_are_named(profile, text, cause):
@@ -98,7 +102,7 @@ def test_users_text_stays_text_in_main_py(profile, tmp_path):
     assert {text, "hash my--robot"} <= constants
 
 
-KEYS = st.sampled_from(["base", "driver", "left", "enable", "channel", "led", "family", "usb", "drive", "x"])
+KEYS = st.sampled_from(["base", "driver", "left", "enable", "channel", "led", "family", "drive", "x"])
 VALUES = st.sampled_from(
     ['"alvik"', "0", "-1", "1.5", "nan", "true", "false", "[]", "[1, 2]", "{}", '""', "1979-05-27"]
 )

@@ -1,5 +1,6 @@
 """Flashed virtual robots on the torus, in an arena and on the air."""
 
+import asyncio
 from unittest.mock import Mock, patch
 
 import numpy as np
@@ -102,6 +103,17 @@ def test_robots_drive_in_an_arena_and_meet_only_when_near(tmp_path):
         moved = np.hypot(*(fleet.world.positions() - before).T)
     assert [final.encounters > 0 for final in results] == [True, True, False]
     assert moved[2] > 0.05
+
+
+def test_bodies_go_as_fast_as_their_motors_are_told():
+    async def metres_at(motors):
+        world = VirtualFleet(1, arena="4x1").world
+        before = world.positions()
+        world.drive(0, motors, motors)
+        world.floor.tick(2)
+        return np.hypot(*(world.positions() - before)[0])
+
+    assert asyncio.run(metres_at(1)) == pytest.approx(2.5 * asyncio.run(metres_at(0.4)), rel=0.05)
 
 
 def test_the_demo_logs_the_trial_that_the_simulator_predicts(antswarm):

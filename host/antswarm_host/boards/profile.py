@@ -5,9 +5,9 @@ import functools
 import re
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Struct
 
 from antswarm_host.boards.family import FAMILIES, Family
 from antswarm_host.boards.part import Part, read_parts
@@ -27,7 +27,6 @@ DRIVER_FAMILIES = {
 }
 MAX_NAME = 40  # a robot says it in its hello
 
-UsbId = Annotated[str, Meta(pattern="^[0-9A-Fa-f]{4}:[0-9A-Fa-f]{4}$")]
 Table = dict[str, Any]
 
 
@@ -36,7 +35,6 @@ class ProfileFile(Struct, kw_only=True, forbid_unknown_fields=True):
     family: Literal["microbit", "esp32", "rp2", "pololu"]
     machine: str = "*"
     identifies: bool = False
-    usb: list[UsbId] = []
     board: Table
     drive: Table | None = None
     walls: Table | None = None
@@ -51,7 +49,6 @@ class Profile(Struct, frozen=True, kw_only=True):
     family: Family
     machine: str  # a wildcard pattern for os.uname().machine
     identifies: bool  # whether that names the whole robot, and not only its processor
-    usb: tuple[tuple[int, int], ...]  # vendor and product ids
     parts: dict[str, Part]
     path: Path | None  # of a user's own profile
 
@@ -102,7 +99,6 @@ def _read(path: Path, folder: Path | None) -> Profile:
         family=FAMILIES[file.family],
         machine=file.machine,
         identifies=file.identifies,
-        usb=tuple((int(text[:4], 16), int(text[5:], 16)) for text in file.usb),
         parts=parts,
         path=path if folder else None,
     )
@@ -135,8 +131,12 @@ def _builtin_paths() -> dict[str, Path]:
 
 
 def _builtin_path(name: str) -> Path:
-    paths = _builtin_paths()
-    if path := paths.get(name.strip().lower().replace("_", "-")):
-        return path
-    close = difflib.get_close_matches(name.lower(), paths, cutoff=0.5)
+    """The end of a name will do, such as "cutebot", if only one has it."""
+    paths, plain = _builtin_paths(), re.sub(r"[\s_]+", "-", name.strip().lower()).replace(":", "")
+    ending = [known for known in paths if f"-{known}".endswith(f"-{plain}")]
+    if len(ending) == 1:
+        return paths[ending[0]]
+    close = [known for known in paths if plain in known] or difflib.get_close_matches(
+        plain, paths, cutoff=0.5
+    )
     raise BadInput(f"unknown board {name!r}; choose {', '.join(close or paths)}, or a .toml profile")

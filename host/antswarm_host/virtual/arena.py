@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from antswarm_host.boards.profile import Profile
 from antswarm_host.virtual.world import World
 from antswarm_sim.arena.presets import PRESETS
@@ -15,7 +17,6 @@ from antswarm_sim.settings import make_scenario
 
 STEP_MS = 20
 SIGHT_METRES = 0.5
-CRUISE = NOMINAL_SPEED / 100
 
 
 def arena_scenario(arena: str | Path, profile: Profile, robots: int, seed: int) -> ArenaScenario:
@@ -39,13 +40,14 @@ class Arena(World):
         from antswarm_sim.arena.floor import Floor
 
         super().__init__()
-        self.floor = Floor(scenario, sight=SIGHT_METRES)
+        flat_out = replace(scenario.body, speed=scenario.body.speed * 100 / NOMINAL_SPEED)
+        self.floor = Floor(replace(scenario, body=flat_out), sight=SIGHT_METRES)
         self.floor.tick()  # compiles the physics before any robot depends on it
         self.moving: set[int] = set()
         self.simulated_until: float | None = None  # None while all stand still
 
     def drive(self, robot: int, left: float, right: float) -> None:
-        self.floor.drive(robot, left / CRUISE, right / CRUISE)
+        self.floor.drive(robot, left, right)
         (self.moving.add if left or right else self.moving.discard)(robot)
         if self.moving and self.simulated_until is None:
             self._tick(asyncio.get_running_loop().time())
