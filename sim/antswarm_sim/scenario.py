@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from antswarm_sim.estimates import Columns, Scale
 
 MAX_ROBOTS = 10_000_000
-MAX_ROWS = 20_000_000  # robots x replicates
+MAX_ROWS = 10_000_000  # robots x replicates
 MAX_ROUNDS = 1_000_000_000
 
 
