@@ -86,6 +86,7 @@ def relative_error(value: pl.Expr, reference: pl.Expr) -> pl.Expr:
 
 def predicted_error(scale: Scale, density: float, rounds: Any, shared_rounds: Any = None) -> Any:
     """A robot's relative standard deviation in theory: the root of its variance factor over its count."""
+    scale = scale.of_density or scale
     rate = np.float64(scale.rate(density))
     count, factor = rate * (rounds if shared_rounds is None else shared_rounds), scale.factor(rounds, rate)
     if shared_rounds is not None:

@@ -94,9 +94,10 @@ def _read(
 ) -> tuple[pl.DataFrame, pl.Series, int]:
     """The complete rows with their individuals and frames numbered, the ids, and the count of other rows."""
     ids, times, blocks, skipped = Spellings(), Spellings(), [], 0
-    complete = pl.all_horizontal(pl.col("x", "y").is_finite(), ~pl.col("id", "time").str.contains(MISSING))
     for block in records(table, texts, numbers, decimal):
-        whole = block.filter(complete)
+        whole = block.filter(
+            pl.col("x").is_finite(), pl.col("y").is_finite(), *map(_given, block["id", "time"])
+        )
         skipped += len(block) - len(whole)
         if "marked" in texts:
             whole = whole.with_columns(_yes_or_no(table, whole))
@@ -111,6 +112,13 @@ def _read(
     frames = _merge_times(times.texts)
     rows = rows.with_columns(robot=robots[rows["robot"].to_numpy()], frame=frames[rows["frame"].to_numpy()])
     return rows, names, skipped
+
+
+def _given(texts: pl.Series) -> pl.Series:
+    """No spelling of a missing value begins with a digit, which usually spares the pattern."""
+    if not texts.has_nulls() and "0" <= str(texts.min()) <= str(texts.max()) < ":":
+        return texts.is_not_null()
+    return ~texts.str.contains(MISSING)
 
 
 def _merge_times(times: pl.Series) -> NDArray[np.int32]:

@@ -1,21 +1,25 @@
 import csv
+import json
+import re
 import shlex
 import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import msgspec
 import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from antswarm_host.log.export import load
+from antswarm_host.log import columns
+from antswarm_host.log.export import export, load
 from antswarm_host.log.provenance import sim_command
 from antswarm_host.log.records import Final, PropertyCount, Robot, Sample
 from antswarm_host.log.simulated import result_frame, scenario_of, store_result
 from antswarm_host.log.store import Log
 from antswarm_host.tables import write_csv
-from antswarm_sim.estimates import Scale
+from antswarm_sim.estimates import Scale, estimate
 from antswarm_sim.run import simulate
 from antswarm_sim.settings import make_scenario
 from log.studies import small_trial
@@ -175,6 +179,45 @@ def test_bad_exports_are_refused(antswarm, options, cause):
         small_trial(log)
     antswarm("export", "a.db", *options.split()).assert_refused(cause)
     assert [path.name for path in Path().iterdir()] == ["a.db"]
+
+
+def test_a_scale_keeps_the_names_and_meanings_of_format_1():
+    """Unknown names are ignored and absent ones take defaults, so a rename would pass unnoticed."""
+    fixture = Path(__file__).with_name("format_1.sql").read_text("utf-8")
+    for text in re.findall(r"'({\"area_error.*?})'", fixture):
+        stored, read = (
+            json.loads(text),
+            json.loads(msgspec.json.encode(msgspec.json.decode(text, type=Scale))),
+        )
+        assert stored.items() <= read.items()
+        assert {"share_shift", "of_density", "of_fraction"} <= read.keys()  # which the fixture leaves out
+    # What an old log's counts come to, with every field in play and later ones at their defaults.
+    stored |= {"area_error": 0.1, "background": 0.05, "confidence": 0.9, "saturating": True}
+    stored |= {
+        "crowding": [[0, 1, 1], [2, 0.8, 1.5]],
+        "sensing_area": 0.5,
+        "share_gain": 0.5,
+        "share_floor": 0.2,
+    }
+    counts = {"rounds": 100, "encounters": 40, "marked_encounters": 10}
+    counts |= {f"shared_{name}": 3 * count for name, count in counts.items()}
+    found = estimate({n: np.array([count]) for n, count in counts.items()}, msgspec.convert(stored, Scale))
+    assert np.concatenate([*found.values()]).tolist() == pytest.approx(
+        [0.4, 0.966175, 0.793727, 1.17656, 0.241544, 0.25, 0.219043, 0.283582], rel=1e-5
+    )
+
+
+@pytest.mark.parametrize("series", [False, True])
+def test_an_export_in_parts_is_the_same(monkeypatch, tmp_path, series):
+    monkeypatch.chdir(tmp_path)
+    store_result(simulate(robots=12, side=5, rounds=20, replicates=3, samples=4), "a.db")
+    store_result(simulate(robots=2, side=5, rounds=20, replicates=5, samples=2, share=True), "a.db")
+    whole = load("a.db", series=series)
+    monkeypatch.setattr(columns, "PART_ROWS", 9)
+    written = export("a.db", parquet="a.parquet", csv="a.csv", series=series)
+    assert written["rows"] == len(whole) == len(pl.read_csv("a.csv"))
+    assert_frame_equal(pl.read_parquet("a.parquet"), whole, check_exact=True, check_column_order=False)
+    assert sorted(path.name for path in Path().iterdir()) == ["a.csv", "a.db", "a.parquet"]
 
 
 def test_a_log_of_format_1_opens_whole(antswarm):

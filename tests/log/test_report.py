@@ -10,6 +10,7 @@ import pytest
 from antswarm_host.log.records import Final, Sample
 from antswarm_host.log.simulated import store_result
 from antswarm_host.log.store import Log
+from antswarm_host.report import timeline
 from antswarm_host.report.study import read_study
 from antswarm_host.report.write import write_report
 from antswarm_sim.run import simulate
@@ -70,6 +71,26 @@ def test_the_page_keeps_the_record(reported):
     assert facts["conditions"][0]["robots"] == 58
     for words in ("lights out", "5eed0fac", "antswarm trial run --rounds 600 --seed 20", "r05"):
         assert words in page.text
+
+
+def test_virtual_trials_are_never_called_real_or_pooled_with_real_ones(antswarm):
+    field_study("a.db", trials=2, robots=6)
+    with Log("a.db") as log:
+        log.revise(2, kind="virtual")
+    assert [c.label.split(",")[0] for c in read_study("a.db", (), 0.2).conditions] == ["real", "virtual"]
+    assert "Virtual robots ran trial 2" in antswarm("report", "a.db", "--trial", 2, "--html", "a.html").out
+    page = Page("a.html")
+    assert "Virtual against simulated" in page.images
+    assert "real" not in (page.text + "".join(page.images.values())).lower().split()
+    antswarm("export", "a.db", "--series", "--csv", "a.csv")
+    assert set(pl.read_csv("a.csv").select("trial", "kind").rows()) == {(1, "real"), (2, "virtual")}
+
+
+def test_a_crowd_is_followed_over_time_by_some_of_its_robots(monkeypatch, tmp_path):
+    monkeypatch.setattr(timeline, "MOST_ROBOTS", 20)
+    store_result(simulate(robots=50, side=9, rounds=40, replicates=2, samples=4), tmp_path / "a.db")
+    (condition,) = read_study(tmp_path / "a.db", (), 0.2).conditions
+    assert (len(condition.used), len(condition.followed), len(condition.timeline)) == (100, 20, 80)
 
 
 def test_faulty_robots_are_named_and_no_others(reported):

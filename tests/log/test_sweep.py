@@ -200,7 +200,7 @@ def test_ctrl_c_ends_a_sweep_in_the_middle_of_long_pieces(tmp_path):
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         try:
-            while not list(tmp_path.glob("*/*.piece")) and process.poll() is None:
+            while not list(tmp_path.glob("*/*.pieces")) and process.poll() is None:
                 time.sleep(0.05)
             process.send_signal(signal.SIGINT)
             assert process.wait(60) == 130

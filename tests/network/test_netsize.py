@@ -78,7 +78,9 @@ def test_a_narrow_bridge_is_not_taken_for_the_edge_of_the_world(seed):
 
 def test_an_untried_exit_leaves_the_size_unknown():
     graph = nx.barbell_graph(300, 200)
-    assert [estimate_size(form, 0, max_steps=500_000).nodes for form in (graph, graph.neighbors)] == [None] * 2
+    assert [estimate_size(form, 0, max_steps=500_000).nodes for form in (graph, graph.neighbors)] == [
+        None
+    ] * 2
 
 
 def test_too_short_a_burn_in_is_pointed_out(caplog):

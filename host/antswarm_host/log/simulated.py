@@ -13,7 +13,6 @@ from antswarm_host.log.provenance import firmware_hash, sim_command
 from antswarm_host.log.records import SIMULATED, Final, Sample, Trial, now
 from antswarm_host.log.store import Log
 from antswarm_sim.dataframes import as_frame, pl
-from antswarm_sim.estimates import Columns
 from antswarm_sim.run import Result
 from antswarm_sim.scenario import Scenario, replicate_seed
 from antswarm_sim.settings import make_scenario, settings_of
@@ -26,12 +25,9 @@ USUAL_SAMPLE_ROWS = 2_000_000
 
 def result_frame(result: Result) -> pl.DataFrame:
     """A row for each robot of each replicate."""
-    return as_frame(result_columns(result))
-
-
-def result_columns(result: Result) -> Columns:
     replicate, robot = np.divmod(np.arange(result.marked.size), result.scenario.robots)
-    return {"replicate": replicate, "robot": robot} | {name: v.ravel() for name, v in result.columns.items()}
+    columns = {name: values.ravel() for name, values in result.columns.items()}
+    return as_frame({"replicate": replicate, "robot": robot, **columns})
 
 
 def usual_samples(rows: int) -> int:
@@ -102,7 +98,9 @@ def _trial_maker(result: Result) -> Callable[[int], Trial]:
 
 def _store_replicates(log: Log, result: Result, rows: slice, trials: Any) -> None:
     robots = np.arange(result.scenario.robots)
-    order = np.argsort(robots.astype(str))  # rows go in fastest in the order of their keys
+    order = np.argsort(
+        robots.astype(f"S{len(str(robots[-1]))}")
+    )  # rows go in fastest in the order of their keys
     finals = {name: result.counts[name][rows][:, order] for name in Final._fields if name in result.counts}
     finals |= {
         "trial": trials[:, None],
@@ -122,7 +120,7 @@ def _store_replicates(log: Log, result: Result, rows: slice, trials: Any) -> Non
 
 def _insert(log: Log, table: str, columns: dict[str, Any], **constants: str) -> None:
     """Hundreds of rows a statement, which is several times faster than one."""
-    flat = [values.ravel() for values in np.broadcast_arrays(*columns.values())]
+    flat = [values.flat for values in np.broadcast_arrays(*columns.values())]
     names = ", ".join([*columns, *constants])
     row = f"({', '.join(['?'] * len(flat) + list(constants.values()))})"
     for start in range(0, len(flat[0]), ROWS_PER_INSERT):

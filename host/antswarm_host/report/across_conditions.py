@@ -15,7 +15,6 @@ from antswarm_sim.dataframes import pl
 MOST_DOTS = 100  # a condition
 MOST_DOTS_IN_ALL = 2000
 MOST_LETTERS = 30
-BARS = "Bars are 95% intervals, from resampling whole trials; a condition with one trial has none."
 
 
 def plates_across(conditions: Sequence[Condition]) -> Iterator[Plate]:
@@ -29,7 +28,7 @@ def plates_across(conditions: Sequence[Condition]) -> Iterator[Plate]:
         yield Plate(
             file,
             f"{name.capitalize()} against true density",
-            f"Pale dots are single robots, and markers their means. {BARS}",
+            f"Pale dots are single robots, and markers their means. {_bars(conditions)}",
             figure,
         )
 
@@ -37,13 +36,19 @@ def plates_across(conditions: Sequence[Condition]) -> Iterator[Plate]:
     if marked:
         figure, axes = _against_truth(marked, "fraction", [c.trial.true_fraction for c in marked])
         axes.set(xlabel="True fraction (share of robots)", ylabel="Estimated fraction (share of robots)")
-        caption = f"Pale dots are single robots, and markers their means. {BARS}"
+        caption = f"Pale dots are single robots, and markers their means. {_bars(conditions)}"
         yield Plate("fraction-against-truth", "Estimated against true fraction", caption, figure)
 
     if any(c.accuracy[name] is not None for c in conditions for name in ("coverage", "fraction_coverage")):
         yield _coverage(conditions)
     if conditions:
         yield _intervals(max(conditions, key=lambda c: (-c.rank, c.trials[-1].trial)))
+
+
+def _bars(conditions: Sequence[Condition]) -> str:
+    if all(len(condition.trials) == 1 for condition in conditions):
+        return "Error bars need two or more trials."
+    return "Bars are 95% intervals, from resampling whole trials; a condition with one trial has none."
 
 
 def _against_truth(conditions: Sequence[Condition], name: str, truths: list[Any]) -> tuple[Any, Any]:
@@ -73,7 +78,7 @@ def _against_truth(conditions: Sequence[Condition], name: str, truths: list[Any]
     if name != "encounter_rate":
         axes.axline((0, 0), slope=1, label="estimate = truth", **TRUTH)
         axes.set_ylim(0, max(axes.get_ylim()[1], axes.get_xlim()[1]))
-    legend_above(axes)
+    legend_above(axes, 4)
     return figure, axes
 
 
@@ -108,7 +113,7 @@ def _coverage(conditions: Sequence[Condition]) -> Plate:
     axes.grid(axis="x", visible=False)
     as_percent(axes.yaxis)
     legend_above(axes)
-    caption = f"The share of robots whose own final interval holds the truth. {BARS}"
+    caption = f"The share of robots whose own final interval holds the truth. {_bars(conditions)}"
     return Plate("interval-coverage", "Interval coverage", caption, figure)
 
 

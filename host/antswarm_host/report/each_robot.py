@@ -94,8 +94,10 @@ def roster_plate(roster: Roster) -> Plate:
     for tick, flagged in zip(grid[-1].get_xticklabels(), suspect, strict=True):
         tick.set(**{"color": VERMILION, "fontweight": "bold"} if flagged else {})
 
-    caption = "Each robot's mean over its trials, with a 95% interval if it was in three or more."
-    caption += " About one healthy robot in twenty has an interval that misses zero."
+    caption = "Each robot's mean over its trials."
+    if rows["bias_low"].count():
+        caption += " Bars are 95% intervals, for robots in three or more trials."
+        caption += " About one healthy robot in twenty has an interval that misses zero."
     if len(panels) == 1:
         caption += " These robots did not count lost packets."
     if roster.robots > len(rows):

@@ -86,7 +86,8 @@ def _beside_peers(used: pl.DataFrame, timeline: pl.DataFrame, trial: Trial) -> p
         .with_columns(
             expected=expected,
             factor=pl.max_horizontal(
-                (DEVIATIONS_PER_MAD * scatter) ** 2, float(np.fmax(trial.scale.factor(trial.rounds), 1))
+                (DEVIATIONS_PER_MAD * scatter) ** 2,
+                float(np.fmax((trial.scale.of_density or trial.scale).factor(trial.rounds), 1)),
             ),
         )
         .join(plateaus, on=ROBOT, how="left", maintain_order="left")

@@ -133,9 +133,7 @@ def _run(
     with closing(
         run_on_cluster(waiting, scheduler) if scheduler else run_locally(waiting, workers)
     ) as finished:
-        for key, data in finished:
-            if shelf:
-                shelf.put(key, data)
+        for key, data in shelf.keeping(finished) if shelf else finished:
             pieces[key] = msgspec.msgpack.decode(data, type=Piece)
             progress(len(pieces) / len(jobs))
     return [

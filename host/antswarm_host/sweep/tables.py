@@ -1,38 +1,57 @@
 """A sweep's results as a table of robots, and a summary of each combination."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
 from antswarm_host.accuracy import across_trials, measures, predicted_error
-from antswarm_host.log.simulated import result_columns
 from antswarm_host.sweep.grid import Point
 from antswarm_sim.dataframes import as_frame, pl
-from antswarm_sim.estimates import Columns
+from antswarm_sim.estimates import Columns, Scale, estimate
 from antswarm_sim.run import Result
+from antswarm_sim.scenario import replicate_seed
 
 
 def all_rows(points: Sequence[Point], results: Sequence[Result]) -> pl.DataFrame:
-    parts = [_columns(point, result) for point, result in enumerate(results)]
-    # A data frame costs more than a small trial, so there is one for each set of columns, not each point.
-    alike: dict[tuple[str, ...], list[Columns]] = {}
-    for part in parts:
-        alike.setdefault(tuple(part), []).append(part)
+    # Estimating costs more than a small trial, so it is done once for all the points of one scale.
+    alike: dict[tuple[Scale, tuple[str, ...]], list[int]] = {}
+    for point, result in enumerate(results):
+        alike.setdefault((result.scale, tuple(result.counts)), []).append(point)
     frames = [
-        as_frame({n: np.concatenate([part[n] for part in some]) for n in names})
-        for names, some in alike.items()
+        as_frame(_columns(some, [results[point] for point in some], scale))
+        for (scale, _), some in alike.items()
     ]
     rows = pl.concat(frames, how="diagonal_relaxed").sort("point", maintain_order=True)
     settings = _settings(points).rename(lambda name: f"setting_{name}" if name in rows.columns else name)
     return settings[rows["point"]].hstack(rows)
 
 
-def _columns(point: int, result: Result) -> Columns:
-    return result_columns(result) | {
-        "true_density": np.full(result.marked.size, result.scenario.true_density),
-        "true_fraction": result.true_fraction.ravel(),
-        "seed": np.repeat(result.seeds, result.scenario.robots),
-        "point": np.full(result.marked.size, point),
+def _columns(points: list[int], results: list[Result], scale: Scale) -> Columns:
+    def joined(parts: Iterable[Any]) -> Any:
+        return np.concatenate(list(parts), axis=None)
+
+    def each_row(values: Any) -> Any:
+        return np.repeat(values, [result.marked.size for result in results])
+
+    scenarios = [result.scenario for result in results]
+    replicate, robot = np.divmod(
+        joined(np.arange(result.marked.size) for result in results), each_row([s.robots for s in scenarios])
+    )
+    counts = {name: joined(result.counts[name] for result in results) for name in results[0].counts}
+    truths = {
+        "true_density": each_row([scenario.true_density for scenario in scenarios]),
+        "true_fraction": joined(result.true_fraction for result in results),
+    }
+    return {
+        "replicate": replicate,
+        "robot": robot,
+        "marked": joined(result.marked for result in results),
+        **counts,
+        **estimate(counts, scale),
+        **{name: counts.get(name, truth) for name, truth in truths.items()},  # a schedule changes them
+        "seed": replicate_seed(each_row([scenario.seed for scenario in scenarios]), replicate),
+        "point": each_row(points),
     }
 
 

@@ -5,7 +5,7 @@ import multiprocessing.connection
 import os
 import signal
 import threading
-from collections.abc import Generator, Mapping
+from collections.abc import Generator, Iterator, Mapping
 from concurrent.futures import (
     BrokenExecutor,
     CancelledError,
@@ -14,6 +14,7 @@ from concurrent.futures import (
     ThreadPoolExecutor,
     as_completed,
 )
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from antswarm_host.log.provenance import code_version
@@ -57,9 +58,22 @@ def _in_processes(jobs: Mapping[str, Job], workers: int) -> Finished:
     lifeline, held = context.Pipe(duplex=False)
     try:
         with held:
-            yield from _gather(ProcessPoolExecutor(workers, context, _live_by, (lifeline,)), jobs)
+            pool = ProcessPoolExecutor(workers, context, _live_by, (lifeline,))
+            with _ctrl_c_held_back():  # workers inherit that, so none prints a traceback while it starts
+                for _ in range(workers):
+                    pool.submit(int)
+            yield from _gather(pool, jobs)
     except BrokenExecutor:
         raise SweepFailed("a worker process died; run the same command again to resume") from None
+
+
+@contextmanager
+def _ctrl_c_held_back() -> Iterator[None]:
+    with ExitStack() as restore:
+        if hasattr(signal, "pthread_sigmask"):
+            before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+            restore.callback(signal.pthread_sigmask, signal.SIG_SETMASK, before)
+        yield
 
 
 def _live_by(lifeline: Any) -> None:

@@ -16,7 +16,7 @@ from typing import Any
 from antswarm_sim.dataframes import pl
 from antswarm_sim.errors import BadInput
 
-BLOCK_CHARACTERS = 1 << 23
+BLOCK_CHARACTERS = 1 << 22
 MAX_LINE_CHARACTERS = 1 << 20
 MAX_BYTES = 10_000_000_000
 MAX_LINES = 150_000_000
@@ -39,7 +39,7 @@ class Table:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._blocks = _blocks(path)
-        self._first = next(self._blocks, "")
+        self._first, self._first_count = next(self._blocks, ("", 0))
         self.first_lines = self._first.split("\n", HEAD_LINES)[:-1]
         self._comment = COMMENT_AMONG_HASHTAGS if _has_hashtags(self.first_lines) else COMMENT
         lines = dict(enumerate(self.first_lines, 1))
@@ -60,11 +60,13 @@ class Table:
         """
         wanted = sorted({*columns, *([width] if width else [])})
         first_line = after + 1
-        for text in chain([self._first.split("\n", after)[-1]], self._blocks):
+        for text, lines in chain(
+            [(self._first.split("\n", after)[-1], self._first_count - after)], self._blocks
+        ):
             block = self._split(self._without_comments(text), wanted, floats, first_line)
             if width and len(wide := block.drop_nulls(str(width))):
                 raise self.refusal(wide["line"][0], f"there are more fields than the header's {width}")
-            first_line += text.count("\n")
+            first_line += lines
             yield block.filter(pl.any_horizontal(pl.exclude("line").is_not_null()))
 
     def refusal(self, line: int, problem: str) -> BadInput:
@@ -132,8 +134,8 @@ class Table:
         return pl.DataFrame(rows, schema, orient="row")
 
 
-def _blocks(path: Path) -> Iterator[str]:
-    """Whole lines. Bytes that are not UTF-8 become escapes, so that different names stay different."""
+def _blocks(path: Path) -> Iterator[tuple[str, int]]:
+    """Whole lines, and how many. Bytes that are not UTF-8 become escapes, which keeps names different."""
     characters = lines = 0
     opener = OPENERS.get(path.suffix.lower(), open)
     try:
@@ -141,7 +143,8 @@ def _blocks(path: Path) -> Iterator[str]:
             while text := file.read(BLOCK_CHARACTERS):
                 rest = file.readline(MAX_LINE_CHARACTERS)
                 characters += len(text)
-                lines += text.count("\n")
+                text += rest if (rest or text).endswith("\n") else rest + "\n"
+                lines += (count := text.count("\n"))
                 to_whole_file = max(1, path.stat().st_size / characters)  # refuses without reading it all
                 if "\0" in text[:HEAD_LINES]:
                     raise BadInput(f"{path} is not UTF-8 text; save it as CSV in UTF-8")
@@ -151,7 +154,7 @@ def _blocks(path: Path) -> Iterator[str]:
                     raise BadInput(
                         f"{path} is past the limit of {MAX_BYTES:,} bytes or about {MAX_LINES:,} lines"
                     )
-                yield (text + rest).removesuffix("\n") + "\n"
+                yield text, count
     except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
         raise BadInput(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
 
