@@ -23,6 +23,8 @@ T = TypeVar("T")
 def make_scenario(file: Path | str | None = None, /, **settings: Any) -> Scenario:
     """A scenario from a TOML file, keywords, or both. Keywords win; `radio.loss` names a table's key."""
     merged = read_toml(Path(file)) if file else {}
+    if file and not merged:
+        raise BadInput(f"{file} holds no settings")
     for name, value in settings.items():
         if value is not None:
             _assign(merged, _plain_key(name).split("."), _structured(value))

@@ -71,6 +71,11 @@ def test_bad_input_changes_no_file(antswarm, arguments, cause):
     assert not list(Path().iterdir())
 
 
+def test_an_empty_scenario_file_is_not_taken_for_the_defaults(antswarm):
+    Path("s.toml").write_text("")
+    antswarm("sim", "s.toml").assert_refused("no settings")
+
+
 def test_no_output_overwrites_an_input_or_a_log(antswarm):
     Path("s.toml").write_text("robots = 5\n")
     antswarm("sim", "s.toml", "--log", "a.db")
