@@ -32,7 +32,7 @@ class Database:
         self.uri = _uri(self.path.resolve())
         with self._plain_errors():
             self.connection = sqlite3.connect(
-                self.uri, WAIT_SECONDS, uri=True, isolation_level=None, check_same_thread=False
+                self.uri, timeout=WAIT_SECONDS, uri=True, isolation_level=None, check_same_thread=False
             )
         try:
             self._prepare(create)

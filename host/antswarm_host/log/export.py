@@ -42,7 +42,8 @@ def export(
     beside = None if first.exists() and not first.is_file() else first.parent  # /tmp may be in memory
     # The parts wait on disk, since the columns are known only after the last.
     with TemporaryDirectory(prefix=".export-", dir=beside) as folder:
-        waiting, rows = [], 0
+        waiting: list[pl.LazyFrame] = []
+        rows = 0
         for part in _parts(path, series, trials):
             waiting.append(set_aside(part, Path(folder, str(len(waiting)))))
             rows += len(part)
