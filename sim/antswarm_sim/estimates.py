@@ -83,15 +83,16 @@ def estimate(counts: Columns, scale: Scale) -> Columns:
     with np.errstate(invalid="ignore", divide="ignore"):
         if scale.independent:
             met, marked = independent_count(met, rounds), independent_count(marked, rounds)
+        shift = np.interp(met / rounds, *np.array(scale.share_shift).T) if scale.share_shift else 1.0
+        if not prefix:  # a sharing trial's scale is for shared rates
+            rounds = rounds * shift
         rate = _floats(density(met, rounds))
 
         def factor_by(own: Scale) -> Any:
             factor = own.factor(counts["rounds"], rate)
             return shared_factor(factor, met, own.share_gain, own.share_floor) if prefix else factor
 
-        result = {"encounter_rate": rate, "density": scale.density(rate)}
-        if prefix and scale.share_shift:
-            result["encounter_rate"] = rate * np.interp(rate, *np.array(scale.share_shift).T)
+        result = {"encounter_rate": rate * shift, "density": scale.density(rate)}
         factor = factor_by(scale.of_density or scale)
         for side, z in (("low", -scale.z), ("high", scale.z)):
             bound = scale.density(density(count_bound(met, factor, z), rounds))

@@ -45,7 +45,7 @@ def test_any_text_is_a_shape_or_is_refused(text, as_obstacle):
         ({"robots": 2_000_000}, "limit"),
         ({"arena": "torus:50x0.2"}, "narrow"),
         ({"range": 4}, "covers the whole arena"),
-        ({"range": 0.05}, "touch"),
+        ({"range": 0.05, "body.radius": 0.03}, "touch"),
         ({"duration": 0.2}, "less than one round"),
         ({"step_ms": 30}, "multiple of step_ms"),
         ({"board": "roomba"}, "microbit-maqueen"),
@@ -78,3 +78,9 @@ def test_own_settings_win_over_a_preset_and_survive_a_round_trip():
         50,
     )
     assert make_scenario(**settings_of(scenario)) == scenario
+
+
+def test_a_short_range_implies_small_robots_unless_their_size_is_given():
+    assert make_scenario(arena="1x1", robots=100, range="0.05").body.radius == 0.0225
+    assert make_scenario(arena="1x1", robots=10, range=0.1).body.radius == 0.045
+    assert make_scenario(arena="1x1", robots=10, range=0.05, body={"radius": 0.01}).body.speed == 0.15

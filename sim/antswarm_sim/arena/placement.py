@@ -53,7 +53,8 @@ def place(
         if len(points) == robots:
             return random.permutation(points)
         if tried >= min(shape.prod(), MOST_SITES):
-            raise BadInput(f"the arena has room for only {len(points) + len(taken):,} robots of this size")
+            room = len(points) + len(taken)
+            raise BadInput(f"the arena has room for only {room:,} robots that are {2 * radius:g} m wide")
         tried *= 2
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import builtins
 import math
+from contextlib import suppress
 from os import PathLike
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
@@ -31,7 +32,10 @@ BATCH_ROBOTS = 512
 LONGEST_STEP_MS = 100
 FIRST_REPLICATE = range(1)
 DOOR_SHYNESS = 2  # robots turn away from door posts, so pass fewer doors than diffusion would
-SHRINK = "For smaller robots, use --set body.radius=METRES"
+SHORTEST_USUAL_RANGE = 0.1  # a shorter range implies smaller robots than the default ones
+SMALLEST_SHRINK = 0.03
+BODY_LENGTHS = ("radius", "track", "speed", "avoid")
+HINT = "For smaller robots, use --set body.radius=METRES"
 
 Count = Annotated[int, Meta(ge=0, le=MAX_ARENA_ROBOTS)]
 
@@ -80,7 +84,7 @@ class ArenaScenario(Scenario, frozen=True, kw_only=True):
 
     @classmethod
     def with_defaults(cls, settings: dict[str, Any]) -> dict[str, Any]:
-        """Fill in what follows from a calibration, a board, a controller and the round's length."""
+        """Fill in what follows from a calibration, a board, the range, a controller and round_ms."""
         settings = dict(settings)
         if isinstance(file := settings.get("calibration"), str | PathLike):
             calibration = settings["calibration"] = to_builtins(read_calibration(file))
@@ -88,6 +92,11 @@ class ArenaScenario(Scenario, frozen=True, kw_only=True):
         if isinstance(board := settings.get("board"), str):
             settings["board"] = board.strip().lower()
             _lay_under(settings, PRESETS.get(settings["board"], {}))
+        with suppress(KeyError, TypeError, ValueError):  # a bad setting is named later
+            shrink = float(settings["range"]) / SHORTEST_USUAL_RANGE
+            if SMALLEST_SHRINK <= shrink < 1 and not (board or "radius" in settings.get("body", {})):
+                body = {name: round(shrink * getattr(Body(), name), 6) for name in BODY_LENGTHS}
+                _lay_under(settings, {"body": body})
         if settings.get("controller"):
             settings["controller"] = str(settings["controller"])
             settings.setdefault("engine", "firmware")
@@ -109,10 +118,10 @@ class ArenaScenario(Scenario, frozen=True, kw_only=True):
             f"board cannot be {self.board!r}: expected one of {', '.join(PRESETS)}": (
                 self.board and self.board not in PRESETS
             ),
-            f"{self.robots:,} robots of radius {body.radius} m jam this arena; {self.room:,} fit. {SHRINK}": (
+            f"{self.robots:,} robots of radius {body.radius} m jam this arena; {self.room:,} fit. {HINT}": (
                 self.robots > self.room
             ),
-            f"range {self.range} m is no more than two bodies that touch, {2 * body.radius:g} m. {SHRINK}": (
+            f"range {self.range} m is no more than two bodies that touch, {2 * body.radius:g} m. {HINT}": (
                 self.range <= 2 * body.radius
             ),
             "walls cut the floor into rooms that robots cannot pass between; leave a gap, or simulate one": (

@@ -25,7 +25,8 @@ class Reading:
         robots = np.append(np.arange(0, len(snapshot.marked), self.stride), chosen)
         scale, true_density = snapshot.scale, snapshot.true_density
         if scale.sensing_area is None:
-            scale = replace(scale, sensing_area=1.0, saturating=False, background=0.0, crowding=())
+            unshift = tuple((rate, 1 / multiple, 1.0) for rate, multiple in scale.share_shift)
+            scale = replace(scale, sensing_area=1.0, saturating=False, background=0.0, crowding=unshift)
             true_density = None
         found = estimate({name: column[robots] for name, column in snapshot.counts.items()}, scale)
         self._bounds = np.array(
