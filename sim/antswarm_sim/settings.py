@@ -4,6 +4,7 @@ import difflib
 import re
 import tomllib
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -59,11 +60,19 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 
 def convert(settings: Mapping[str, Any], kind: type[T]) -> T:
-    """Check settings against a msgspec type. Numbers may be given as text."""
+    """Check settings against a msgspec type. Numbers may be given as text, and choices in any case."""
+    words = _choices(kind)  # type: ignore[arg-type]
+    settings = {k: v.strip().lower() if k in words and isinstance(v, str) else v for k, v in settings.items()}
     try:
         return msgspec.convert(settings, kind, strict=False)
     except msgspec.ValidationError as error:
         raise BadInput(_explain(str(error), settings, kind)) from None
+
+
+@cache
+def _choices(kind: type) -> set[str]:
+    fields = getattr(msgspec.inspect.type_info(kind), "fields", ())
+    return {field.name for field in fields if isinstance(bare_type(field.type), msgspec.inspect.LiteralType)}
 
 
 def _explain(message: str, settings: Any, kind: Any) -> str:

@@ -39,9 +39,9 @@ def test_a_robot_that_met_nobody_has_no_fraction_but_an_upper_bound(antswarm, ca
 
 
 def test_options_override_a_file_as_windows_saves_it(antswarm):
-    Path("s.toml").write_bytes(b"\xef\xbb\xbfRobots = 12\r\n\r\nside = 5\r\nquorum-fraction = 0.5\r\n")
+    Path("s.toml").write_bytes(b"\xef\xbb\xbfRobots = 12\r\n\r\nside = 5\r\nwalk = 'Lazy'\r\n")
     settings = antswarm("sim", "s.toml", "--side", 7, "--marked", ".5", "--json").json["settings"]
-    assert [settings[name] for name in ("robots", "side", "quorum_fraction", "marked")] == [12, 7, 0.5, 0.5]
+    assert [settings[name] for name in ("robots", "side", "walk", "marked")] == [12, 7, "lazy", 0.5]
 
 
 @pytest.mark.parametrize(
