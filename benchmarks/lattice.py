@@ -19,6 +19,7 @@ VARIANTS: dict[str, Callable[[int], dict[str, Any]]] = {
     "Levy": lambda side: {"walk": "levy"},
     "sharing": lambda side: {"share": True},
     "persistent, sharing": lambda side: {"walk": "persistent", "share": True},
+    "crowded, sharing": lambda side: {"side": round(side / 6.3), "share": True},
     "quorum": lambda side: {"quorum": 0.1},
     "Algorithm 1": lambda side: {"algorithm": "independent", "rounds": side - 1},
     "ring": lambda side: {"dims": 1, "side": side * side},
