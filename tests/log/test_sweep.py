@@ -67,6 +67,12 @@ def test_rows_do_not_depend_on_workers_or_engine():
     assert_frame_equal(one, in_processes, check_exact=True, check_dtypes=False)
 
 
+def test_tiny_jobs_give_the_same_rows_in_groups(monkeypatch):
+    alone = sweep(vary=VARY, workers=1, **SMALL).rows
+    monkeypatch.setattr(workers, "FEW_TASKS", 2)
+    assert_frame_equal(sweep(vary=VARY, workers=2, **SMALL).rows, alone, check_exact=True)
+
+
 def test_an_interrupted_sweep_resumes(tmp_path, jobs_run):
     whole = sweep(vary=VARY, workers=1, **SMALL).rows
     assert len(jobs_run) == 12

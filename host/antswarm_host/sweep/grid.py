@@ -35,14 +35,18 @@ class Point:
     def pieces(self) -> Iterator[Scenario]:
         """Runs of consecutive replicates. They never depend on the workers, so any can resume a sweep."""
         scenario = self.scenario
-        cost = scenario.robots * scenario.total_rounds
-        cost *= 1 if isinstance(scenario, LatticeScenario) else ARENA_COST
-        cost *= FIRMWARE_COST if scenario.engine == "firmware" else 1
-        size = max(1, min(PIECE_WORK // cost, PIECE_ROWS // scenario.robots))
+        size = max(1, min(PIECE_WORK // work(scenario), PIECE_ROWS // scenario.robots))
         for first in range(0, scenario.replicates, size):
             replicates = min(size, scenario.replicates - first)
             seed = replicate_seed(scenario.seed, first)
             yield msgspec.structs.replace(scenario, seed=seed, replicates=replicates)
+
+
+def work(scenario: Scenario) -> int:
+    """Of one replicate, in the unit of `PIECE_WORK`."""
+    cost = scenario.robots * scenario.total_rounds
+    cost *= 1 if isinstance(scenario, LatticeScenario) else ARENA_COST
+    return cost * (FIRMWARE_COST if scenario.engine == "firmware" else 1)
 
 
 def parse_values(text: str) -> list[str]:

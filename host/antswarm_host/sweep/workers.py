@@ -18,11 +18,14 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from antswarm_host.log.provenance import code_version
+from antswarm_host.sweep.grid import PIECE_WORK, work
 from antswarm_host.sweep.jobs import Job, run_job
 from antswarm_sim.errors import BadInput
 
 CONNECT_SECONDS = 10
+FEW_TASKS = 500
 
+Task = list[tuple[str, Job]]
 Finished = Generator[tuple[str, bytes], None, None]
 
 
@@ -89,11 +92,29 @@ def _live_by(lifeline: Any) -> None:
 
 def _gather(pool: Executor, jobs: Mapping[str, Job], *arguments: Any) -> Finished:
     try:
-        keys = {pool.submit(run_job, job, *arguments): key for key, job in jobs.items()}
-        for future in as_completed(keys):
-            yield keys.pop(future), future.result()
+        for future in as_completed(pool.submit(_run_task, task, *arguments) for task in _tasks(jobs)):
+            yield from future.result()
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _tasks(jobs: Mapping[str, Job]) -> Iterator[Task]:
+    """Thousands of tiny jobs travel in groups, since each would cost more to hand out than to run."""
+    task: Task = []
+    load = 0
+    for key, job in jobs.items():
+        cost = work(job.scenario) * job.scenario.replicates
+        if task and (load + cost > PIECE_WORK or len(task) >= len(jobs) // FEW_TASKS):
+            yield task
+            task, load = [], 0
+        task.append((key, job))
+        load += cost
+    if task:
+        yield task
+
+
+def _run_task(task: Task, *arguments: Any) -> list[tuple[str, bytes]]:
+    return [(key, run_job(job, *arguments)) for key, job in task]
 
 
 def run_on_cluster(jobs: Mapping[str, Job], scheduler: str) -> Finished:
@@ -105,12 +126,11 @@ def run_on_cluster(jobs: Mapping[str, Job], scheduler: str) -> Finished:
     try:
         if not client.nthreads():
             logging.getLogger("antswarm").info("Waiting for a worker to join %s.", scheduler)
-        futures = client.map(_run_same_code, list(jobs.values()), version=code_version(), pure=False)
-        keys = {future.key: key for future, key in zip(futures, jobs, strict=True)}
+        futures = client.map(_run_same_code, list(_tasks(jobs)), version=code_version(), pure=False)
         for future, data in as_they_finish(futures, with_results=True, loop=client.loop):
             if isinstance(data, BaseException):
                 raise data
-            yield keys[future.key], data
+            yield from data
             future.release()
     except (KilledWorker, CancelledError, ImportError) as error:
         raise SweepFailed(f"the cluster failed ({error}); run the same command again to resume") from None
@@ -129,7 +149,7 @@ def _connect(scheduler: str) -> Any:
         raise BadInput(f"no Dask scheduler answers at {scheduler}: {error}") from None
 
 
-def _run_same_code(job: Job, version: str) -> bytes:
+def _run_same_code(task: Task, version: str) -> list[tuple[str, bytes]]:
     if code_version() != version:
         raise SweepFailed(f"a worker has antswarm {code_version()}, and this is {version}; install the same")
-    return run_job(job)
+    return _run_task(task)
