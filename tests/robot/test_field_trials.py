@@ -2,6 +2,7 @@
 
 import sqlite3
 import threading
+from types import SimpleNamespace
 
 import pytest
 
@@ -11,6 +12,7 @@ from antswarm_host.log.database import LogError
 from antswarm_host.log.store import Log
 from antswarm_host.trials.collect import collect
 from antswarm_host.trials.run import run_trial
+from antswarm_sim.arena import calibration
 from antswarm_sim.errors import BadInput
 from antswarm_wire import FREE, MAX_COMMAND, checksum
 from rigs.field import Board, Field, rows
@@ -270,7 +272,8 @@ def test_cancelling_collects_everything(log):
     field.after(3, cancel.set)
     outcome = run_trial(field, log, **SHORT, cancel=cancel)
     assert outcome.views[0].tally == "2 of 2"
-    assert "stopped after" in outcome.problems[0]
+    [problem] = outcome.problems
+    assert problem.startswith("0000 0001 stopped after")
 
 
 @pytest.mark.parametrize(
@@ -331,6 +334,23 @@ def test_micro_bits_and_esp32s_are_not_mixed(log):
     field.robots[0].firmware.about = "f00d microbit-cutebot"
     with pytest.raises(BadInput, match="0001: it has another kind of radio"):
         run_trial(field, log)
+
+
+@pytest.mark.parametrize(("rssi", "threshold", "met"), [(-20, -25, 100), (-20, -10, 0), (-127, -100, 0)])
+def test_rssi_outside_its_documented_range_is_only_compared(log, rssi, threshold, met):
+    field = quiet_field(2)
+    field.rssi = lambda sender, receiver: rssi
+    run_trial(field, log, **SHORT, threshold=threshold)
+    assert rows(log, "SELECT encounters FROM robots WHERE packets_heard > 100") == [(met,)] * 2
+
+
+def test_a_calibration_holds_only_for_its_own_kind_of_board(log, monkeypatch):
+    monkeypatch.setattr(calibration, "read_calibration", lambda path: SimpleNamespace(board="alvik"))
+    field = Field(2)
+    for robot, board in zip(field.robots, ("alvik", "esp32-tb6612"), strict=True):
+        robot.firmware.about = f"f00d {board}"
+    with pytest.raises(BadInput, match="holds for board alvik, not esp32-tb6612"):
+        run_trial(field, log, calibration="alvik.json")
 
 
 def test_a_proximity_robot_has_no_fraction(log):

@@ -8,10 +8,11 @@ import pytest
 
 from antswarm_host.fleet.bundle import Choice
 from antswarm_host.fleet.flash import flash
-from antswarm_host.trials import cables
+from antswarm_host.trials import cables, run
 from antswarm_host.trials.collect import collect
 from antswarm_host.trials.hello import ask_hello, parse_hello
 from antswarm_host.trials.run import run_trial
+from antswarm_host.trials.stop import stop_robots
 from antswarm_host.virtual.faults import Faults
 from antswarm_host.virtual.fleet import VirtualFleet
 from antswarm_host.virtual.world import World
@@ -83,10 +84,13 @@ def test_the_command_line_runs_a_trial_and_reports_it(fleet, antswarm):
     told = antswarm("trial", "run", *fleet.ports, "--log", "a.db", "--rounds", 50, "--json").json
     assert told["ok"]
     assert told["trials"][0]["collected"] == ROBOTS
+    results = [(one["encounters"], one["density"]) for one in told["trials"][0]["results"]]
+    assert results == rows("a.db", "SELECT encounters, encounters / 50.0 FROM robots ORDER BY robot")
     shown = antswarm("trial", "run", *fleet.ports, "--log", "a.db", "--rounds", 50, "--property", "task=0.5")
     assert (shown.status, shown.out.count(" done ")) == (0, ROBOTS)
     assert "True density: 0.5556 per cell" in shown.out
     assert antswarm("collect", *fleet.ports, "--log", "a.db").status == 0
+    assert rows("a.db", "SELECT kind FROM trials") == [("virtual",)] * 2
 
 
 def test_bad_input_on_the_command_line(fleet, antswarm, tmp_path):
@@ -115,14 +119,29 @@ def test_after_kill_9_collect_completes_the_same_trial(fleet, log):
     ]
 
 
-def test_ctrl_c_stops_the_robots(fleet, log):
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_ctrl_c_kill_and_hangup_stop_the_robots(fleet, log, ending):
     host = running_host(fleet, log, 100_000)
-    os.kill(host.pid, signal.SIGINT)
+    os.kill(host.pid, ending)
     host.join()
     assert host.exitcode == 130
     assert not any(hello_of(port).busy for port in fleet.ports)
     assert collect(fleet.ports, log).ok
     assert rows(log, "SELECT DISTINCT outcome FROM robots") == [("stopped",)]
+
+
+def test_a_stop_during_the_pilot_runs_calls_the_trial_off(fleet, log, monkeypatch):
+    halts, design = [], run.Design
+
+    def stopped_meanwhile(*arguments):
+        halts.append(stop_robots(fleet.ports))
+        return design(*arguments)
+
+    monkeypatch.setattr(run, "Design", stopped_meanwhile)
+    assert run_trial(fleet.ports, log, rounds=5).problems == ["called off before the start; no robot moved"]
+    wait_until(lambda: halts)
+    assert not halts[0].problems
+    assert not log.exists()
 
 
 def test_a_stray_ctrl_c_on_a_cable_costs_one_robot_its_trial_but_not_its_checkpoint(fleet, log):

@@ -6,6 +6,7 @@ import typer
 from typer import Option
 
 from antswarm_host.cli.output import Json, print_json, printable
+from antswarm_host.cli.signals import ending_as_by_ctrl_c
 
 app = typer.Typer()
 
@@ -27,7 +28,7 @@ def demo(
     from antswarm_host.cli.live import live_table, print_outcome
     from antswarm_host.virtual.demo import demo
 
-    with live_table() as show:
+    with ending_as_by_ctrl_c(), live_table() as show:
         window = not (headless or json)
         outcome = demo(robots, rounds, log, marked=marked, seed=seed, side=side, window=window, watch=show)
     if json:

@@ -10,6 +10,7 @@ import typer
 
 from antswarm_host.cli.fleet import Board, Ignore, Ports, name_of
 from antswarm_host.cli.output import Json, print_json, print_table, printable, table
+from antswarm_host.cli.signals import ending_as_by_ctrl_c
 
 if TYPE_CHECKING:
     from antswarm_host.fleet.bundle import Choice
@@ -49,7 +50,7 @@ def flash(
     choice = _choice(with_modules, without_modules, hooks, gateway)
     if watch:
         print("Plug boards in; Ctrl-C ends.", file=sys.stderr)
-    with _display(sys.stderr if json else sys.stdout) as show:
+    with ending_as_by_ctrl_c(), _display(sys.stderr if json else sys.stdout) as show:
         call = flash_as_plugged if watch else flash
         reports = call(ports or (), board, choice, runtime=runtime, ignore=ignore or (), watch=show)
         show(reports)

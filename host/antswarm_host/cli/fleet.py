@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from antswarm_host.cli.output import Json, print_json, print_table, printable
+from antswarm_host.cli.signals import ending_as_by_ctrl_c
 
 if TYPE_CHECKING:
     from antswarm_host.fleet.visit import Report
@@ -79,7 +80,8 @@ def check(ports: Ports = None, board: Board = None, ignore: Ignore = None, json:
 
     if sys.stderr.isatty():
         print("Watch the robots: each blinks, then turns its left wheel, then its right.", file=sys.stderr)
-    robots = check_fleet(ports or (), board, ignore or ())
+    with ending_as_by_ctrl_c():
+        robots = check_fleet(ports or (), board, ignore or ())
     rows = [(name_of(r), part, VERDICTS[f.ok], f.detail) for r in robots for part, f in r.parts.items()]
     rows += [(name_of(robot), "port", VERDICTS[False], robot.error) for robot in robots if robot.error]
     if json:

@@ -72,7 +72,7 @@ def _screen(view: "View", height: int) -> Any:
 
 def headline(view: "View") -> str:
     states = Counter(robot.state for robot in view.robots)
-    if not states["running"] and not states["armed"]:
+    if not states.keys() & {"idle", "armed", "running"}:
         return printable(f"Trial {view.trial.trial}: collected {view.tally}")
     rounds = max((robot.sample.rounds for robot in view.robots if robot.sample), default=0)
     counted = ", ".join(f"{count} {state}" for state, count in states.most_common())
@@ -80,11 +80,7 @@ def headline(view: "View") -> str:
 
 
 def _rows(view: "View", *, live: bool) -> tuple[list[str], list[Any]]:
-    from antswarm_sim.estimates import estimate
-
-    counts = view.counts()
-    found = estimate(counts, view.scale)
-    robots = view.robots
+    counts, found, robots = view.counts(), view.estimates(), view.robots
     columns: dict[str, Any] = {
         "robot": [robot.name for robot in robots],
         "state": [robot.state for robot in robots],

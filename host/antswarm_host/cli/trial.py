@@ -11,6 +11,7 @@ import typer
 
 from antswarm_host.cli import trial_log
 from antswarm_host.cli.output import Json, print_json, printable
+from antswarm_host.cli.signals import ending_as_by_ctrl_c
 
 if TYPE_CHECKING:
     from antswarm_host.trials.view import Outcome
@@ -112,6 +113,7 @@ def collect(
 @group.command()
 def stop(ports: Ports = None, ignore: Ignore = None, json: Json = False) -> None:
     """Halt every robot, by cable or through a gateway. They keep their counts for `collect`."""
+    from antswarm_host.trials.session import listed
     from antswarm_host.trials.stop import stop_robots
 
     halt = stop_robots(ports or (), ignore=ignore or ())
@@ -119,7 +121,7 @@ def stop(ports: Ports = None, ignore: Ignore = None, json: Json = False) -> None
         print_json(halt)
     else:
         if halt.relayed:
-            print(f"Stopped by the antswarm command that holds them: {printable(' '.join(halt.relayed))}")
+            print(f"Stopped by the antswarm command that holds them: {printable(listed(halt.relayed))}")
         if halt.still or not halt.relayed:
             print(f"Robots that stand still: {len(halt.still)}")
     _conclude(halt.problems)
@@ -129,7 +131,7 @@ def _follow(work: Callable[..., "Outcome"], *, window: bool, json: bool) -> "Out
     from antswarm_host.cli.live import live_table, print_outcome
     from antswarm_host.trials.window import with_window
 
-    with live_table() as show:
+    with ending_as_by_ctrl_c(), live_table() as show:
         outcome = (
             with_window(lambda watch, cancel: work(watch=watch, cancel=cancel), show)
             if window

@@ -1,8 +1,11 @@
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Option
+
+from antswarm_host.cli.signals import ending_as_by_ctrl_c
 
 app = typer.Typer()
 
@@ -54,12 +57,8 @@ def virtual(
     fleet = VirtualFleet(
         robots, board, directory=directory, side=side, arena=arena, paced=paced, faults=faults, seed=seed
     )
-    stop = threading.Event()
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, lambda *_: stop.set())
-    with fleet:
-        signal.signal(signal.SIGINT, lambda *_: stop.set())
+    with ending_as_by_ctrl_c(), fleet, suppress(KeyboardInterrupt):
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a script's background job ignores it
         print("\n".join(fleet.ports), flush=True)
         logging.getLogger("antswarm").info("Serving %s. Ctrl-C stops them.", fleet.description)
-        stop.wait()
+        threading.Event().wait()

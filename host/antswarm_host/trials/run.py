@@ -1,19 +1,22 @@
 """Running a trial: find the robots, give them their settings, start them, follow them, collect."""
 
 import logging
+import math
 import threading
 from collections.abc import Sequence
+from concurrent.futures import wait
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from antswarm_host.log.database import LogError
 from antswarm_host.log.store import Log, check_log
+from antswarm_host.trials.background import in_background
 from antswarm_host.trials.design import Design
 from antswarm_host.trials.keeper import Keeper
 from antswarm_host.trials.peer import Command, Peer
 from antswarm_host.trials.properties import aliases, check_carriers, read_properties
-from antswarm_host.trials.session import Ports, Session, Watch, connected, listed
+from antswarm_host.trials.session import WATCH_SECONDS, Ports, Session, Watch, connected, listed
 from antswarm_host.trials.settings import MAX_ROBOTS, TrialSettings, checked
 from antswarm_host.trials.venue import arena_area
 from antswarm_host.trials.view import Outcome, early_endings, view_of
@@ -24,6 +27,7 @@ from antswarm_wire import GO, MAX_COMMAND, READ, WRITE, encode
 RADIO_START_SECONDS = 1.0  # and for each robot the next, so that all have heard before any moves
 RADIO_START_SECONDS_EACH = 0.04
 LAST_WORDS_SECONDS = 0.7  # for stopping the robots after Ctrl-C
+QUIET_LOOKS = 15  # a wait of more `WATCH_SECONDS` than this is explained
 NEVER = -1
 notices = logging.getLogger("antswarm")
 
@@ -52,9 +56,8 @@ def run_trial(
     with connected(ports, ignore, required=not one_by_one) as cables:
         session = Session(cables, watch, cancel)
         peers = _find(session, settings, one_by_one)
-        if session.cancel.is_set():
-            return Outcome([], ["cancelled before the start"])
-        design = Design(settings, peers)
+        if session.called_off() or not (design := _design(session, settings, peers)):
+            return Outcome([], ["called off before the start; no robot moved"])
         _refuse_unfit(session, design, peers)
         with Log(log, create=True) as opened:
             return Run(session, design, Keeper(opened, session.swarm)).conduct(peers, command)
@@ -65,10 +68,11 @@ def _find(session: Session, settings: TrialSettings, one_by_one: bool) -> list[P
     swarm.welcoming = settings.robots is not None
     if one_by_one:
         notices.info("Plug in the %d robots, together or one after another.", settings.robots)
-    session.find(1 if one_by_one else settings.robots or 0, float("inf") if one_by_one else settings.patience)
+    enough, patience = (1, math.inf) if one_by_one else (settings.robots or 0, settings.patience)
+    session.find(enough, patience, until=session.called_off)
     swarm.welcoming = False
     peers, wanted = sorted(swarm.peers.values(), key=lambda peer: peer.id), settings.robots
-    if session.cancel.is_set():
+    if session.called_off():
         return peers
     if swarm.foreign or not peers:
         raise BadInput(session.why_nobody())
@@ -81,6 +85,18 @@ def _find(session: Session, settings: TrialSettings, one_by_one: bool) -> list[P
     if holding := [peer.name for peer in peers if peer.ended]:
         raise BadInput(f"an uncollected result is on {listed(holding)}; run `antswarm collect` first")
     return peers
+
+
+def _design(session: Session, settings: TrialSettings, peers: list[Peer]) -> Design | None:
+    """That may take pilot runs. A stop meanwhile must not be followed by a start."""
+    job, looks = in_background(lambda: Design(settings, peers)), 0
+    while not wait([job], WATCH_SECONDS).done:
+        session.heed_stop_requests()
+        if session.called_off():
+            return None
+        if (looks := looks + 1) == QUIET_LOOKS:
+            notices.info("The robots stand idle until the simulator has worked out their intervals.")
+    return job.result()
 
 
 def _refuse_unfit(session: Session, design: Design, peers: list[Peer]) -> None:
@@ -148,7 +164,7 @@ class Run:
                 return None
             self.started.add(peer)
             return self._check_saved(peer) if peer.state == ARMED else self.keeper.wish(peer)
-        if peer in self.started or self.swarm.stop_began is not None or self.session.cancel.is_set():
+        if peer in self.started or self.session.called_off():
             return None
         if peer.written_to < STATE:
             return _write(self.records[peer], peer.written_to)
@@ -189,8 +205,7 @@ class Run:
         return self.swarm.is_gone(peer, self.settings.patience)
 
     def _all_written(self) -> bool:
-        given_up = self.session.cancel.is_set() or self.swarm.stop_began is not None
-        return given_up or all(
+        return self.session.called_off() or all(
             peer.written_to == STATE or peer.state or self._gone(peer) for peer in self.records
         )
 
@@ -231,6 +246,8 @@ class Run:
             self.keeper.flush(now=True)
         if moving := [peer.name for peer in swarm.not_stopped()]:
             notices.warning("Not known to have stopped: %s. Use `antswarm trial stop`.", listed(moving))
+        else:
+            notices.warning("The robots have stopped.")
         if not self.book.complete:
             notices.warning("The robots keep their counts until `antswarm collect` has stored them.")
 

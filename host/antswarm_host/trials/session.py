@@ -47,6 +47,10 @@ class Session:
         called = swarm.roll_call.complete or not swarm.gateways
         return called and (not swarm.silent_ports or swarm.now > self._hello_deadline)
 
+    def called_off(self) -> bool:
+        """By the caller, or by `trial stop`."""
+        return self.cancel.is_set() or self.swarm.stop_began is not None
+
     def find(self, enough: int = 0, patience: float = 0.0, until: Callable[[], bool] = bool) -> None:
         """Wait for all to be found, and with `patience` for `enough` robots; or only `until` something."""
         swarm, deadline = self.swarm, self.swarm.now + patience
@@ -66,7 +70,7 @@ class Session:
                 self.keeper.flush()
             if swarm.now >= self._look_due:
                 self._look_due = swarm.now + WATCH_SECONDS
-                self._heed_stop_requests()
+                self.heed_stop_requests()
                 self._mention_troubles()
                 self.show()
             if checked != swarm.ticks:
@@ -74,7 +78,7 @@ class Session:
                 if done():
                     return
 
-    def _heed_stop_requests(self) -> None:
+    def heed_stop_requests(self) -> None:
         swarm = self.swarm
         for request in waiting_requests(swarm.plugs, self._began):
             swarm.stop()

@@ -89,6 +89,10 @@ def _on_wheels(settings: TrialSettings, peers: Sequence[Peer]) -> Venue:
     calibration = read_calibration(Path(settings.calibration)) if settings.calibration else None
     boards = {peer.hello.board for peer in peers}
     board = min(boards) if len(boards) == 1 else None
+    if calibration and calibration.board and (others := boards - {calibration.board}):
+        raise BadInput(
+            f"the calibration holds for board {calibration.board}, not {min(others)}; calibrate again"
+        )
     typical: Any = make_scenario(arena="100x100", robots=2, board=min(boards & PRESETS.keys(), default=None))
 
     def chosen(name: str, usual: Any) -> Any:

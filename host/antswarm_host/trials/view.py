@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -10,8 +12,9 @@ import numpy as np
 from antswarm_host.log.records import Robot, Sample, Trial
 from antswarm_host.trials.hello import STATES
 from antswarm_host.trials.results import DONE
+from antswarm_host.trials.session import listed
 from antswarm_record import HEARD, LOST, PROPERTIES, SIGNAL
-from antswarm_sim.estimates import Columns, Scale
+from antswarm_sim.estimates import Columns, Scale, estimate
 from antswarm_sim.viewer.snapshot import Snapshot
 
 if TYPE_CHECKING:
@@ -73,6 +76,20 @@ class View:
         names += ["decision"] * bool({"quorum", "quorum_fraction"} & settings.keys())
         return {name: np.array([getattr(r.sample, name, None) for r in self.robots], float) for name in names}
 
+    def estimates(self) -> Columns:
+        return estimate(self.counts(), self.scale)
+
+    def results(self) -> list[dict[str, Any]]:
+        """A row for each robot, of plain values. What is not known is None."""
+        counts, found = self.counts(), self.estimates()
+        return [
+            {"robot": robot.number, "id": robot.id, "name": robot.name, "state": robot.state}
+            | {"marked": robot.marked}
+            | {name: getattr(robot.sample, name, None) for name in counts}
+            | {name: None if np.isnan(column[row]) else float(column[row]) for name, column in found.items()}
+            for row, robot in enumerate(self.robots)
+        ]
+
     def snapshot(self) -> Snapshot:
         trial = self.trial
         return Snapshot(
@@ -107,8 +124,14 @@ class Outcome:
 
     def summary(self) -> dict[str, Any]:
         trials = [
-            {"trial": view.trial.trial, "key": view.trial.key, "seed": view.trial.seed}
+            {
+                "trial": view.trial.trial,
+                "key": view.trial.key,
+                "kind": view.trial.kind,
+                "seed": view.trial.seed,
+            }
             | {"robots": view.expected, "collected": view.collected, "missing": view.missing}
+            | {"true_density": view.trial.true_density, "results": view.results()}
             for view in self.views
         ]
         return {"ok": self.ok, "problems": self.problems, "trials": trials}
@@ -148,8 +171,16 @@ def _share(lost: int, arrived: int) -> float | None:
 
 
 def early_endings(book: Book, view: View, *, excusing: tuple[str, ...] = ()) -> list[str]:
+    """A line for each way of ending, so that forty stopped robots do not bury the one that failed."""
+    endings: dict[str, dict[str, int]] = defaultdict(dict)
+    for robot in view.robots:
+        if (final := book.finals.get(robot.id)) and final.outcome not in (DONE, *excusing):
+            endings[final.outcome][robot.name] = final.rounds
     return [
-        f"{robot.name} {final.outcome} after {final.rounds} of {book.trial.rounds} rounds"
-        for robot in view.robots
-        if (final := book.finals.get(robot.id)) and final.outcome not in (DONE, *excusing)
+        f"{listed(list(rounds))} {outcome} after {_span(rounds.values())} of {book.trial.rounds} rounds"
+        for outcome, rounds in endings.items()
     ]
+
+
+def _span(numbers: Collection[int]) -> str:
+    return " to ".join(map(str, sorted({min(numbers), max(numbers)})))

@@ -2,15 +2,16 @@
 
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future, wait
+from concurrent.futures import wait
 
+from antswarm_host.trials.background import in_background
 from antswarm_host.trials.session import Watch
 from antswarm_host.trials.view import Outcome, View
 from antswarm_sim.viewer import api as viewer
 from antswarm_sim.viewer.snapshot import Snapshot
 
 WAIT_SECONDS = 0.1
-STOP_SECONDS = 0.9  # enough to stop the robots; a trial that is still compiling has started none
+STOP_SECONDS = 0.9  # enough to stop the robots
 
 
 def with_window(
@@ -30,15 +31,8 @@ def with_window(
         if watch:
             watch(view)
 
-    def conduct() -> None:
-        try:
-            job.set_result(work(show, cancel))
-        except BaseException as error:
-            job.set_exception(error)
-
     cancel = threading.Event()
-    job: Future[Outcome] = Future()
-    threading.Thread(target=conduct, daemon=True).start()
+    job = in_background(lambda: work(show, cancel))
     try:
         viewer.watch(lambda: latest, lambda: not job.done())
         while not wait([job], WAIT_SECONDS).done:
