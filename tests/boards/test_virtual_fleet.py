@@ -186,7 +186,7 @@ def test_bad_input_is_refused_before_anything_is_made(antswarm, tmp_path, argume
 
 
 @pytest.mark.parametrize(("ending", "status"), [("SIGINT", 0), ("SIGTERM", 0), ("SIGKILL", -9)])
-def test_no_process_outlives_the_server(tmp_path, ending, status):
+def test_no_process_or_port_outlives_the_server(tmp_path, ending, status):
     command = [sys.executable, "-m", "antswarm_host", "virtual", "--robots", "2", "--dir", tmp_path]
     with psutil.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
@@ -201,6 +201,8 @@ def test_no_process_outlives_the_server(tmp_path, ending, status):
             if server.poll() is None:
                 server.kill()
     wait_until(lambda: not any(map(is_alive, children)))
+    with VirtualFleet(2):  # on the same ptys, most likely
+        assert not any(Path(port).exists() for port in ports)
 
 
 def is_alive(process):

@@ -119,7 +119,9 @@ class Cable:
         self.stalled_since: float | None = None
         if path.is_symlink():  # left by a server that was killed
             path.unlink()
-        path.symlink_to(os.ttyname(self.slave))
+        # Such a link must dangle, as the system gives a pty's name to the next terminal that is opened.
+        own = Path(f"/proc/{os.getpid()}/fd/{self.slave}")
+        path.symlink_to(own if own.exists() else os.ttyname(self.slave))
 
     def to_host(self, data: bytes) -> int:
         """Like native USB, it waits a little for a host that does not read, and then discards old output."""
