@@ -209,7 +209,7 @@ def test_ctrl_c_ends_flash_and_the_next_run_finishes(serve):
     [
         (["/no/such/port"], "there is no port /no/such/port"),
         ([__file__], "not a working serial port"),
-        (["--board", "cutebot"], "microbit-cutebot"),
+        (["--board", "cutebott"], "microbit-cutebot"),
         (["--with", "sharing"], "no module 'sharing'"),
         (["--with", "share", "--without", "Share,quorum"], "both asked for and left out"),
         (["--board", "pololu-3pi", "--with", "remote"], "no use for remote"),

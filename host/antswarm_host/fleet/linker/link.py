@@ -17,7 +17,7 @@ from antswarm_host.fleet.linker.sources import is_ours, read_program
 from antswarm_host.fleet.linker.symbols import Statement, bound_by, names_in, resolve
 from antswarm_host.fleet.program import PART_PREFIX, Origin, Program
 
-PART_BYTES = 3000  # a board compiles a whole file at once, in several times its size of heap
+PART_BYTES = 2400  # a board compiles a whole file at once, in several times its size of heap
 
 
 @dataclass
