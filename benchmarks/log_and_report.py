@@ -21,6 +21,7 @@ COMMANDS = {
     "merge of it": "merge a.db --log b.db",
     "sim --log, 10^6 robots": "sim --headless --robots 1000000 --rounds 9 --side 999 --samples 0 --log c.db",
     "export of them": "export c.db --csv c.csv",
+    "report of them": "report c.db --html c.html",
 }
 
 

@@ -16,7 +16,7 @@ APPLICATION_ID = int.from_bytes(b"ants")
 PATIENCE_SECONDS = 300  # for another command's transaction
 WAIT_SECONDS = 0.2  # SQLite's own waiting is deaf to Ctrl-C, so it is kept short and repeated
 STEPS_BETWEEN_SIGNALS = 200_000
-CACHE_KIB = 64_000
+CACHE_KIB = 16_000
 
 
 class LogError(OSError):

@@ -47,12 +47,15 @@ def add_result(log: Log, result: Result, progress: Callable[[float], None] = lam
     replicates, robots = result.marked.shape
     step = max(1, ROWS_PER_COMMIT // (robots * (1 + len(result.sample_rounds))))
     trial_for = _trial_maker(result)
+    order = np.argsort(np.arange(robots).astype(f"S{len(str(robots))}"))  # rows go in fastest by their keys
     numbers: list[int] = []
     for start in range(0, replicates, step):
         rows = slice(start, start + step)
         with log.transaction():
             numbers += [log.add_trial(trial_for(replicate)) for replicate in range(replicates)[rows]]
-            _store_replicates(log, result, rows, np.array(numbers[rows]))
+            for first in range(0, robots, ROWS_PER_COMMIT):
+                some = order[first : first + ROWS_PER_COMMIT]
+                _store_replicates(log, result, rows, some, np.array(numbers[rows]))
         progress(len(numbers) / replicates)
     return numbers
 
@@ -96,11 +99,7 @@ def _trial_maker(result: Result) -> Callable[[int], Trial]:
     return trial_for
 
 
-def _store_replicates(log: Log, result: Result, rows: slice, trials: Any) -> None:
-    robots = np.arange(result.scenario.robots)
-    order = np.argsort(
-        robots.astype(f"S{len(str(robots[-1]))}")
-    )  # rows go in fastest in the order of their keys
+def _store_replicates(log: Log, result: Result, rows: slice, order: Any, trials: Any) -> None:
     finals = {name: result.counts[name][rows][:, order] for name in Final._fields if name in result.counts}
     finals |= {
         "trial": trials[:, None],
