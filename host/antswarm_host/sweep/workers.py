@@ -127,11 +127,11 @@ def run_on_cluster(jobs: Mapping[str, Job], scheduler: str) -> Finished:
         if not client.nthreads():
             logging.getLogger("antswarm").info("Waiting for a worker to join %s.", scheduler)
         futures = client.map(_run_same_code, list(_tasks(jobs)), version=code_version(), pure=False)
-        for future, data in as_they_finish(futures, with_results=True, loop=client.loop):
-            if isinstance(data, BaseException):
-                raise data
-            yield from data
-            future.release()
+        # Fetched from this thread: a fetch in the background would log a traceback on Ctrl-C.
+        for batch in as_they_finish(futures, loop=client.loop).batches():
+            for future, pieces in zip(batch, client.gather(batch), strict=True):
+                yield from pieces
+                future.release()
     except (KilledWorker, CancelledError, ImportError) as error:
         raise SweepFailed(f"the cluster failed ({error}); run the same command again to resume") from None
     finally:
