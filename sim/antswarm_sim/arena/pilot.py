@@ -3,6 +3,7 @@
 import logging
 import math
 from contextlib import suppress
+from multiprocessing.pool import ThreadPool
 from typing import Any
 
 import numpy as np
@@ -84,9 +85,11 @@ def _pilots(bare: ArenaScenario) -> list[Pilot]:
         density = min(packing / bare.body.radius**2, neighbours / bare.range**2) / math.pi
         rounds_for.setdefault(max(2, 1 + round(density * bare.area)), rounds)
     runs = []
-    with suppress(BadInput):  # a cluttered arena has no room for the most crowded
-        for robots, rounds in rounds_for.items():
-            runs.append(_run_or_stand_in(bare, robots, rounds))
+    background(bare)  # once, before the threads all want it
+    # Ctrl-C does not wait for this pool's threads. A cluttered arena has no room for the most crowded run.
+    with ThreadPool() as pool, suppress(BadInput):
+        for run in pool.imap(lambda level: _run_or_stand_in(bare, *level), rounds_for.items()):
+            runs.append(run)
     return runs
 
 

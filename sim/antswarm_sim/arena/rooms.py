@@ -43,7 +43,8 @@ def mixing_length(layout: Layout, radius: float) -> float:
     from scipy.sparse import coo_array, csgraph, linalg
 
     spacing = max(radius / 2, math.sqrt(math.prod(layout.size) / MOST_SITES))
-    x, y = np.meshgrid(*(np.arange(*layout.bounds[axis::2], spacing) + spacing / 2 for axis in (0, 1)))
+    left, bottom, right, top = np.add(layout.bounds, spacing / 2)
+    x, y = np.meshgrid(np.arange(left, right, spacing), np.arange(bottom, top, spacing))
     free = shapely.contains_xy(_centres(layout, max(radius, spacing / 2)), x, y).ravel()
     sites = np.arange(x.size).reshape(x.shape)
     pairs = np.hstack([(sites.ravel(), np.roll(sites, 1, axis).ravel()) for axis in (0, 1)])
