@@ -30,8 +30,8 @@ def is_one_room(layout: Layout, radius: float) -> bool:
     """Whether a body can get from anywhere that it fits to anywhere else."""
     outline, centres = shapely.Polygon(layout.outline), _centres(layout, radius)
     largest = max(shapely.get_parts(centres), key=lambda room: room.area, default=centres)
-    reached, everywhere = (shape.intersection(outline).area for shape in (_tiled(largest, layout), centres))
-    return bool(reached >= (1 - TOLERANCE) * everywhere)
+    reached = shapely.union_all(shapely.intersection(_copies(largest, layout), outline))
+    return bool(reached.area >= (1 - TOLERANCE) * centres.intersection(outline).area)
 
 
 @lru_cache(maxsize=64)
@@ -62,10 +62,11 @@ def mixing_length(layout: Layout, radius: float) -> float:
 def _centres(layout: Layout, radius: float) -> shapely.Geometry:
     """Where a body's centre can be."""
     solid = shapely.union_all([shapely.Polygon(each) for each in layout.obstacles])
-    return _tiled(shapely.Polygon(layout.outline), layout).difference(_tiled(solid, layout)).buffer(-radius)
+    floor = shapely.union_all(_copies(shapely.Polygon(layout.outline), layout)).buffer(-radius)
+    return floor.difference(shapely.union_all(_copies(solid.buffer(radius, quad_segs=3), layout)))
 
 
-def _tiled(shape: shapely.Geometry, layout: Layout) -> shapely.Geometry:
-    """On a torus, with its copies across the wrap."""
+def _copies(shape: shapely.Geometry, layout: Layout) -> list[shapely.Geometry]:
+    """The shape and, on a torus, its eight copies across the wrap."""
     shifts = product(*((-length, 0, length) if layout.wraps else (0,) for length in layout.size))
-    return shapely.union_all([translate(shape, *shift) for shift in shifts])
+    return [translate(shape, *shift) for shift in shifts]
