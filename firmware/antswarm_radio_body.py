@@ -1,5 +1,7 @@
 """A robot on wheels that counts the senders of loud beacons."""
 
+from array import array
+
 from antswarm_beacon import (
     BEACON,
     BEACON_SEQUENCE,
@@ -25,6 +27,7 @@ from antswarm_wheeled_body import WheeledBody, awake_ms
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from typing import Any
 
     from antswarm_hardware import Drive, Radio, Ranger
     from antswarm_trial import Trial
@@ -41,13 +44,15 @@ class RadioBody(WheeledBody):
         super().__init__(drive, ranger)
         self.radio = radio
         self.header = header(BEACON, key)
+        # Made at boot, since a small heap may have no gap for it later.
+        self.neighbours: "Any" = array("h", bytes(2 * NEIGHBOUR_SLOTS))
         self.on_command: "Callable[[bytes | bytearray], bool] | None" = None
 
     def start(self, trial: "Trial") -> None:
         super().start(trial)
         put_number(trial.beacon, 0, HEADER_BYTES, number_at(self.header, 0, HEADER_BYTES))
         self.timer = BeaconTimer(trial.column)
-        self.neighbours = [0] * NEIGHBOUR_SLOTS
+        forget_neighbours(self.neighbours)
         self.sequences = bytearray(trial.record[ROBOTS])
         self.earlier_overflows = max(0, self.radio.overflows())
         trial.record[OVERFLOWS] = -1

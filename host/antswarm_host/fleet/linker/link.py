@@ -17,7 +17,8 @@ from antswarm_host.fleet.linker.sources import is_ours, read_program
 from antswarm_host.fleet.linker.symbols import Statement, bound_by, names_in, resolve
 from antswarm_host.fleet.program import PART_PREFIX, Origin, Program
 
-PART_BYTES = 2400  # a board compiles a whole file at once, in several times its size of heap
+# A board compiles a whole file at once, in several times its size of heap. Smaller files fragment it more.
+PART_BYTES = 3000
 
 
 @dataclass
