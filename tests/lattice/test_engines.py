@@ -10,6 +10,7 @@ VARIANTS = [
     {"side": 2},
     {"side": 300, "robots": 2000},
     {"side": 10**6},
+    {"side": 1501, "robots": 47_000, "rounds": 3, "replicates": 1, "quorum": 0.02},
     {"walk": "lazy", "quorum": 0.5},
     {"walk": "levy", "quorum_fraction": 0.4},
     {"walk": "persistent", "share": True},
@@ -94,6 +95,18 @@ def test_counts_survive_every_widening_of_the_grid():
     _, pile, sizes = np.unique(world.positions() @ [1, 1001], return_inverse=True, return_counts=True)
     assert before.any()
     np.testing.assert_array_equal(world.counts()["encounters"] - before, sizes[pile] - 1)
+
+
+@pytest.mark.parametrize("variant", [{}, {"walk": "levy", "quorum": 0.02}, {"dims": 3, "side": 131}], ids=str)
+def test_resorting_a_large_swarm_changes_no_count(variant):
+    scenario = make_scenario(**{"robots": 50_000, "side": 1501} | variant)
+    at_once, in_slices = scenario.world(), scenario.world(threads=2)
+    at_once.advance(450)
+    for _ in range(9):
+        in_slices.advance(50)
+    assert at_once.crews[0].sorted_at == 0 < in_slices.crews[0].sorted_at
+    np.testing.assert_equal(in_slices.counts(), at_once.counts())
+    np.testing.assert_equal(in_slices.positions(), at_once.positions())
 
 
 def test_a_replicate_runs_alone_from_its_seed():

@@ -14,8 +14,17 @@ from antswarm_share import Shared
 from antswarm_sim.counters import counters
 from antswarm_sim.estimates import Columns
 from antswarm_sim.jit import as_tuple, columns
-from antswarm_sim.lattice.graph import BAND_BITS, Graph, Places, drawn_positions, make_graph, visiting_order
+from antswarm_sim.lattice.graph import (
+    BAND_BITS,
+    TORUS,
+    Graph,
+    Places,
+    drawn_positions,
+    make_graph,
+    visiting_order,
+)
 from antswarm_sim.lattice.kernels import (
+    CACHED_SLOTS,
     SET_UP_ROBOTS,
     SHORT_SIDE,
     Census,
@@ -35,6 +44,7 @@ DENSE_CELLS_PER_ROBOT = 48  # and so has one this crowded
 BYTE_SLOTS = 1 << 19
 BYTE_SLOTS_PER_ROBOT = 4
 NARROW_ROUNDS = 1 << 24  # of at most 127 encounters each
+RESORT_ROUNDS = 200  # by then, robots have strayed too far from their bands for the cache
 THREAD_ROBOTS = 20_000  # a smaller swarm does not repay a second thread
 MAX_CREWS = 3  # every crew repeats the walking, so more gain little and cost memory
 
@@ -50,18 +60,13 @@ class CompiledWorld:
 
         graph = make_graph(scenario)
         places = _places(graph, seeds, numbers)
-        self.order: Any = slice(None)
-        if scenario.cells >> BAND_BITS:
-            order = visiting_order(places.cell.reshape(batch, robots))
-            self.order = (order + robots * np.arange(batch)[:, None]).ravel()
-            generator = type(places.generator)(*(column[self.order] for column in places.generator))  # type: ignore[attr-defined]
-            places = Places(places.cell[self.order], places.coordinates.take(self.order, 1), generator)
-
         swarm = _swarm(scenario, len(seeds))
-        numbers = numbers[self.order]
         for first in range(0, len(seeds), SET_UP_ROBOTS):
             wake_robots(swarm, seeds, numbers, first)
-        self.crews = [_Crew(swarm, graph, places, _census(scenario, batch, self.marked[self.order]))]
+        self.crews = [_Crew(swarm, graph, places, _census(scenario, batch, self.marked))]
+        if scenario.cells >> BAND_BITS:
+            order = visiting_order(places.cell.reshape(batch, robots))
+            self.crews[0].reorder((order + robots * np.arange(batch)[:, None]).ravel())
         # Walking ignores the counts, so each thread can walk a copy of the swarm and count only its rounds.
         if len(seeds) >= THREAD_ROBOTS and not (scenario.share or any(swarm.weights)):
             self.crews += [copy.deepcopy(self.crews[0]) for _ in range(min(threads, MAX_CREWS) - 1)]
@@ -75,23 +80,17 @@ class CompiledWorld:
             list(pool.map(lambda turn: self.crews[turn].run(first, self.round, turns, turn), range(turns)))
 
     def counts(self) -> Columns:
-        swarms = [crew.swarm for crew in self.crews]
-        parts = [counters(swarm.counts, swarm.shared, swarm.quorum) for swarm in swarms]
-        return {name: self._by_number(_total([part[name] for part in parts])) for name in parts[0]}
+        parts = [crew.counts() for crew in self.crews]
+        return {name: _total([part[name] for part in parts]) for name in parts[0]}
 
     def positions(self) -> NDArray[Any] | None:
-        coordinates = self.crews[0].places.coordinates[:2]
-        return drawn_positions(self.scenario, [self._by_number(axis) for axis in coordinates])
+        crew = self.crews[0]
+        return drawn_positions(self.scenario, [crew.by_number(axis) for axis in crew.places.coordinates[:2]])
 
     def pile_up(self) -> None:
         """Put every robot on the first cell, as if all had just met."""
         for crew in self.crews:
             crew.places.cell[:] = crew.places.coordinates[:] = 0
-
-    def _by_number(self, column: Any) -> NDArray[Any]:
-        result = np.empty_like(column)
-        result[self.order] = column
-        return result
 
 
 class _Crew:
@@ -100,14 +99,39 @@ class _Crew:
     def __init__(self, swarm: Swarm, graph: Graph, places: Places, census: Census) -> None:
         self.swarm, self.graph, self.places, self.census = swarm, graph, places, census
         self.directions = np.zeros(len(census.slot), np.int16)
+        self.order: Any = slice(None)  # which robot is at each index
+        self.sorted_at = 0
+        # Only a torus keeps robots near their bands, and sharing's rings follow the first order.
+        self.resorts = graph.kind == TORUS and len(census.grid) > CACHED_SLOTS and not len(census.last)
 
     def run(self, first: int, stop: int, turns: int, turn: int) -> None:
         if stop > NARROW_ROUNDS:
             self._widen(np.uint64)
+        if self.resorts and first >= self.sorted_at + RESORT_ROUNDS and not len(self.census.owners):
+            self.sorted_at = first
+            self.reorder(visiting_order(self.census.slot))
         moved = False
         while (first := self._run((first, stop, turns, turn), moved)) < stop:
             self._widen(np.uint16 if self.census.grid.dtype == np.uint8 else np.uint64)
             moved = True
+
+    def reorder(self, order: NDArray[np.intp]) -> None:
+        swarm: Any = self.swarm
+        places: Any = self.places
+        firmware = (*swarm.generator, *swarm.course, *swarm.counts, *swarm.shared, *swarm.quorum)
+        world = (places.cell, *places.coordinates, *places.generator, self.census.badge, self.census.origin)
+        for column in filter(len, firmware + world):
+            column[:] = column.take(order)
+        self.order = order if isinstance(self.order, slice) else self.order.take(order)
+
+    def counts(self) -> Columns:
+        named = counters(self.swarm.counts, self.swarm.shared, self.swarm.quorum)
+        return {name: self.by_number(column) for name, column in named.items()}
+
+    def by_number(self, column: Any) -> NDArray[Any]:
+        result = np.empty_like(column)
+        result[self.order] = column
+        return result
 
     def _run(self, rounds: tuple[int, ...], moved: bool) -> int:
         return run_rounds(self.swarm, self.graph, self.places, self.census, self.directions, rounds, moved)

@@ -84,8 +84,8 @@ def move(graph: Graph, places: Places, i: int, direction: int) -> None:
         places.cell[i] = choose_many(places.generator, i, graph.side)
 
 
-def visiting_order(cells: NDArray[np.int64]) -> NDArray[np.intp]:
-    """Robots in the order of the bands they start in. They stray slowly, so memory is visited in order."""
+def visiting_order(cells: NDArray[np.integer]) -> NDArray[np.intp]:
+    """Robots in the order of the bands they are in. They stray slowly, so memory is visited in order."""
     bands = cells >> BAND_BITS
     return np.argsort(bands.astype(np.min_scalar_type(bands.max())), kind="stable")
 
