@@ -13,9 +13,9 @@ import msgspec
 from antswarm_sim.arena.scenario import ArenaScenario
 from antswarm_sim.errors import BadInput
 from antswarm_sim.lattice.scenario import LatticeScenario
+from antswarm_sim.limits import read_small_text
 from antswarm_sim.scenario import Scenario
 
-MAX_TOML_BYTES = 1 << 20
 SCENARIOS = (LatticeScenario, ArenaScenario)
 
 T = TypeVar("T")
@@ -46,15 +46,7 @@ def settings_of(scenario: Scenario) -> dict[str, Any]:
 def read_toml(path: Path) -> dict[str, Any]:
     """A user's TOML file, its keys in lower case and with underscores."""
     try:
-        with path.open(encoding="utf-8-sig") as file:
-            text = file.read(MAX_TOML_BYTES + 1)
-        if len(text) > MAX_TOML_BYTES:
-            raise BadInput(f"{path} is past the limit of {MAX_TOML_BYTES:,} bytes")
-        return _plain_keys(tomllib.loads(text))
-    except OSError as error:
-        raise BadInput(f"cannot read {path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise BadInput(f"{path} is not UTF-8 text; save it as UTF-8") from None
+        return _plain_keys(tomllib.loads(read_small_text(path)))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise BadInput(f"{path} is not valid TOML: {error}") from None
 

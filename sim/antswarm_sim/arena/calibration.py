@@ -1,7 +1,6 @@
 """The calibration file: what a trial with a known density showed about the robots' sensing."""
 
 from os import PathLike
-from pathlib import Path
 from typing import Annotated
 
 import msgspec
@@ -10,9 +9,9 @@ from msgspec import Meta, Struct
 from antswarm_sim.arena.layout import MAX_METRES, Shape
 from antswarm_sim.arena.parts import Body, Radio, Sensor, Walk
 from antswarm_sim.errors import BadInput
+from antswarm_sim.limits import read_small_text
 
 FORMAT = 1
-MAX_BYTES = 1 << 20
 TRIAL_SETTINGS = ("threshold", "speed", "run_ms", "half_turn_ms")
 ROBOT_SETTINGS = ("board", "sensor", "range", "round_ms", "step_ms", "walk", "body", "radio")
 
@@ -55,15 +54,10 @@ class _Version(Struct):
 
 
 def read_calibration(path: str | PathLike[str]) -> Calibration:
+    text = read_small_text(path)
     try:
-        with Path(path).open(encoding="utf-8-sig") as file:
-            text = file.read(MAX_BYTES)
         if msgspec.json.decode(text, type=_Version, strict=False).format > FORMAT:
             raise BadInput(f"{path} is a calibration from a newer antswarm; upgrade to read it")
         return msgspec.json.decode(text, type=Calibration, strict=False)
-    except OSError as error:
-        raise BadInput(f"cannot read {path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise BadInput(f"{path} is not UTF-8 text, as a calibration file is") from None
     except (msgspec.DecodeError, RecursionError) as error:
         raise BadInput(f"{path} is not a calibration file: {error}") from None
