@@ -64,6 +64,12 @@ def test_a_calibration_holds_at_half_and_twice_the_density(antswarm, tmp_path, c
     assert ((rows["density_low"] <= truth) & (truth <= rows["density_high"])).mean() >= 0.92
 
 
+def test_a_simulated_calibration_gives_real_trials_no_density(antswarm, known):
+    antswarm("sim", "--arena", "3x2", "--robots", 21, "--sensor", "rssi", "--log", "rehearsal.db")
+    assert antswarm("calibrate", "rehearsal.db").status == 0
+    antswarm("calibrate", "apply", known).assert_refused("simulated or virtual")
+
+
 def test_intervals_include_the_calibrations_uncertainty(calibration):
     assert 0.005 < calibration.area_error < 0.05
     sure, unsure = (trial_scale(replace(calibration, area_error=error), arena="3x2") for error in (0, 0.3))

@@ -13,6 +13,7 @@ from antswarm_host.log.store import Log
 from antswarm_host.trials.collect import collect
 from antswarm_host.trials.run import run_trial
 from antswarm_sim.arena import calibration
+from antswarm_sim.arena.calibration import Calibration
 from antswarm_sim.errors import BadInput
 from antswarm_wire import FREE, MAX_COMMAND, checksum
 from rigs.field import Board, Field, rows
@@ -345,7 +346,11 @@ def test_rssi_outside_its_documented_range_is_only_compared(log, rssi, threshold
 
 
 def test_a_calibration_holds_only_for_its_own_kind_of_board(log, monkeypatch):
-    monkeypatch.setattr(calibration, "read_calibration", lambda path: SimpleNamespace(board="alvik"))
+    monkeypatch.setattr(
+        calibration,
+        "read_calibration",
+        lambda path: SimpleNamespace(check_physical=lambda: None, board="alvik"),
+    )
     field = Field(2)
     for robot, board in zip(field.robots, ("alvik", "esp32-tb6612"), strict=True):
         robot.firmware.about = f"f00d {board}"
@@ -377,3 +382,11 @@ def test_properties_come_from_the_host_the_button_and_a_hook(log):
     assert (found["named"], found["all"]) == (100, 200)
     assert found["seen"] == pytest.approx(20, abs=1)
     assert found["pressed"] == pytest.approx(52, abs=2)
+
+
+def test_physical_robots_refuse_a_rehearsals_calibration(monkeypatch, log):
+    rehearsal = SimpleNamespace(rehearsal=True)
+    rehearsal.check_physical = lambda: Calibration.check_physical(rehearsal)
+    monkeypatch.setattr("antswarm_sim.arena.calibration.read_calibration", lambda path: rehearsal)
+    with pytest.raises(BadInput, match="simulated or virtual"):
+        run_trial(Field(2), log, calibration="rehearsal.json")

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from antswarm_host.calibration.observed import Counted, Progress, choose_trials, observe, run_twins, twin_of
-from antswarm_host.log.records import SIMULATED
+from antswarm_host.log.records import REAL, SIMULATED
 from antswarm_host.log.store import Log
 from antswarm_sim.arena.calibration import ROBOT_SETTINGS, TRIAL_SETTINGS, Calibration
 from antswarm_sim.arena.layout import MAX_METRES
@@ -76,6 +76,7 @@ def calibrate(
         area_error=float(error),
         dispersion=dispersion,
         trials=tuple(one.key for one in trials),
+        rehearsal=trials[0].kind != REAL,
         **robots,
     )
     return Calibrated(calibration, [one.trial for one in trials], counted.burn_in_rounds * twin.round_seconds)
@@ -91,6 +92,8 @@ def apply_calibration(log: Path | str, calibration: Calibration, trial: int | st
                 settings |= {"arena": one.arena, "rounds": one.rounds, "confidence": one.scale.confidence}
                 settings["sensor"] = "proximity" if one.scale.saturating else "rssi"
                 try:
+                    if one.kind == REAL:
+                        calibration.check_physical()
                     scales[one.trial] = trial_scale(calibration, **settings)
                 except BadInput as error:
                     cause = f"trial {one.trial}: {error}"

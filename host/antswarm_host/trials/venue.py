@@ -87,6 +87,8 @@ def _on_wheels(settings: TrialSettings, peers: Sequence[Peer]) -> Venue:
     ):
         raise BadInput("robots that count by proximity sense no property, and have no radio to share by")
     calibration = read_calibration(Path(settings.calibration)) if settings.calibration else None
+    if calibration and not all(peer.hello.virtual for peer in peers):
+        calibration.check_physical()
     boards = {peer.hello.board for peer in peers}
     board = min(boards) if len(boards) == 1 else None
     if calibration and calibration.board and (others := boards - {calibration.board}):

@@ -30,6 +30,7 @@ class Calibration(Struct, frozen=True, kw_only=True):
     area_error: Annotated[float, Meta(ge=0, le=10)]  # relative standard deviation
     dispersion: Annotated[float, Meta(ge=1, le=1e6)] = 1.0  # variance between robots, over the twin's
     trials: tuple[str, ...] = ()  # their keys in the log
+    rehearsal: bool = False  # measured on simulated or virtual robots
     # What real robots were told, and must be told again.
     threshold: int | None = None
     speed: int | None = None
@@ -44,6 +45,10 @@ class Calibration(Struct, frozen=True, kw_only=True):
     walk: Walk
     body: Body
     radio: Radio
+
+    def check_physical(self) -> None:
+        if self.rehearsal:
+            raise BadInput("the calibration is of simulated or virtual robots; calibrate the real ones")
 
     def as_json(self) -> bytes:
         return msgspec.json.format(msgspec.json.encode(self)) + b"\n"
