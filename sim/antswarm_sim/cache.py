@@ -47,10 +47,6 @@ def _keep(file: Path, result: Any) -> None:
 
 @functools.cache
 def _sources(package: Path) -> bytes:
-    logic = ("random", "density", "walks", "share", "interval", "motion", "neighbours")
-    firmware = [Path(antswarm_density.__file__).with_name(f"antswarm_{name}.py") for name in logic]
-    files = [
-        *sorted({*package.glob("*.py"), *Path(__file__).parent.glob("*.py")}),
-        *filter(Path.exists, firmware),
-    ]
+    firmware = Path(antswarm_density.__file__).parent.glob("antswarm_*.py")
+    files = sorted({*package.glob("*.py"), *Path(__file__).parent.glob("*.py"), *firmware})
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).digest()

@@ -102,12 +102,13 @@ class _Crew:
         self.order: Any = slice(None)  # which robot is at each index
         self.sorted_at = 0
         # Only a torus keeps robots near their bands, and sharing's rings follow the first order.
-        self.resorts = graph.kind == TORUS and len(census.grid) > CACHED_SLOTS and not len(census.last)
+        large_grid = len(census.grid) > CACHED_SLOTS and not len(census.owners)
+        self.resorts = large_grid and graph.kind == TORUS and not len(census.last)
 
     def run(self, first: int, stop: int, turns: int, turn: int) -> None:
         if stop > NARROW_ROUNDS:
             self._widen(np.uint64)
-        if self.resorts and first >= self.sorted_at + RESORT_ROUNDS and not len(self.census.owners):
+        if self.resorts and first >= self.sorted_at + RESORT_ROUNDS:
             self.sorted_at = first
             self.reorder(visiting_order(self.census.slot))
         moved = False
