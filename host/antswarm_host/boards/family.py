@@ -21,6 +21,8 @@ FAMILIES = {
     )
 }
 
+EMULATED_ID = b"emul".hex()  # starts the chip id of an emulated board, whose image cannot tell that it is one
+
 FLAT_CHUNKS = 160
 FLAT_CHUNK_BYTES = 126
 

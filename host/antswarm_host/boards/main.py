@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 
+from antswarm_beacon import SWARM_BYTES
 from antswarm_host.boards.profile import Profile
 
 OPTIONAL_MODULES = ("remote", "share", "quorum", "button", "walks")  # by priority
+TUNING = ("channel", "power")
 SAYS_IF_VIRTUAL = "' virtual' * ('virtual' in str(uname()))"
 BODIES = {  # by the part that counts: class, arguments, and the modules that it can use
     "lattice": ("LatticeBody", "lattice", ("share", "quorum", "button", "walks")),
@@ -32,6 +34,11 @@ def parts_source(profile: Profile, names: Iterable[str]) -> str:
     return "\n".join(lines)
 
 
+def swarm_word(key: bytes) -> str:
+    """For the hello: the start of the key, which every beacon shows too."""
+    return f"swarm={key[:SWARM_BYTES].hex()}"
+
+
 def main_source(
     profile: Profile,
     modules: Sequence[str],
@@ -39,8 +46,14 @@ def main_source(
     firmware: str,
     hooks: str | None = None,
     gateway: bool = False,
+    code: str | None = None,
 ) -> str:
-    about = " ".join([firmware, profile.name, *modules, *(["hooks"] if hooks else [])])
+    """`firmware` is a hash of the whole program, and `code` one of the user's hooks."""
+    words = [firmware, profile.name, *modules, *(["hooks", f"code={code}"] if hooks else [])]
+    if "radio" in profile.parts:
+        tuning = profile.parts["radio"].settings
+        words += [swarm_word(key), *(f"{name}={tuning[name]}" for name in TUNING if name in tuning)]
+    about = " ".join(words)
     if gateway:
         return (
             f"{parts_source(profile, ['board', 'radio'])}\n"

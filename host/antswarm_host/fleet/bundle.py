@@ -12,7 +12,7 @@ import mpy_cross
 import msgspec
 
 from antswarm_host.boards.family import FLAT_CHUNK_BYTES, FLAT_CHUNKS, flat_chunks
-from antswarm_host.boards.main import OPTIONAL_MODULES, main_source, optional_modules
+from antswarm_host.boards.main import OPTIONAL_MODULES, main_source, optional_modules, swarm_word
 from antswarm_host.boards.profile import Profile
 from antswarm_host.fleet.home import KEY_BYTES
 from antswarm_host.fleet.linker.link import link
@@ -29,6 +29,7 @@ HASH_DIGITS = 12
 # Stand-ins that are as long as the real ones can be.
 BLANK_KEY = b"\x01" * KEY_BYTES
 BLANK_HASH = "?" * HASH_DIGITS
+BLANK_CODE = "!" * HASH_DIGITS
 
 
 _link_once = functools.cache(link)
@@ -81,8 +82,10 @@ def make_bundle(profile: Profile, choice: Choice) -> Bundle:
         for name in wanted:
             if name not in chosen and _excess(profile, larger := attempt(chosen | {name})) <= 0:
                 chosen, program = chosen | {name}, larger
-    firmware = hashlib.sha256(repr(program.files).encode()).hexdigest()[:HASH_DIGITS]
-    files = program.files | {"main.py": program.files["main.py"].replace(BLANK_HASH, firmware)}
+    firmware = _hash(program.files)
+    own = [(name, text) for name, text in sorted(program.files.items()) if not _is_linked(name)]
+    main = program.files["main.py"].replace(BLANK_HASH, firmware).replace(BLANK_CODE, _hash(own))
+    files = program.files | {"main.py": main}
     return Bundle(
         firmware=firmware,
         board=str(profile.path.resolve()) if profile.path else profile.name,
@@ -97,7 +100,8 @@ def files_of(bundle: Bundle, key: bytes, mpy: bool = False) -> dict[str, bytes]:
     files = {}
     for name, text in bundle.program.files.items():
         if name == "main.py":
-            files[name] = text.replace(repr(BLANK_KEY), repr(key)).encode()
+            text = text.replace(repr(BLANK_KEY), repr(key))
+            files[name] = text.replace(swarm_word(BLANK_KEY), swarm_word(key)).encode()
         elif mpy and name.startswith(PART_PREFIX):
             files[name.removesuffix(".py") + ".mpy"] = _compile(name, text)
         else:
@@ -117,6 +121,10 @@ def free_on_microbit(sizes: Mapping[str, int]) -> int:
     return (FLAT_CHUNKS - sum(flat_chunks(*file) for file in with_checkpoints.items())) * FLAT_CHUNK_BYTES
 
 
+def _hash(files: object) -> str:
+    return hashlib.sha256(repr(files).encode()).hexdigest()[:HASH_DIGITS]
+
+
 def _excess(profile: Profile, program: Program) -> int:
     if profile.family.filesystem != "flat":  # the others hold a megabyte or more
         return 0
@@ -129,7 +137,8 @@ def _is_linked(name: str) -> bool:
 
 def _link(profile: Profile, choice: Choice, modules: list[str]) -> Program:
     hooks = Path(choice.hooks) if choice.hooks else None
-    main = main_source(profile, modules, BLANK_KEY, BLANK_HASH, hooks.stem if hooks else None, choice.gateway)
+    module = hooks.stem if hooks else None
+    main = main_source(profile, modules, BLANK_KEY, BLANK_HASH, module, choice.gateway, BLANK_CODE)
     return link(main, [folder for folder in (hooks and hooks.parent, profile.folder) if folder])
 
 

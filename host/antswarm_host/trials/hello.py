@@ -4,6 +4,7 @@ import time
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from antswarm_host.boards.family import EMULATED_ID
 from antswarm_record import ARMED, IDLE, RUNNING
 from antswarm_wire import ANYONE, HELLO, VERSION, Lines, decode, encode
 
@@ -28,6 +29,11 @@ class Hello:
     modules: tuple[str, ...] = ()
     key: bytes = field(default=b"", repr=False)  # a gateway's swarm key
     virtual: bool = False  # its hardware is a model
+    # Robots count each other alike only if these three agree. None where the firmware does not say.
+    swarm: str | None = None  # the start of its key, in hexadecimal
+    channel: str | None = None
+    power: str | None = None
+    code: str | None = None  # a hash of the user's own files, if it has hooks
 
     @property
     def state_name(self) -> str:
@@ -68,8 +74,11 @@ def parse_hello(words: list[bytes] | None) -> Hello | None:
         known_state = range(len(STATES)).index(int(state))
         numbers = int(boot), int(last), known_state, int(trial)
         key = bytes.fromhex(modules.pop()) if body == "gateway" and modules else b""
-        named = tuple(word for word in modules if word != "virtual")
-        return Hello(VERSION, chip, *numbers, body, firmware, board, named, key, "virtual" in modules)
+        named = tuple(word for word in modules if word != "virtual" and "=" not in word)
+        said = dict(word.split("=", 1) for word in modules if "=" in word)
+        virtual = "virtual" in modules or chip.startswith(EMULATED_ID)
+        details = map(said.get, ("swarm", "channel", "power", "code"))
+        return Hello(VERSION, chip, *numbers, body, firmware, board, named, key, virtual, *details)
     except ValueError:
         return None
 
