@@ -23,7 +23,7 @@ def attach(trial):
 class Mirror(World):
     """Robot 0 hears each of its beacons again, as if from robot 1, which is switched off."""
 
-    def broadcast(self, sender, packet):
+    def broadcast(self, sender, packet, gain):
         if sender == 0:
             self.robots[0].hear(
                 packet[:BEACON_SENDER] + b"\x01" + packet[BEACON_SENDER + 1 :], b"mirror", -50

@@ -1,5 +1,6 @@
 """What each MicroPython port offers, whatever robot it is in."""
 
+from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 
@@ -9,13 +10,16 @@ class Family(NamedTuple):
     filesystem: Literal["flat", "littlefs", "fat"]
     receive_ring: int  # bytes that the serial port holds before it drops some
     imports_mpy: bool
+    power_dbm: Mapping[int, int] = {}  # of its radio, by the `power` in a profile
 
 
+MICROBIT_DBM = dict(enumerate((-30, -20, -16, -12, -8, -4, 0, 4)))
+ESP32_DBM = {dbm: dbm for dbm in range(2, 21)}
 FAMILIES = {
     family.name: family
     for family in (
-        Family("microbit", "microbit", "flat", 128, imports_mpy=False),
-        Family("esp32", "esp32", "littlefs", 260, imports_mpy=True),
+        Family("microbit", "microbit", "flat", 128, imports_mpy=False, power_dbm=MICROBIT_DBM),
+        Family("esp32", "esp32", "littlefs", 260, imports_mpy=True, power_dbm=ESP32_DBM),
         Family("rp2", "rp2", "littlefs", 512, imports_mpy=True),
         Family("pololu", "rp2", "fat", 512, imports_mpy=True),
     )
@@ -23,6 +27,7 @@ FAMILIES = {
 
 EMULATED_ID = b"emul".hex()  # starts the chip id of an emulated board, whose image cannot tell that it is one
 
+HEAP_BYTES = 64 * 1024  # of a micro:bit, as are the rest
 FLAT_CHUNKS = 160
 FLAT_CHUNK_BYTES = 126
 

@@ -6,6 +6,7 @@ import typer
 from typer import Option
 
 from antswarm_host.cli.signals import ending_as_by_ctrl_c
+from antswarm_sim.errors import BadInput
 
 app = typer.Typer()
 
@@ -28,6 +29,14 @@ def virtual(
         str | None, Option(metavar="WxH", help="Drive in an arena: metres, or a scenario file.")
     ] = None,
     paced: Annotated[bool, Option("--paced", help="Run at 115,200 baud, with the board's buffer.")] = False,
+    emulate: Annotated[
+        bool, Option("--emulate", help="Run micro:bits on their maker's image (default board: cutebot).")
+    ] = False,
+    cycles: Annotated[float, Option(metavar="C", help="That an emulated instruction takes.")] = 1.5,
+    hex: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Copy this to each emulated board first.", exists=True, dir_okay=False),
+    ] = None,
     seed: Annotated[int, Option(metavar="K", help="For the faults and the arena.")] = 0,
     loss: Annotated[float, chance("that a serial line is lost")] = 0,
     corruption: Annotated[float, chance("of a wrong byte in a serial line")] = 0,
@@ -54,11 +63,25 @@ def virtual(
         reset=reset,
         unplug=unplug,
     )
+    if hex and not emulate:
+        raise BadInput("only an emulated board takes a hex; add --emulate")
     fleet = VirtualFleet(
-        robots, board, directory=directory, side=side, arena=arena, paced=paced, faults=faults, seed=seed
+        robots,
+        board,
+        directory=directory,
+        side=side,
+        arena=arena,
+        paced=paced,
+        faults=faults,
+        seed=seed,
+        emulate=emulate,
+        cycles=cycles,
     )
     with ending_as_by_ctrl_c(), fleet, suppress(KeyboardInterrupt):
         signal.signal(signal.SIGINT, signal.default_int_handler)  # a script's background job ignores it
+        if hex:
+            for served in fleet.boards:
+                served.copy_hex(hex)
         print("\n".join(fleet.ports), flush=True)
         logging.getLogger("antswarm").info("Serving %s. Ctrl-C stops them.", fleet.description)
         threading.Event().wait()

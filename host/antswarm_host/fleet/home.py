@@ -3,11 +3,13 @@
 import os
 import secrets
 import tempfile
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import platformdirs
 
+from antswarm_host.files import replacing
 from antswarm_sim.errors import BadInput
 
 KEY_BYTES = 16
@@ -31,3 +33,11 @@ def swarm_key() -> bytes:
         if len(key := bytes.fromhex(path.read_text("utf-8-sig"))) == KEY_BYTES:
             return key
     raise BadInput(f"{path} is not a swarm key of {2 * KEY_BYTES} hexadecimal digits")
+
+
+@contextmanager
+def replacing_privately(path: Path) -> Iterator[Path]:
+    """For a file that may hold the key: as with the key's own, only its owner can read it."""
+    with replacing(path) as draft:
+        draft.touch(mode=0o600)
+        yield draft

@@ -12,13 +12,22 @@ from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from antswarm_host.virtual.cable import Cable, Line
-from antswarm_host.virtual.chip import Chip
+from antswarm_host.virtual.chip import Chip, EmulatedChip
 from antswarm_host.virtual.faults import Faults, LineNoise
 from antswarm_host.virtual.hardware import Hardware
-from antswarm_host.virtual.process import CTRL_C, HARD_RESET, POWER_CUT, SOFT_RESET, Process, Reply
+from antswarm_host.virtual.process import (
+    CTRL_C,
+    HARD_FAULT,
+    HARD_RESET,
+    POWER_CUT,
+    SOFT_RESET,
+    Process,
+    Reply,
+)
 
 RAW_BANNER, PROMPT = b"raw REPL; CTRL-B to exit", b"\n>>> "
 BARE_NEWLINE = re.compile(rb"(?<!\r)\n")
+notices = logging.getLogger("antswarm")
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -53,6 +62,10 @@ class VirtualBoard:
         self.held_output: bytes | None = None  # while the greeting of a restarted process is being hidden
         self.last_output = self.typed_ahead = b""
         self.failure: str | None = None
+        self.hard_faults: list[str] = []
+        self.seconds_behind = 0.0  # that an emulated board has lost, for want of processor time
+        self.emulated = isinstance(chip, EmulatedChip)
+        paced = paced and not self.emulated  # an emulated UART sets its own pace
         self.inbound, self.outbound = Line(self._to_chip, paced), Line(self._to_host, paced)
         self.noise_in, self.noise_out = LineNoise(self.chance), LineNoise(self.chance)
         self.cable: Cable | None = None
@@ -98,6 +111,13 @@ class VirtualBoard:
         """Hold the robot's button down, or let go of it."""
         self.hardware.press(down)
 
+    @from_any_thread
+    def copy_hex(self, path: str | Path) -> None:
+        """As onto the MICROBIT drive of an emulated board: it replaces all that was there, and boots."""
+        assert isinstance(self.chip, EmulatedChip)
+        self.chip.load(Path(path).read_text("latin-1"))
+        self.reset()
+
     def _boot(self, run_main: bool) -> None:
         self.boots += 1
         self.held_output = b"" if self.in_raw_repl else None
@@ -123,6 +143,11 @@ class VirtualBoard:
         self._end_process()
         if status in (HARD_RESET, POWER_CUT, -signal.SIGKILL, -signal.SIGTERM):
             self.reset()
+        elif status == HARD_FAULT:
+            self.hard_faults.append(complaint.strip())
+            notices.warning(
+                "Board %s had a hard fault, and is dead until reset. %s.", self.id, complaint.strip()
+            )
         elif not booted:
             self.failure = f"virtual board {self.id} did not boot: {' '.join(complaint.split()[-30:])}"
         elif status == SOFT_RESET:
@@ -130,7 +155,7 @@ class VirtualBoard:
             self._boot(run_main=not self.in_raw_repl)
         else:  # desktop MicroPython dies of a Ctrl-C between two statements, which a board ignores
             if status not in (-signal.SIGINT, 1):
-                logging.getLogger("antswarm").warning("Virtual board %s crashed (%d).", self.id, status)
+                notices.warning("Virtual board %s crashed (%d).", self.id, status)
             self._boot(run_main=False)
 
     def _answer(self, reply: Reply, name: str, *arguments: Any) -> None:
@@ -142,6 +167,8 @@ class VirtualBoard:
             reply(self._survives_flash_step())
         elif name == "flash_erase":
             self.erases += 1
+        elif name == "fell_behind":
+            self.seconds_behind += arguments[0]
         else:
             self.hardware.answer(reply, name, *arguments)
 
@@ -180,7 +207,8 @@ class VirtualBoard:
         if raw_at != friendly_at:
             self.in_raw_repl = raw_at > friendly_at
         before, self.last_output = self.last_output[-1:].strip(b"\n"), seen[1 - len(RAW_BANNER) :]
-        data = BARE_NEWLINE.sub(b"\r\n", before + data)[len(before) :]
+        if not self.emulated:
+            data = BARE_NEWLINE.sub(b"\r\n", before + data)[len(before) :]
         self.outbound.send(data if self.in_raw_repl else self.noise_out.damage(data, self.faults))
 
     def _to_host(self, data: bytes) -> int:

@@ -1,19 +1,24 @@
 """The processor that a profile describes, as settings for desktop MicroPython and the models inside it."""
 
+import importlib.util
 import random
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from antswarm_host.boards.family import Family
+from antswarm_host.boards.family import HEAP_BYTES, Family
 from antswarm_host.boards.profile import Profile
+from antswarm_host.fleet.home import replacing_privately
 from antswarm_host.virtual.install import LATEST, micropython
 from antswarm_sim.errors import BadInput
 
-MICROBIT_HEAP_BYTES = 64 * 1024
+BOOT = "__import__('model_boot').boot(globals())"
+MICROBIT_HEAP_BYTES = 2 * HEAP_BYTES  # on the 64-bit desktop, an object takes up to twice as much
 MODELS_HEAP_BYTES = 96 * 1024  # what the models do not use of it is filled up
-HEAP_BYTES = 512 * 1024
+OTHERS_HEAP_BYTES = 512 * 1024
 IMAGE_BYTES = 352 * 4096
+USUAL_CYCLES = 1.5  # of an emulated instruction
 
 
 class Model(NamedTuple):
@@ -69,13 +74,17 @@ class Chip:
     def __post_init__(self) -> None:
         if self.family.filesystem == "flat":
             self.storage.mkdir(exist_ok=True)
+            self.storage.chmod(0o700)  # what a user puts on a board may hold secrets
         else:
             with self.storage.open("ab") as image:
                 image.truncate(IMAGE_BYTES)
+            self.storage.chmod(0o600)
 
     def command(self) -> list[str]:
-        heap = MICROBIT_HEAP_BYTES + MODELS_HEAP_BYTES if self.family.name == "microbit" else HEAP_BYTES
-        return [str(interpreter(self.family)), "-X", f"heapsize={heap}"]
+        heap = (
+            MICROBIT_HEAP_BYTES + MODELS_HEAP_BYTES if self.family.name == "microbit" else OTHERS_HEAP_BYTES
+        )
+        return [str(interpreter(self.family)), "-X", f"heapsize={heap}", "-i", "-c", BOOT]
 
     def setup(self, run_main: bool) -> dict[str, Any]:
         return self.model._asdict() | {
@@ -89,4 +98,38 @@ class Chip:
             "noise": random.SystemRandom().getrandbits(30),
             "side": self.side,
             "hurry": self.hurry,
+            "power_dbm": list(self.family.power_dbm.values()),
         }
+
+
+@dataclass
+class EmulatedChip(Chip):
+    """A micro:bit's own processor and image, which need no models inside them."""
+
+    sonar: tuple[int, int] | None = None
+    cycles: float = USUAL_CYCLES
+
+    def __post_init__(self) -> None:
+        if not self.storage.exists():
+            self.load(None)
+
+    def load(self, intel_hex: str | None) -> None:
+        from antswarm_host.virtual.emulator.flash import image_of
+
+        with replacing_privately(self.storage) as draft:
+            draft.write_bytes(image_of(intel_hex))
+
+    def command(self) -> list[str]:
+        return [sys.executable, "-P", "-m", "antswarm_host.virtual.emulator"]
+
+    def setup(self, run_main: bool) -> dict[str, Any]:
+        return super().setup(run_main) | {"sonar": self.sonar, "cycles": self.cycles}
+
+
+def check_emulable(profile: Profile) -> None:
+    if profile.family.name != "microbit":
+        raise BadInput(
+            f"only a micro:bit can be emulated; choose one such as cutebot, or {profile.name} as a model"
+        )
+    if not importlib.util.find_spec("unicorn"):
+        raise BadInput('emulating needs the extra `emulator`: in your clone, run `pip install ".[emulator]"`')

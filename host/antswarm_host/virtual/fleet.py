@@ -1,6 +1,7 @@
 """A fleet of virtual boards, served from a thread of this process."""
 
 import asyncio
+import logging
 import math
 import os
 import random
@@ -15,7 +16,9 @@ from typing import TYPE_CHECKING, Any, Self
 
 import msgspec
 
+from antswarm_host.boards.family import EMULATED_ID
 from antswarm_host.boards.profile import load_profile
+from antswarm_host.virtual.chip import USUAL_CYCLES, Chip, EmulatedChip, check_emulable, interpreter, model_of
 from antswarm_host.virtual.faults import Faults
 from antswarm_sim.errors import BadInput
 from antswarm_sim.settings import convert, make_scenario
@@ -25,9 +28,13 @@ if TYPE_CHECKING:
     from antswarm_host.virtual.world import World
 
 MAX_ROBOTS = 1000
+MAX_EMULATED = 100
+EMULATED_PER_CORE = 2
+TOLERATED_DELAY_SECONDS = 2
 DESCRIPTORS_PER_ROBOT = 12  # seven here, and five if this process opens its port too
 FAULT_TICK_SECONDS = 0.1
 DEFAULT_ARENA = "3x2"
+DEFAULT_EMULATED = "microbit-cutebot"
 
 
 def default_side(robots: int) -> int:
@@ -38,7 +45,8 @@ def default_side(robots: int) -> int:
 class VirtualFleet:
     """A context manager that serves blank boards on `ports`. Each of `boards` has its own switches.
 
-    `arena` is a size such as "3x2", or a scenario file. `world` replaces the torus or arena.
+    `arena` is a size such as "3x2", or a scenario file. `world` replaces the torus or arena. With
+    `emulate`, micro:bits run their maker's image, at `cycles` of the processor's clock an instruction.
     """
 
     def __init__(
@@ -53,12 +61,23 @@ class VirtualFleet:
         faults: Faults | None = None,
         seed: int = 0,
         world: "World | None" = None,
+        emulate: bool = False,
+        cycles: float = USUAL_CYCLES,
     ) -> None:
         if os.name == "nt":
             raise BadInput("virtual robots need ptys, which Windows lacks; run this under WSL")
-        if not 1 <= robots <= MAX_ROBOTS:
-            raise BadInput(f"robots must be from 1 to {MAX_ROBOTS:,} in a virtual fleet, not {robots:,}")
-        self.profile = load_profile(board or ("virtual" if arena is None else "virtual-rover"))
+        most, kind = (MAX_EMULATED, "an emulated") if emulate else (MAX_ROBOTS, "a virtual")
+        if not 1 <= robots <= most:
+            raise BadInput(f"robots must be from 1 to {most:,} in {kind} fleet, not {robots:,}")
+        if not 1 <= cycles <= 16:
+            raise BadInput(f"an instruction takes from 1 to 16 cycles, not {cycles}")
+        usual = DEFAULT_EMULATED if emulate else "virtual" if arena is None else "virtual-rover"
+        self.profile = load_profile(board or usual)
+        if emulate:
+            check_emulable(self.profile)
+        self.emulate, self.cycles = emulate, cycles
+        self.name = "emulated " * emulate + self.profile.name
+        self._told_of_delay = False
         self.scenario = self._scenario(robots, side, arena, seed)
         self.directory = None if directory is None else Path(directory)
         self.paced, self.seed = paced, seed
@@ -77,7 +96,7 @@ class VirtualFleet:
         scenario = self.scenario
         on_torus = "lattice" in self.profile.parts
         where = f"on a torus of side {scenario.side}" if on_torus else f"in {scenario.area:.3g} square metres"
-        return f"{scenario.robots} x {self.profile.name} {where}"
+        return f"{scenario.robots} x {self.name} {where}"
 
     @property
     def faults(self) -> Faults:
@@ -91,13 +110,14 @@ class VirtualFleet:
             board.faults = faults
 
     def __enter__(self) -> Self:
-        from antswarm_host.virtual.chip import interpreter, model_of
-
         model_of(self.profile)
-        interpreter(self.profile.family)
+        if not self.emulate:
+            interpreter(self.profile.family)
+        elif self.scenario.robots > (room := EMULATED_PER_CORE * (os.cpu_count() or 1)):
+            self._tell_of_delay(f"This computer runs about {room} emulated boards in real time.")
         _allow_descriptors(DESCRIPTORS_PER_ROBOT * self.scenario.robots + 2048)
         with ExitStack() as cleanup:
-            folder, id_prefix = cleanup.enter_context(_claim(self.directory, self.profile.name))
+            folder, id_prefix = cleanup.enter_context(_claim(self.directory, self.name))
             started: Future[None] = Future()
             stop = threading.Event()
             serving = self._serve(folder, id_prefix, started, stop)
@@ -149,6 +169,8 @@ class VirtualFleet:
             while not stop.is_set():
                 await asyncio.sleep(FAULT_TICK_SECONDS)
                 self._cause_faults(chance)
+                if any(board.seconds_behind > TOLERATED_DELAY_SECONDS for board in self.boards):
+                    self._tell_of_delay("The emulated boards are falling behind real time.")
         except Exception as error:
             if started.done():
                 raise
@@ -160,16 +182,21 @@ class VirtualFleet:
 
     async def _add_board(self, index: int, folder: Path, id_prefix: str) -> None:
         from antswarm_host.virtual.board import VirtualBoard
-        from antswarm_host.virtual.chip import Chip, model_of
         from antswarm_host.virtual.hardware import Hardware
 
         family, robots = self.profile.family, self.scenario.robots
-        chip_id = f"{id_prefix}{index:0{4 if family.name == 'esp32' else 8}x}"
-        storage = folder / f"{chip_id}.{family.filesystem}"
-        chip = Chip(
-            chip_id, family, model_of(self.profile), storage, getattr(self.scenario, "side", 0), robots
-        )
+        if self.emulate:
+            chip_id = f"{EMULATED_ID}{id_prefix[2:]}{index:02x}"
+        else:
+            chip_id = f"{id_prefix}{index:0{4 if family.name == 'esp32' else 8}x}"
         hardware = Hardware(index, chip_id, self.profile, self.world)
+        storage = folder / f"{chip_id}.{'flash' if self.emulate else family.filesystem}"
+        parts = chip_id, family, model_of(self.profile), storage, getattr(self.scenario, "side", 0), robots
+        chip = (
+            EmulatedChip(*parts, sonar=hardware.chassis.sonar, cycles=self.cycles)
+            if self.emulate
+            else Chip(*parts)
+        )
         board = VirtualBoard(
             chip, hardware, folder / f"tty{index:03}", self.paced, self.faults, f"{self.seed} {index}"
         )
@@ -178,6 +205,12 @@ class VirtualFleet:
         board.plug()
         board.reset()
         await asyncio.sleep(0)
+
+    def _tell_of_delay(self, cause: str) -> None:
+        if not self._told_of_delay:
+            self._told_of_delay = True
+            effect = "Their clocks will run slow, and commands may time out. Serve fewer, or models."
+            logging.getLogger("antswarm").warning("%s %s", cause, effect)
 
     async def _wait_for_boot(self) -> None:
         for board in self.boards:

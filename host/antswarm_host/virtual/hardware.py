@@ -27,12 +27,22 @@ class Hardware:
         self.panel = profile.parts["board"].settings
         self.trace: deque[tuple[Any, ...]] = deque(maxlen=TRACE_LENGTH)  # the latest outputs
         self.refusals: set[str] = set()
-        self.switched_on = True  # the chassis; USB powers only the processor
+        power = profile.parts["radio"].settings.get("power") if "radio" in profile.parts else None
+        self.beacon_dbm = profile.family.power_dbm.get(power)
         self.lit = self.pinged = False
         self.pins: dict[int, float] = {}
         self.inputs: dict[str, int] = {}
         self.tuning: str | None = None
         self.notify: Callable[[bytes], None] = lambda event: None
+
+    @property
+    def switched_on(self) -> bool:
+        """The chassis; USB powers only the processor. At worst, one that is off holds the I2C lines low."""
+        return not self.inputs.get("bus_held_low")
+
+    @switched_on.setter
+    def switched_on(self, on: bool) -> None:
+        self.set_inputs({"bus_held_low": not on})
 
     def power_on(self, notify: Callable[[bytes], None]) -> None:
         self.notify = notify
@@ -117,8 +127,9 @@ class Hardware:
     def on_tune(self, tuning: str) -> None:
         self.tuning = tuning
 
-    def on_send(self, packet: str) -> None:
-        self.world.broadcast(self.index, bytes.fromhex(packet))
+    def on_send(self, packet: str, dbm: int) -> None:
+        gain = 0 if self.beacon_dbm is None else dbm - self.beacon_dbm
+        self.world.broadcast(self.index, bytes.fromhex(packet), gain)
 
     def on_join(self, trial: int, seed: int, number: int, robots: int, properties: int) -> None:
         self.world.join(self.index, trial, seed, number, robots)

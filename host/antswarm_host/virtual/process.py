@@ -1,4 +1,4 @@
-"""One life of a virtual board, from a reset to the next: a MicroPython process on a terminal of its own."""
+"""One life of a virtual board, from a reset to the next: a process on a terminal of its own."""
 
 import asyncio
 import fcntl
@@ -18,8 +18,7 @@ import msgspec
 from antswarm_host.virtual.cable import Tap, set_aside
 
 MODELS = Path(__file__).with_name("models")
-BOOT = "__import__('model_boot').boot(globals())"
-SOFT_RESET, HARD_RESET, POWER_CUT = 0, 70, 71  # exit statuses
+SOFT_RESET, HARD_RESET, POWER_CUT, HARD_FAULT = 0, 70, 71, 72  # exit statuses
 CTRL_C = b"\x03"
 SIGNAL_AFTER_SECONDS = 0.25
 
@@ -49,12 +48,12 @@ class Process:
             sockets = their_calls.fileno(), their_events.fileno()
             setup = setup | {"sockets": sockets, "terminal": os.ttyname(self.terminal)}
             self.child = subprocess.Popen(
-                [*command, "-i", "-c", BOOT],
+                command,
                 stdin=self.terminal,
                 stdout=self.terminal,
                 stderr=error_pipe,
                 pass_fds=sockets,
-                env={"MICROPYPATH": str(MODELS), "BOARD": msgspec.json.encode(setup).decode()},
+                env=os.environ | {"MICROPYPATH": str(MODELS), "BOARD": msgspec.json.encode(setup).decode()},
                 cwd=MODELS,
                 start_new_session=True,
             )

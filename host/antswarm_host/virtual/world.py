@@ -22,15 +22,17 @@ class World:
         self.gap: float | None = None  # metres ahead of every robot
         self.contact = False
 
-    def broadcast(self, sender: int, packet: bytes) -> None:
+    def broadcast(self, sender: int, packet: bytes, gain: int) -> None:
+        """`gain` is by how many dB it is stronger than a beacon."""
         source = self.robots[sender]
-        for robot, rssi in zip(self.robots, self.signals(sender), strict=False):
+        for robot, signal in zip(self.robots, self.signals(sender), strict=False):
+            rssi = signal + gain
             in_reach = robot is not source and robot.tuning == source.tuning and rssi >= WEAKEST_RSSI
             if in_reach and self.chance.random() >= self.radio_loss:
                 robot.hear(packet, source.address, rssi)
 
     def signals(self, sender: int) -> Iterable[int]:
-        """The sender's RSSI at each robot."""
+        """The RSSI of the sender's beacons at each robot."""
         return repeat(BENCH_RSSI)
 
     def distance(self, robot: int) -> float | None:

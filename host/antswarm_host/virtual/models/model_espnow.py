@@ -61,7 +61,7 @@ class ESPNow:
         self.check(WLAN.started[STA_IF], "IF")
         self.check(0 < len(message) <= MAX_DATA_LEN, "ARG")
         self.sent += 1
-        wire.tell("send", wire.text(message))
+        wire.tell("send", wire.text(message), WLAN.settings["txpower"])
         return True
 
     def hear(self, rssi: int, sender: bytes, payload: bytes) -> None:

@@ -36,7 +36,7 @@ def config(**settings: int) -> None:
 
 def send_bytes(packet: bytes) -> None:
     check_on()
-    wire.tell("send", wire.text(packet[: _settings["length"]]))
+    wire.tell("send", wire.text(packet[: _settings["length"]]), wire.setup["power_dbm"][_settings["power"]])
 
 
 def hear(rssi: int, sender: bytes, payload: bytes) -> None:
