@@ -1,7 +1,8 @@
-"""Resets, unplugs, power cuts and `kill -9` of the host against six real MicroPython robots.
+"""Resets, unplugs, power cuts, flat batteries, missed buttons and `kill -9` of the host, against six real
+MicroPython robots: tethered on a lattice, and on wheels by gateway, countdown and button.
 
-Lines are lost, damaged and mixed with junk throughout, which is not counted. Every result and sample in the
-log is then checked against what the robots really sensed. Arguments: the number of faults, and a seed.
+Lines are lost, damaged and mixed with junk throughout, which is not counted. The log's results and truths are
+then checked against the world's own. Arguments: the number of faults, and a seed.
 """
 
 import logging
@@ -13,16 +14,19 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from antswarm_host.cli.output import print_table
-from rigs.campaign import SAVE_EVERY, campaign
+from rigs.campaign import campaign, struck
+from rigs.wheeled_campaign import wheeled_campaign
 
 
 def main(faults: int = 100, seed: int = 0) -> None:
     logging.getLogger("antswarm").setLevel(logging.ERROR)
     with tempfile.TemporaryDirectory() as folder:
         os.environ["ANTSWARM_HOME"] = folder
-        tally = campaign(Path(folder, "campaign.db"), faults, seed)
-    print_table(["", "count"], [*tally.items(), ("rounds between checkpoints", SAVE_EVERY)])
-    print("Nothing was lost, doubled or corrupt.")
+        lattice = campaign(Path(folder, "lattice.db"), faults // 4, seed)
+        wheels = wheeled_campaign(Path(folder, "wheels.db"), faults - struck(lattice), seed)
+    rows = [[name, lattice[name], wheels[name]] for name in lattice | wheels]
+    print_table(["", "on a lattice", "on wheels"], [["faults", struck(lattice), struck(wheels)], *rows])
+    print("Nothing was lost, doubled or corrupt, and no truth was wrong.")
 
 
 if __name__ == "__main__":

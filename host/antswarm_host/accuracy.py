@@ -1,8 +1,9 @@
 """How good the robots' estimates are, with error bars that resample whole trials.
 
 Robots in one trial meet each other, so their errors are correlated and the trial is the independent unit.
-Each measure is a mean over robots. Its variance is the jackknife's, which leaves out one trial at a time,
-and its interval takes Student's t, so that it holds with the few trials of an afternoon too.
+Each measure is a mean over robots, in which each weighs the rounds that it counted. Its variance is the
+jackknife's, which leaves out one trial at a time, and its interval takes Student's t, so that it holds with
+the few trials of an afternoon too.
 """
 
 from collections.abc import Mapping, Sequence
@@ -108,10 +109,16 @@ def across_trials(rows: pl.DataFrame, by: Sequence[str], wanted: Mapping[str, Me
     for name, measure in wanted.items():
         if measure.cause is not None:
             values |= {f"{name}_cause": measure.cause, f"{name}_square": measure.cause**2}
+    weight = pl.col("rounds") / pl.col("rounds").max().over(by) if "rounds" in rows.columns else pl.lit(1.0)
     per_trial = (
-        rows.select(*by, "trial", **{name: value.cast(pl.Float64) for name, value in values.items()})
+        rows.select(
+            *by, "trial", weight=weight, **{name: value.cast(pl.Float64) for name, value in values.items()}
+        )
         .group_by(*by, "trial", maintain_order=True)
-        .agg(pl.col(list(values)).sum(), pl.col(list(values)).count().name.suffix("_robots"))
+        .agg(
+            (pl.col(list(values)) * pl.col("weight")).sum(),
+            (pl.col(list(values)).is_not_null() * pl.col("weight")).sum().name.suffix("_robots"),
+        )
     )
     groups = per_trial.group_by(by, maintain_order=True).agg(
         pl.len().alias("trials"), *(part for name in values for part in _jackknife(name))

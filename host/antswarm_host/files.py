@@ -8,13 +8,14 @@ from pathlib import Path
 from antswarm_sim.errors import BadInput
 
 SQLITE_HEADER = b"SQLite format 3\0"
+SQLITE_SUFFIXES = ("", "-wal", "-shm")  # of a log, and of the two files beside it while it is open
 
 
-def check_output(path: Path | None, *others: Path | None) -> None:
+def check_output(path: Path | None, *others: Path | str | None) -> None:
     """Refuse an output before any work is done. `others` are the command's inputs and other outputs."""
     if path is None:
         return
-    for other in filter(None, others):
+    for other in (Path(f"{file}{suffix}") for file in others if file for suffix in SQLITE_SUFFIXES):
         if path.resolve() == other.resolve() or (path.exists() and other.exists() and path.samefile(other)):
             raise BadInput(f"writing {path} would overwrite {other}, which this command also uses")
     if path.is_dir():

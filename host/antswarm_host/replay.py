@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from antswarm_host.log import frames
+from antswarm_host.log.left_out import ABORTED, is_aborted
 from antswarm_host.log.records import SIMULATED, Trial
 from antswarm_host.log.simulated import scenario_of
 from antswarm_host.log.store import Log
@@ -42,10 +43,12 @@ def load_replay(
     A log may come from anybody, so a controller file that it names runs only with `rerun=True`.
     """
     with Log(path) as log:
-        chosen = log.trial(trial)
+        chosen = (log.latest() if trial is None else None) or log.trial(trial)
         finals = frames.finals(log, [chosen])
         if finals.is_empty():
             raise BadInput(f"trial {chosen.trial} has no robots to replay")
+        if is_aborted(log.exclusions([chosen.trial]).get(chosen.trial, {})):  # it is still worth watching
+            finals = finals.with_columns(excluded=pl.col("exclusion_reason").str.starts_with(ABORTED).not_())
         if rerun is None:
             rerun = chosen.kind == SIMULATED and not chosen.settings.get("controller")
         elif rerun and chosen.kind != SIMULATED:
@@ -80,6 +83,7 @@ class _Samples:
 
     def __init__(self, trial: Trial, finals: pl.DataFrame, samples: pl.DataFrame, subtitle: str) -> None:
         self.trial, self.subtitle = trial, subtitle
+        self.truth = finals.select(frames.weighted_mean("true_density", "true_fraction")).row(0)
         self.names = finals.select(frames.LABEL).to_series().to_list()
         self.marked = finals["marked"].fill_null(False).to_numpy()
         self.outcomes = np.where(finals["excluded"], "excluded", finals["outcome"].to_numpy())
@@ -107,8 +111,8 @@ class _Samples:
             names=self.names,
             states=np.where(rows == self._final_rows, self.outcomes, "running").tolist(),
             unit=trial.unit,
-            true_density=trial.true_density,
-            true_fraction=trial.true_fraction,
+            true_density=self.truth[0],
+            true_fraction=self.truth[1],
             thresholds=(trial.settings.get("quorum"), trial.settings.get("quorum_fraction")),
         )
 

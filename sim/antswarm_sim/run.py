@@ -32,6 +32,7 @@ class Result:
     counts: Columns
     sample_rounds: NDArray[np.int64]
     series: Columns  # the counts after each of `sample_rounds`: (replicates, samples, robots)
+    code: str | None = None  # a hash of the controller, as it was when the run began
 
     @cached_property
     def scale(self) -> Scale:
@@ -91,6 +92,7 @@ class _Run:
         ):
             raise BadInput(f"replicates x samples x robots must be from 0 to {MAX_SAMPLES:,}")
         self.scenario = scenario
+        self.code = scenario.code
         self.progress = progress
         self.stops = sample_rounds(scenario.total_rounds, samples)
         self.marked = np.empty((scenario.replicates, scenario.robots), bool)
@@ -118,7 +120,7 @@ class _Run:
             finally:
                 self.cancelled = True
                 pool.shutdown(wait=False, cancel_futures=True)
-        return Result(self.scenario, self.marked, self.counts, self.stops, self.series)
+        return Result(self.scenario, self.marked, self.counts, self.stops, self.series, self.code)
 
     def _run(self, batch: range, threads: int = 1) -> None:
         world = self.scenario.world(batch, threads)

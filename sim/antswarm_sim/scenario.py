@@ -77,6 +77,11 @@ class Scenario(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         raise NotImplementedError
 
     @property
+    def code(self) -> str | None:
+        """A hash of the user's own code, if the robots run any."""
+        return None
+
+    @property
     def batch(self) -> int:
         """How many replicates one world should hold."""
         return 1

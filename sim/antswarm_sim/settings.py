@@ -23,12 +23,7 @@ T = TypeVar("T")
 
 def make_scenario(file: Path | str | None = None, /, **settings: Any) -> Scenario:
     """A scenario from a TOML file, keywords, or both. Keywords win; `radio.loss` names a table's key."""
-    merged = read_toml(Path(file)) if file else {}
-    if file and not merged:
-        raise BadInput(f"{file} holds no settings")
-    for name, value in settings.items():
-        if value is not None:
-            _assign(merged, _plain_key(name).split("."), _structured(value))
+    merged = _merged(file, settings)
     kind, other = SCENARIOS[::-1] if "arena" in merged else SCENARIOS
     for name in merged:
         if name in other.__struct_fields__ and name not in kind.__struct_fields__:
@@ -36,6 +31,23 @@ def make_scenario(file: Path | str | None = None, /, **settings: Any) -> Scenari
                 f"{name} does not apply in an arena" if "arena" in merged else f"{name} needs an arena"
             )
     return convert(kind.with_defaults(merged), kind)
+
+
+def input_files(file: Path | str | None = None, /, **settings: Any) -> list[Path]:
+    """Every file that `make_scenario`, or a run of that scenario, reads."""
+    merged = _merged(file, settings)
+    named = file, merged.get("controller"), merged.get("calibration")
+    return [Path(name) for name in named if name and isinstance(name, str | Path)]
+
+
+def _merged(file: Path | str | None, settings: Mapping[str, Any]) -> dict[str, Any]:
+    merged = read_toml(Path(file)) if file else {}
+    if file and not merged:
+        raise BadInput(f"{file} holds no settings")
+    for name, value in settings.items():
+        if value is not None:
+            _assign(merged, _plain_key(name).split("."), _structured(value))
+    return merged
 
 
 def settings_of(scenario: Scenario) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from antswarm_sim.run import Result
 
 
 def summarise(result: Result) -> dict[str, Any]:
-    """Robots without an estimate are left out of its figures, and counted as `missing`."""
+    """Robots without an estimate are counted as `missing`. The others weigh the rounds that they counted."""
     scenario = result.scenario
     summary = {
         "robots": scenario.robots,
@@ -35,12 +35,17 @@ def summarise(result: Result) -> dict[str, Any]:
 
 def _accuracy(result: Result, name: str, truth: Any) -> dict[str, Any]:
     value, low, high = (result[name + part] for part in ("", "_low", "_high"))
-    known = ~np.isnan(value)
+    known, truth = ~np.isnan(value), np.broadcast_to(truth, value.shape)
+
+    def mean(values: Any, where: Any) -> float:
+        weights = result["rounds"][where]
+        return float(f"{np.average(values[where], weights=weights):.14g}") if weights.any() else float("nan")
+
     return {
-        "truth": _mean(np.extract(~np.isnan(truth), truth)),
-        "mean": _mean(value[known]),
-        "rms_error": _mean((value - truth)[known] ** 2) ** 0.5,
-        "coverage": _mean(((low <= truth) & ~(high < truth))[~np.isnan(low)]),
+        "truth": mean(truth, ~np.isnan(truth)),
+        "mean": mean(value, known),
+        "rms_error": mean((value - truth) ** 2, known & ~np.isnan(truth)) ** 0.5,
+        "coverage": mean((low <= truth) & ~(high < truth), ~np.isnan(low + truth)),
         "missing": int(known.size - known.sum()),
     }
 

@@ -102,7 +102,7 @@ def test_unknown_values_are_empty_and_never_zero(antswarm):
     assert (lonely["density"], lonely["density_low"], lonely["fraction"]) == ("0.0", "0.0", "")
     assert (blind["density"], blind["marked_encounters"], blind["fraction_high"]) == ("2.0", "", "")
     assert (unstarted["rounds"], unstarted["density"], unstarted["density_high"]) == ("0", "", "")
-    assert (missing["outcome"], missing["encounters"], missing["true_density"]) == ("missing", "", "1.5")
+    assert (missing["outcome"], missing["encounters"], missing["true_density"]) == ("missing", "", "")
 
 
 def test_an_uncalibrated_trial_has_a_rate_and_no_density_until_it_is_calibrated(tmp_path):
@@ -236,7 +236,8 @@ def test_a_log_of_format_1_opens_whole(antswarm):
         first = finals.row(0, named=True)
         assert (first["name"], first["density"], first["fraction"]) == ("r00", 1.625, 0.25)
         assert (first["property_hungry_fraction"], first["reading"], first["packets_lost"]) == (0.5, 7, 9)
-        assert first["density_low"] < first["true_density"] == 1.25
+        assert first["density_low"] < 1.25 < first["density_high"]
+        assert first["true_density"] is None  # nothing says how long the missing robot ran
         assert finals["exclusion_reason"][1] == "wheel fell off"
         assert len(load(path, series=True)) == 3 + 3 * 2
         shown = antswarm("trial", "show", path, "--trial", 1, "--json").json

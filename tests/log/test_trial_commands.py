@@ -31,7 +31,7 @@ def test_list_gives_each_trials_means(trial):
         "100",
         "0.3",
         "0.6",
-        "0.5",
+        "-",  # the missing robot may or may not have run
         "0.375",
     ]
 

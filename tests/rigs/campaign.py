@@ -1,6 +1,6 @@
 """A fault campaign on real MicroPython, with the host as a process that can be killed.
 
-The virtual world notes what every robot really sensed in every round, and the log is held to that.
+The virtual world notes who ran in every round and what each really sensed, and the log is held to that.
 """
 
 import contextlib
@@ -11,19 +11,25 @@ import time
 from collections import Counter, defaultdict
 from pathlib import Path
 
+import antswarm_sim.arena.twin
 from antswarm_beacon import BEACON_PROPERTIES
 from antswarm_host.cli.main import run
 from antswarm_host.fleet.flash import flash
+from antswarm_host.log.export import load
 from antswarm_host.log.store import Log
 from antswarm_host.trials.collect import collect
 from antswarm_host.trials.design import key_of
 from antswarm_host.virtual.faults import Faults
 from antswarm_host.virtual.fleet import VirtualFleet
 from antswarm_host.virtual.torus import Torus
+from antswarm_sim.estimates import Scale
 from rigs.bench import hello_of, wait_until
 
 ROUNDS, ROUND_MS, SAVE_EVERY, SAMPLE_EVERY, SIDE = 150, 10, 20, 10, 3
 NOISE = Faults(loss=0.03, corruption=0.03, junk=0.05)
+FAULTS = ("resets", "unplugs", "power cuts", "host kills", "flat batteries", "missed buttons", "late buttons")
+TOLERANCE = 0.02  # of the logged truth, as the manual promises
+EDGE_ROUNDS = 1.5  # by which robots' rounds may be out of step
 
 hosts = multiprocessing.get_context("forkserver")
 hosts.set_forkserver_preload([__name__, "antswarm_host.trials.run", "antswarm_sim.lattice.scale"])
@@ -31,6 +37,7 @@ hosts.set_forkserver_preload([__name__, "antswarm_host.trials.run", "antswarm_si
 
 def _command_line(arguments, home):
     os.environ["ANTSWARM_HOME"] = home
+    antswarm_sim.arena.twin.trial_scale = lambda *_, **__: Scale(sensing_area=None)  # spares the pilot runs
     with (
         Path(os.devnull).open("w") as nothing,
         contextlib.redirect_stdout(nothing),
@@ -52,14 +59,20 @@ class Witness(Torus):
     def __init__(self, side):
         super().__init__(side)
         self.sensed = defaultdict(lambda: [(0, 0)])  # running totals, by trial key and robot number
+        self.company = defaultdict(lambda: [(0, 0)])  # the same, of others that ran and marked others
+        self.marked = {}
 
     def step(self, robot, direction, beacon, reply):
         (trial, _, _), number = self.places[robot]
-        totals = self.sensed[key_of(trial), number]
+        key, lockstep = key_of(trial), self.trials[self.places[robot][0]]
+        totals, company = self.sensed[key, number], self.company[key, number]
+        self.marked[key, number] = bytes.fromhex(beacon)[BEACON_PROPERTIES] & 1
 
         def note(beacons):
             marked = sum(bytes.fromhex(other)[BEACON_PROPERTIES] & 1 for other in beacons)
             totals.append((totals[-1][0] + len(beacons), totals[-1][1] + marked))
+            others = [self.marked[key, other] for other in lockstep.awaited if other != number]
+            company.append((company[-1][0] + len(others), company[-1][1] + sum(others)))
             reply(beacons)
 
         super().step(robot, direction, beacon, note)
@@ -79,10 +92,14 @@ def campaign(log, faults, seed=0, robots=6):
     """Trials until `faults` resets, unplugs, power cuts and kills have struck. Returns what was counted."""
     chance, tally, witness = random.Random(seed), Counter(), Witness(SIDE)
     with flashed_fleet(robots, side=SIDE, world=witness, seed=seed) as fleet:
-        while sum(tally[kind] for kind in ("resets", "unplugs", "power cuts", "host kills")) < faults:
+        while struck(tally) < faults:
             _episode(fleet, log, chance, tally)
             tally["power cuts"] = sum(board.power_cuts for board in fleet.boards)
     return tally + audit(log, witness)
+
+
+def struck(tally):
+    return sum(tally[kind] for kind in FAULTS)
 
 
 def _episode(fleet, log, chance, tally):
@@ -95,9 +112,10 @@ def _episode(fleet, log, chance, tally):
     )
     if chance.random() < 0.8:  # otherwise the faults begin while it is still starting the robots
         wait_until(lambda: fleet.world.rounds_sensed() > before or not host.is_alive())
+    kinds = ["resets", "unplugs", "cuts", "host kills"]
     for _ in range(12):
         time.sleep(chance.uniform(0, 0.4))
-        board, kind = chance.choice(fleet.boards), chance.choice(["resets", "unplugs", "cuts", "host kills"])
+        board, kind = chance.choice(fleet.boards), chance.choice(kinds)
         if kind == "resets":
             board.reset()
         elif kind == "unplugs":
@@ -118,18 +136,33 @@ def _episode(fleet, log, chance, tally):
     fleet.faults = Faults()
     for board in fleet.boards:
         board.cut_power_in_write(None)
-    drain(fleet, log)
+    drain(ports, log)
 
 
-def drain(fleet, log):
-    for port in fleet.ports:
+def drain(ports, log):
+    for port in ports:
         hello_of(port)
-    collect(fleet.ports, log)
-    assert not any(hello_of(port).holds_result for port in fleet.ports)
+    collect(ports, log)
+    assert not any(hello_of(port).holds_result for port in ports)
+
+
+def check_truth(row, others, marked, tally):
+    """A robot's logged truth is the world's own mean of `others` and `marked` others, or it is missing."""
+    tally["truths missing" if row["true_others"] is None else "truths checked"] += 1
+    edge = EDGE_ROUNDS / row["rounds"]
+    if row["true_others"] is not None:
+        error = abs(row["true_others"] - others)
+        assert error <= TOLERANCE * others + edge * max(others, row["true_others"]), (row, others)
+        if row["outcome"] == "done" and others:
+            tally["worst truth, per mille"] = max(
+                tally["worst truth, per mille"], round(1000 * error / others)
+            )
+    if row["true_fraction"] is not None and others:
+        assert abs(row["true_fraction"] - marked / others) <= TOLERANCE + edge, (row, marked / others)
 
 
 def audit(log, witness):
-    tally = Counter()
+    tally, finals = Counter(), load(log).rows_by_key(["trial", "id"], named=True, unique=True)
     with Log(log) as opened:
         assert opened.query("PRAGMA integrity_check") == [("ok",)]
         robots = """SELECT key, robot, trial, id, robots.rounds, encounters, marked_encounters
@@ -148,6 +181,8 @@ def audit(log, witness):
             )
             assert all(sample[1:] == totals[sample[0]] for sample in samples)
             assert set(range(SAMPLE_EVERY, rounds, SAMPLE_EVERY)) <= {sample[0] for sample in samples}
+            if rounds:
+                check_truth(finals[trial, chip], *(n / rounds for n in witness.company[robot][rounds]), tally)
             tally.update({"results checked": 1, "samples checked": len(samples)})
             tally["most rounds lost"] = max(tally["most rounds lost"], len(totals) - 1 - rounds)
     return tally

@@ -95,7 +95,7 @@ def test_a_robot_is_found_again_on_another_port(log):
     assert rows(log, "SELECT id, kind FROM events") == [("0000", "unplugged")]
 
 
-def test_a_reboot_keeps_the_checkpoint_stays_still_and_is_reported(log):
+def test_a_reboot_keeps_the_counts_stays_still_and_is_reported(log):
     field = quiet_field(2)
     robot = field.robots[0]
 
@@ -105,17 +105,20 @@ def test_a_reboot_keeps_the_checkpoint_stays_still_and_is_reported(log):
 
     field.after(5.5, reboot)
     outcome = run_trial(field, log, **SHORT, checkpoint=2)
-    assert outcome.problems == ["0000 rebooted after 40 of 100 rounds"]
-    assert rows(log, "SELECT encounters FROM robots WHERE outcome = 'rebooted'") == [(40,)]
-    assert rows(log, "SELECT id, rounds, kind FROM events") == [("0000", 40, "rebooted")]
+    assert outcome.problems == ["0000 rebooted after 52 of 100 rounds"]
+    assert rows(log, "SELECT encounters FROM robots WHERE outcome = 'rebooted'") == [(52,)]
+    assert rows(log, "SELECT id, rounds, kind FROM events") == [("0000", 52, "rebooted")]
     assert not robot.moved
 
 
 @pytest.mark.parametrize("written", [0, 1, 4, 126, 368, place.RECORD_BYTES - 1, place.RECORD_BYTES])
 def test_a_torn_checkpoint_leaves_the_one_before(log, written):
     field = quiet_field(2)
-    field.after(5, lambda: setattr(field.robots[0], "cut_after_bytes", written))
-    run_trial(field, log, **SHORT, checkpoint=2)
+    run_trial(field, log, **SHORT, checkpoint=2, countdown=1)
+    field.after(6, lambda: setattr(field.robots[0], "cut_after_bytes", written))
+    field.pass_time(20)
+    field.arrivals.clear()  # no host was listening
+    collect(field, log)
     kept = 60 if written == place.RECORD_BYTES else 40
     assert rows(log, "SELECT rounds, encounters FROM robots WHERE id = '0000'") == [(kept, kept)]
 
@@ -251,7 +254,7 @@ def test_a_dead_battery_is_missing_until_it_is_collected(log):
     assert "1 of 2, missing 0001" in run_trial(field, log, **SHORT, checkpoint=2).problems[0]
     assert rows(log, "SELECT rounds FROM robots") == [(100,), (None,)]
     field.robots[1].boot()
-    assert collect(field, log).problems == ["0001 rebooted after 40 of 100 rounds"]
+    assert collect(field, log).problems == ["0001 rebooted after 47 of 100 rounds"]
 
 
 def test_ctrl_c_stops_the_robots_and_keeps_their_counts(log):

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from antswarm_host.calibration.observed import Counted, Progress, choose_trials, observe, run_twins, twin_of
+from antswarm_host.calibration.observed import Counted, Progress, choose_trials, run_twins, with_twin
 from antswarm_host.log.records import REAL, SIMULATED
 from antswarm_host.log.store import Log
 from antswarm_sim.arena.calibration import ROBOT_SETTINGS, TRIAL_SETTINGS, Calibration
@@ -48,12 +48,12 @@ def calibrate(
         raise BadInput(f"burn-in cannot be {burn_in:g}: expected 0 seconds or more")
     with Log(log) as opened:
         trials = choose_trials(opened, trial)
-        twin = twin_of(trials[0], **settings)
-        if not isinstance(twin, ArenaScenario):
+        if trials[0].unit != ArenaScenario.unit:
             raise BadInput(f"trial {trials[0].trial} ran on a lattice, where the sensing area is one cell")
-        counted = observe(opened, trials, None if burn_in is None else twin.round_at(burn_in))
+        counted, twin = with_twin(opened, trials, None, burn_in, **settings)
+    assert isinstance(twin, ArenaScenario)
     _check(counted, twin)
-    density = (twin.robots - 1 - counted.dropped_out) / twin.area
+    density = counted.others / twin.area
     twin = fit_range(twin.lasting(counted.rounds), counted.rate * twin.true_density / density)
     twins, scale = run_twins(twin, counted.rounds, progress), twin.scale()
     dispersion = max(1.0, _scatter(counted) / _scatter(twins)) if _scatter(twins) else 1.0
@@ -116,8 +116,6 @@ def _square(area: float, arena: Any) -> str:
 def _check(counted: Counted, twin: ArenaScenario) -> None:
     if twin.schedule:
         raise BadInput("a trial with a schedule has no one density to calibrate at")
-    if twin.robots < (reported := max(map(len, counted.rates))):
-        raise BadInput(f"{reported} robots reported, so the arena held more than {twin.robots}")
     if (encounters := counted.rounds * sum(map(np.sum, counted.rates))) < FEWEST_ENCOUNTERS:
         raise BadInput(
             f"{encounters:.0f} encounters are too few to calibrate by; run longer, or lower the threshold"
@@ -126,10 +124,11 @@ def _check(counted: Counted, twin: ArenaScenario) -> None:
         raise BadInput(
             f"the sensors fired in {counted.rate:.0%} of rounds, so are saturated; use fewer robots"
         )
-    if twin.sensor != "proximity" and counted.rate > EVERYONE * (twin.robots - 1):
+    if twin.sensor != "proximity" and counted.rate > EVERYONE * counted.others:
         raise BadInput(
-            f"the range covers the whole arena: robots counted {counted.rate:.1f} of the {twin.robots - 1} "
-            "others a round; raise the threshold (`antswarm calibrate radio`), or use a larger arena"
+            f"the range covers the whole arena: robots counted {counted.rate:.1f} of the "
+            f"{counted.others:.3g} others a round; raise the threshold (`antswarm calibrate radio`), "
+            "or use a larger arena"
         )
 
 

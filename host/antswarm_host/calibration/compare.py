@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtrit
 
-from antswarm_host.calibration.observed import Counted, Progress, choose_trials, observe, run_twins, twin_of
+from antswarm_host.calibration.observed import Counted, Progress, choose_trials, run_twins, with_twin
 from antswarm_host.log.store import Log
 from antswarm_sim.arena.calibration import Calibration
 
@@ -45,8 +45,7 @@ def compare(
     """For one trial, or the latest and its replicates. `settings` change the twin's scenario."""
     with Log(log) as opened:
         trials = choose_trials(opened, trial)
-        twin = twin_of(trials[0], calibration, **settings)
-        logged = observe(opened, trials)
+        logged, twin = with_twin(opened, trials, calibration, **settings)
     twins = run_twins(twin, logged.rounds, progress)
     measures = judge(logged, twins, calibration.area_error if calibration else 0)
     return Comparison(all(m.agrees for m in measures), measures, [t.trial for t in trials], len(twins.rates))

@@ -1,5 +1,6 @@
 """What logged trials counted, and the simulated twin to set beside it."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,7 +9,9 @@ import numpy as np
 from msgspec.structs import replace
 
 from antswarm_host.log import frames
+from antswarm_host.log.columns import Part
 from antswarm_host.log.conditions import replicate_groups
+from antswarm_host.log.left_out import COMPLETE
 from antswarm_host.log.records import SIMULATED, WHOLE_TRIAL, Trial
 from antswarm_host.log.store import Log
 from antswarm_sim.arena.calibration import TRIAL_SETTINGS, Calibration
@@ -25,7 +28,6 @@ Progress = Callable[[float], None]
 
 MARKS = 40  # moments of a trial at which a burn-in may end
 NOTABLE_EXCESS = 1.03  # a start that raises the whole trial's rate by less is left in
-COMPLETE = 0.9  # of the longest-running robot's rounds
 TWIN_ROBOT_ROUNDS = 800_000
 FEWEST_TWINS = 20
 MOST_TWINS = 200
@@ -41,7 +43,8 @@ class Counted:
     marked_rates: list[Any]
     rounds: int
     burn_in_rounds: int = 0
-    dropped_out: float = 0.0  # robots that had stopped, on average over the time
+    others: float = math.nan  # that were running, on average over these robots and rounds
+    fraction: float | None = None  # of those, that were marked
 
     @property
     def rate(self) -> float:
@@ -49,25 +52,52 @@ class Counted:
 
 
 def choose_trials(log: Log, which: int | str | None) -> list[Trial]:
-    """The trial named, or else the latest one with its replicates."""
-    if which is not None:
-        return [log.trial(which)]
-    excluded = {trial for (trial,) in log.query("SELECT trial FROM excluded WHERE id = ?", [WHOLE_TRIAL])}
-    trials = [trial for trial in log.trials() if trial.trial not in excluded] or [log.trial(None)]
-    return next(group for group in replicate_groups(trials) if trials[-1] in group)
+    """The trial named, or else the latest one that is not left out, with its replicates."""
+    latest = log.trial(which)
+    reasons = log.exclusions(None if which is None else [latest.trial])
+    alike = [latest] if which is not None else [one for one in log.trials() if one.kind == latest.kind]
+    trials = [trial for trial in alike if WHOLE_TRIAL not in reasons.get(trial.trial, {})]
+    if not trials:
+        raise BadInput(
+            f"trial {latest.trial} is left out ({reasons[latest.trial][WHOLE_TRIAL]}); "
+            "`antswarm trial exclude --undo` puts it back"
+        )
+    latest = max(trials, key=lambda trial: (trial.started, trial.trial))
+    return next(group for group in replicate_groups(trials) if latest in group)
+
+
+def with_twin(
+    log: Log,
+    trials: Sequence[Trial],
+    calibration: Calibration | None = None,
+    skipped: float | None = 0,
+    /,
+    **changes: Any,
+) -> tuple[Counted, Scenario]:
+    """What the trials counted after the `skipped` seconds, and a twin with as many robots as were running."""
+    twin = twin_of(trials[0], calibration, **changes)
+    stated = twin.robots if changes.get("robots") is not None else None
+    burn_in_rounds = None if skipped is None else round(1000 * skipped / getattr(twin, "round_ms", 1000))
+    counted = observe(log, trials, burn_in_rounds, stated)
+    if stated is None and trials[0].kind != SIMULATED:
+        running = {"robots": max(2, round(counted.others + 1)), "marked": counted.fraction}
+        twin = twin_of(
+            trials[0], calibration, **running | {k: v for k, v in changes.items() if v is not None}
+        )
+    return counted, twin
 
 
 def twin_of(trial: Trial, calibration: Calibration | None = None, **changes: Any) -> Scenario:
     """A scenario like the trial, with other random numbers. `changes` say what the log does not."""
     on_lattice = trial.unit == LatticeScenario.unit
     changes = {name: value for name, value in changes.items() if value is not None}
-    if on_lattice and (calibration or changes.keys() - {"robots"}):
+    if on_lattice and (calibration or changes.keys() - {"robots", "marked"}):
         raise BadInput(f"trial {trial.trial} ran on a lattice, which needs no arena or calibration")
     names = {*(LatticeScenario if on_lattice else ArenaScenario).__struct_fields__, *TRIAL_SETTINGS}
     settings = {name: value for name, value in trial.settings.items() if name in names - NOT_FOR_TWINS}
     settings |= {"robots": trial.true_robots, "seed": replicate_seed(trial.seed, -MOST_TWINS)}
-    if trial.true_fraction is not None:
-        settings["marked"] = trial.true_fraction
+    if trial.true_marked is not None and trial.true_robots:
+        settings["marked"] = trial.true_marked / trial.true_robots
     if not on_lattice and trial.kind != SIMULATED:
         settings |= {"arena": trial.arena, "sensor": "proximity" if trial.scale.saturating else "rssi"}
         settings |= {"burn_in": None, "duration": trial.rounds * (trial.round_ms or 1000) / 1000}
@@ -80,28 +110,47 @@ def twin_of(trial: Trial, calibration: Calibration | None = None, **changes: Any
     return convert(settings, LatticeScenario) if on_lattice else make_twin(calibration, **settings)
 
 
-def observe(log: Log, trials: Sequence[Trial], burn_in_rounds: int | None = 0) -> Counted:
-    """Of the robots that ran to the end and are not excluded. A burn-in of None is found from the counts."""
+def observe(
+    log: Log, trials: Sequence[Trial], burn_in_rounds: int | None = 0, robots: int | None = None
+) -> Counted:
+    """Of the robots that ran to the end and are not excluded. A burn-in of None is found from the counts.
+
+    `robots` is the user's word on how many started on time, in place of what the log knows.
+    """
     finals = frames.finals(log, trials).filter(pl.col("rounds") > 0)
-    finals = finals.with_columns(lasted=pl.col("rounds") / pl.col("rounds").max().over("trial"))
-    usable = finals.filter(~pl.col("excluded"), pl.col("lasted") >= COMPLETE)
-    usable = usable.filter(pl.len().over("trial") >= 2)
+    lasted = pl.col("rounds") / pl.col("rounds").max().over("trial")
+    if robots:
+        stopped = pl.when(lasted < COMPLETE).then(1 - lasted)
+        finals = finals.with_columns(stopped=stopped).with_columns(
+            true_others=robots - 1 - pl.col("stopped").sum().over("trial")
+        )
+    usable = finals.filter(~pl.col("excluded"), lasted >= COMPLETE).filter(pl.len().over("trial") >= 2)
     if usable.is_empty():
         raise BadInput("this needs the final counts of two robots or more; collect them, or pick a --trial")
+    if robots and robots < (reported := max(usable["trial"].value_counts()["count"])):
+        raise BadInput(f"{reported} robots reported, so the arena held more than {robots}")
+    usable = usable.drop_nulls("true_others").filter(pl.len().over("trial") >= 2)
+    if usable.is_empty():
+        raise BadInput(
+            f"the log does not know when every robot of trial {trials[-1].trial} ran; collect the rest, "
+            "or say so with `antswarm trial ran` or --robots"
+        )
     rounds = int(usable["rounds"].to_numpy().mean().round())
     if burn_in_rounds is None:
         burn_in_rounds = _settling_rounds(log, trials, usable, rounds)
-    counts = usable.select(*frames.ROBOT, *frames.RAW)
+    counts = usable.select(*frames.ROBOT, *frames.RAW, "true_others")
     if burn_in_rounds:
         counts = _after(log, trials, counts, burn_in_rounds)
         burn_in_rounds = rounds - int(counts["rounds"].to_numpy().mean().round())
     by_trial = counts.partition_by("trial")
+    others = "others_since" if burn_in_rounds and not robots else "true_others"
     return Counted(
         [(rows["encounters"] / rows["rounds"]).to_numpy() for rows in by_trial],
         [(rows["marked_encounters"].cast(float) / rows["rounds"]).to_numpy() for rows in by_trial],
         rounds - burn_in_rounds,
         burn_in_rounds,
-        float((1 - finals.filter(pl.col("lasted") < COMPLETE)["lasted"]).sum()) / finals["trial"].n_unique(),
+        float(np.mean([rows[others].to_numpy().mean() for rows in by_trial])),
+        usable.select(frames.weighted_mean("true_fraction")).item(),
     )
 
 
@@ -123,7 +172,11 @@ def _after(log: Log, trials: Sequence[Trial], counts: pl.DataFrame, burn_in_roun
     """Counts since each robot's first sample at or after the burn-in's end."""
     starts = frames.counts_over_time(log, trials).filter(pl.col("rounds") >= burn_in_rounds)
     starts = starts.sort("rounds").unique(frames.ROBOT, keep="first")
+    starts = frames.with_truth(log, starts.with_columns(marked=pl.lit(None, pl.Int64)), Part(trials))
     rest = counts.join(starts, on=frames.ROBOT, maintain_order="left")
+    before = pl.col("rounds_right") * pl.coalesce("true_others_right", "true_others")
+    since = (pl.col("rounds") * pl.col("true_others") - before) / (pl.col("rounds") - pl.col("rounds_right"))
+    rest = rest.with_columns(others_since=since)
     rest = rest.with_columns(pl.col(name) - pl.col(f"{name}_right") for name in frames.RAW)
     if len(rest.filter(pl.col("rounds") > 0)) < len(counts):
         raise BadInput("the log has no sample between the end of the burn-in and the end of the trial")

@@ -15,11 +15,14 @@ from antswarm_sim.arena.calibration import read_calibration
 from antswarm_sim.errors import BadInput
 from antswarm_sim.settings import read_toml
 
+USUAL_FILE = Path("calibration.json")
 DISTANCES = (0.5, 1, 2, 3)  # times the range
 
 LogFile = Annotated[Path, Argument(metavar="LOG")]
-Which = Annotated[str | None, Option(metavar="N", help="Default: the latest trial and its replicates.")]
-Robots = Annotated[int | None, Option(metavar="N", help="In the arena, if not as the log says.")]
+Which = Annotated[
+    str | None, Option(metavar="N", help="Default: the latest trial, real ones first, and its replicates.")
+]
+Robots = Annotated[int | None, Option(metavar="N", help="That ran, if the log does not know.")]
 Arena = Annotated[str | None, Option(metavar="WIDTHxHEIGHT", help="In metres, if not as the log says.")]
 ScenarioFile = Annotated[
     Path | None, Option(metavar="FILE", help="Settings for the twin, such as obstacles or the body's size.")
@@ -42,7 +45,9 @@ app.add_typer(group, name="calibrate")
 @group.command("area")
 def area_command(
     log: LogFile,
-    out: Annotated[Path, Option("--out", "-o", metavar="FILE")] = Path("calibration.json"),
+    out: Annotated[
+        Path | None, Option("--out", "-o", metavar="FILE", help=f"Default: {USUAL_FILE}, unless that exists.")
+    ] = None,
     trial: Which = None,
     robots: Robots = None,
     arena: Arena = None,
@@ -58,6 +63,9 @@ def area_command(
     """Measure the sensing area from a trial with a known count and area."""
     from antswarm_host.calibration.area import calibrate
 
+    if out is None and USUAL_FILE.exists():
+        raise BadInput(f"{USUAL_FILE} exists; name another file with --out, or that one to replace it")
+    out = out or USUAL_FILE
     check_output(out, log, scenario)
     settings = {"burn_in": burn_in, "area": area} | _twin_settings(scenario, robots=robots, arena=arena)
     with progress("Simulating twins") as update:
@@ -84,7 +92,7 @@ def area_command(
 @group.command("apply")
 def apply_command(
     log: LogFile,
-    calibration: Annotated[Path, Option(metavar="FILE")] = Path("calibration.json"),
+    calibration: Annotated[Path, Option(metavar="FILE")] = USUAL_FILE,
     trial: Annotated[str | None, Option(metavar="N", help="Default: all with the same settings.")] = None,
     json: Json = False,
 ) -> None:

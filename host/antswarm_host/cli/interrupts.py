@@ -1,5 +1,6 @@
-"""Makes Ctrl-C work while Numba compiles, which takes seconds and may swallow a KeyboardInterrupt."""
+"""Makes Ctrl-C work where a KeyboardInterrupt is swallowed: while Numba compiles, and in finalisers."""
 
+import _thread
 import os
 import signal
 import socket
@@ -7,10 +8,10 @@ import sys
 import threading
 import time
 
-EXIT_INTERRUPTED = 130
+RETRY_SECONDS = 0.05
 
 
-def watch_for_interrupt() -> threading.Event:
+def watch_for_interrupt(status: int) -> threading.Event:
     """Ctrl-C sets the event. From then on, a compilation ends the process; no trial runs during one."""
     interrupted = threading.Event()
     ear, mouth = socket.socketpair()
@@ -23,7 +24,15 @@ def watch_for_interrupt() -> threading.Event:
         interrupted.set()
         while not getattr(sys.modules.get("antswarm_sim.jit"), "compiling", None):
             time.sleep(0.02)
-        os._exit(EXIT_INTERRUPTED)
+        os._exit(status)
 
+    def interrupt_again(unraisable: "sys.UnraisableHookArgs") -> None:
+        """Every import runs a finaliser, from which Python would print the Ctrl-C and carry on."""
+        if isinstance(unraisable.exc_value, KeyboardInterrupt):
+            threading.Timer(RETRY_SECONDS, _thread.interrupt_main).start()
+        else:
+            sys.__unraisablehook__(unraisable)
+
+    sys.unraisablehook = interrupt_again
     threading.Thread(target=watch, daemon=True).start()
     return interrupted

@@ -10,6 +10,7 @@ from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any
 
 from antswarm_host.cli.output import PLAIN_PROGRESS_SECONDS, print_table, printable, shown, table
+from antswarm_host.cli.trial_log import UNKNOWN_TRUTH
 
 if TYPE_CHECKING:
     from antswarm_host.trials.view import Outcome, View
@@ -113,6 +114,8 @@ def print_outcome(outcome: "Outcome") -> None:
             print_table(*_rows(view, live=False))
             if trial.scale.sensing_area is None:
                 print("Rates are encounters a round. `antswarm calibrate` turns them into densities.")
-            if trial.true_density is not None:
-                print(f"True density: {shown(trial.true_density)} per {trial.unit}")
+            if view.truth.density is not None:
+                print(f"True density: {shown(view.truth.density)} per {trial.unit}")
+            elif trial.area:
+                print(f"True density: {UNKNOWN_TRUTH}")
         print(f"{headline(view)} (seed {trial.seed})")

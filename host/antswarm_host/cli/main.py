@@ -1,22 +1,27 @@
 """The `antswarm` command: gathers the commands, and turns mistakes into one line and an exit status."""
 
-import importlib
-import logging
-import pkgutil
+import os
+import signal
 import sys
 
-import typer
-
-from antswarm_host import cli
-from antswarm_host.cli.interrupts import EXIT_INTERRUPTED, watch_for_interrupt
-from antswarm_host.cli.output import printable
-from antswarm_sim.errors import BadInput
+# Everything else is imported once `main` has made Ctrl-C quiet.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import typer
 
 EXIT_FAILED = 1
 EXIT_BAD_INPUT = 2
+EXIT_INTERRUPTED = 130
 
 
-def build() -> typer.Typer:
+def build() -> "typer.Typer":
+    import importlib
+    import pkgutil
+
+    import typer
+
+    from antswarm_host import cli
+
     root = typer.Typer(
         help="Density estimation by encounter rate, for robot swarms. Start with `antswarm demo`.",
         rich_markup_mode=None,
@@ -30,6 +35,10 @@ def build() -> typer.Typer:
 
 
 def run(arguments: list[str]) -> int:
+    import typer
+
+    from antswarm_sim.errors import BadInput
+
     try:
         return build()(arguments or ["--help"], prog_name="antswarm", standalone_mode=False) or 0
     except typer.TyperException as error:
@@ -45,18 +54,35 @@ def run(arguments: list[str]) -> int:
 
 
 def _fail(message: str, status: int) -> int:
+    from antswarm_host.cli.output import printable
+
     print(f"antswarm: {printable(' '.join(message.splitlines()))}", file=sys.stderr)
     return status
 
 
 def main() -> None:
+    """Before and after the command there is nothing to tidy up, so Ctrl-C just ends the process."""
+    usual = signal.getsignal(signal.SIGINT)
+    at_once = usual if usual == signal.SIG_IGN else lambda *_: os._exit(EXIT_INTERRUPTED)
+    signal.signal(signal.SIGINT, at_once)
+    import logging
+
+    from antswarm_host.cli.interrupts import watch_for_interrupt
+
     notices = logging.getLogger("antswarm")
     notices.addHandler(logging.StreamHandler())
     notices.setLevel(logging.INFO)
-    interrupted = watch_for_interrupt()
+    interrupted = watch_for_interrupt(EXIT_INTERRUPTED)
     try:
-        sys.exit(run(sys.argv[1:]))
+        try:
+            signal.signal(signal.SIGINT, usual)
+            status = run(sys.argv[1:])
+        finally:
+            signal.signal(signal.SIGINT, at_once)
+    except KeyboardInterrupt:
+        status = EXIT_INTERRUPTED
     except Exception:
         if not interrupted.wait(0.1):  # else a library has turned Ctrl-C into an error of its own
             raise
-        sys.exit(EXIT_INTERRUPTED)
+        status = EXIT_INTERRUPTED
+    sys.exit(status)

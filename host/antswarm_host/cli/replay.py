@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from antswarm_host.cli.output import Json, print_json, progress
-from antswarm_host.cli.trial_log import LogFile, OneTrial
+from antswarm_host.cli.trial_log import LogFile
 from antswarm_host.files import check_output, replacing
 
 app = typer.Typer()
@@ -28,7 +28,9 @@ Record = Annotated[
 @app.command()
 def replay(
     log: LogFile,
-    trial: OneTrial = None,
+    trial: Annotated[
+        str | None, typer.Option(metavar="N", help="Its number or key (default: the latest).")
+    ] = None,
     rerun: Rerun = None,
     record: Record = None,
     headless: Annotated[

@@ -10,7 +10,7 @@ from antswarm_host.cli.options import scenario_options
 from antswarm_host.cli.output import Json, print_json, print_table, progress, shown
 from antswarm_host.files import check_output, replacing
 from antswarm_sim.scenario import Scenario
-from antswarm_sim.settings import make_scenario, settings_of
+from antswarm_sim.settings import input_files, make_scenario, settings_of
 
 app = typer.Typer()
 
@@ -36,8 +36,9 @@ def sim(
     from antswarm_sim.summary import summarise
 
     scenario = make_scenario(file, **settings)
-    check_output(csv, file, log, record)
-    check_output(record, file, log)
+    inputs = input_files(file, **settings)
+    check_output(csv, *inputs, log, record)
+    check_output(record, *inputs, log)
     if log:
         check_log(log)
         from antswarm_host.log.simulated import store_result, usual_samples

@@ -49,6 +49,7 @@ def run(
     marked: Annotated[float | None, option("FRACTION", "Of robots with the property (default 0.25).")] = None,
     seed: Annotated[int | None, option("K", "Default: a fresh one, which is logged.")] = None,
     robots: Annotated[int | None, option("N", "Wait for this many; they may be armed one by one.")] = None,
+    mixed: Annotated[bool, typer.Option("--mixed", help="Allow robots that run different hooks.")] = False,
     arena: Annotated[str | None, option("WIDTHxHEIGHT", "In metres; stored, and gives the truth.")] = None,
     calibration: Annotated[str | None, option("FILE", "Turns encounter rates into densities.")] = None,
     start: Annotated[str | None, option("now|button", "With button, only arm the robots.")] = None,

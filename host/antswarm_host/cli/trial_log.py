@@ -7,18 +7,21 @@ from typing import Annotated, Any
 import typer
 
 from antswarm_host.cli.output import Json, print_json, print_table, printable, shown
+from antswarm_sim.errors import BadInput
 
 commands = typer.Typer()
 
 LogFile = Annotated[Path, typer.Argument(metavar="LOG", help="A trial log.")]
 OneTrial = Annotated[
-    str | None, typer.Option("--trial", metavar="N", help="A trial's number or key (default: the latest).")
+    str | None,
+    typer.Option("--trial", metavar="N", help="Its number or key (default: the latest, real ones first)."),
 ]
 SomeTrials = Annotated[
     list[str] | None, typer.Option("--trial", metavar="N", help="Only these trials, such as 3 or 2,5-8.")
 ]
 
 MOST_ROWS = 200  # on a terminal; --json has them all
+UNKNOWN_TRUTH = "- (not known when every robot ran; collect the rest, or say so with `antswarm trial ran`)"
 ROBOT_COLUMNS = {
     "robot": "robot",
     "label": "name",
@@ -29,6 +32,7 @@ ROBOT_COLUMNS = {
     "density": "density",
     "density_low": "low",
     "density_high": "high",
+    "true_density": "truth",
     "fraction": "fraction",
 }
 
@@ -48,7 +52,7 @@ def list_(log: LogFile, json: Json = False) -> None:
                 *(trial["trial"], _local(trial["started"]), trial["kind"]),
                 f"{trial['collected']}/{trial['expected']}",
                 *(trial[n] for n in ("rounds", "encounter_rate", "density", "true_density", "fraction")),
-                "; ".join([f"excluded: {trial['excluded']}"] * bool(trial["excluded"]) + trial["notes"]),
+                "; ".join(_why_left_out(trial) + trial["notes"]),
             ]
             for trial in trials[-MOST_ROWS:]
         ),
@@ -109,17 +113,55 @@ def exclude(
     print(f"Put {subject} back." if undo else f"Excluded {subject}. The counts stay in the log.")
 
 
+@commands.command()
+def ran(
+    log: LogFile,
+    trial: OneTrial = None,
+    robot: Annotated[
+        list[str] | None,
+        typer.Option(help="By name, id or number; may be repeated. Default: all that counted."),
+    ] = None,
+    began: Annotated[float, typer.Option("--from", metavar="SECONDS", help="After the trial's start.")] = 0,
+    ended: Annotated[
+        float | None, typer.Option("--until", metavar="SECONDS", help="Default: as its result shows.")
+    ] = None,
+    never: Annotated[bool, typer.Option("--never", help="It did not run at all.")] = False,
+    json: Json = False,
+) -> None:
+    """Say when robots ran, where the log cannot know. Alone, it says that all started on time."""
+    from antswarm_host.log.store import Log
+    from antswarm_host.log.truth import trial_truth
+
+    if never and (began or ended is not None):
+        raise BadInput("give --never or times, not both")
+    with Log(log) as opened:
+        chosen = opened.trial(opened.ran(trial, robot or (), began, 0 if never else ended))
+        truth = trial_truth(opened, chosen)
+    if json:
+        return print_json(
+            {"trial": chosen.trial, "true_density": truth.density, "true_fraction": truth.fraction}
+        )
+    print(
+        f"Trial {chosen.trial}: true density {shown(truth.density)}, true fraction {shown(truth.fraction)}."
+    )
+
+
+def _why_left_out(trial: dict[str, Any]) -> list[str]:
+    return ["excluded: " * (not trial["aborted"]) + trial["excluded"]] if trial["excluded"] else []
+
+
 def _about(facts: dict[str, Any], robots: Any) -> list[tuple[str, Any]]:
     from antswarm_host.log.conditions import flat_settings
 
     density = f"{shown(facts['density'])} per {facts['unit']}"
-    labels = dict(robots.select("id", "label").iter_rows()) if facts["events"] else {}
+    labels = dict(robots.select("id", "label").iter_rows()) if facts["events"] or facts["spans"] else {}
     firmware = [facts["firmware"]] if facts["firmware"] else robots.get_column("firmware", default=[])
     rows = [
         ("key", facts["key"]),
         ("seed", facts["seed"]),
         ("settings", ", ".join(f"{name}={value}" for name, value in flat_settings(facts["settings"]))),
         ("firmware", ", ".join(sorted(set(filter(None, firmware))))),
+        ("code", facts["code"]),
         ("command", facts["command"]),
         ("collected", f"{facts['collected']} of {facts['expected']}"),
         ("missing", " ".join(facts["missing"])),
@@ -128,7 +170,10 @@ def _about(facts: dict[str, Any], robots: Any) -> list[tuple[str, Any]]:
             facts["encounter_rate"] is not None and f"{shown(facts['encounter_rate'])} a round",
         ),
         ("density", density if facts["scale"]["sensing_area"] else "- (not calibrated)"),
-        ("true density", facts["true_density"]),
+        (
+            "true density",
+            UNKNOWN_TRUTH if facts["true_density"] is None and facts["area"] else facts["true_density"],
+        ),
         ("fraction", facts["fraction"]),
         ("true fraction", facts["true_fraction"]),
         ("excluded", facts["excluded"]),
@@ -140,6 +185,10 @@ def _about(facts: dict[str, Any], robots: Any) -> list[tuple[str, Any]]:
         (e["kind"], f"{labels.get(e['id'], e['id'])} at round {e['rounds']} {e['detail']}")
         for e in facts["events"]
     ]
+    for span in facts["spans"]:
+        until = "" if span["ended"] is None else f" until {span['ended']:g} s"
+        when = "never" if span["ended"] == 0 else f"from {span['began']:g} s{until}"
+        rows.append(("said to run", f"{labels.get(span['id'], 'all')} {when}"))
     rows += [("note", f"{_local(note['written'])} {note['text']}") for note in facts["notes"]]
     return [(name, value) for name, value in rows if value not in (None, "") and value is not False]
 

@@ -10,6 +10,7 @@ from antswarm_host.log.store import Log
 from antswarm_sim.dataframes import pl
 
 TEXT = {"id", "name", "board", "firmware", "outcome", "route", "property"}
+FLOATS = ("shared_", "true_")  # how their names start
 PART_ROWS = 100_000
 
 
@@ -69,4 +70,4 @@ def _unpacked(texts: pl.Series) -> pl.Series | pl.Expr:
 
 
 def _type(name: str) -> Any:
-    return pl.String if name in TEXT else pl.Float64 if name.startswith("shared_") else pl.Int64
+    return pl.String if name in TEXT else pl.Float64 if name.startswith(FLOATS) else pl.Int64

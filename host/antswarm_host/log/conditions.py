@@ -7,7 +7,10 @@ import msgspec
 
 from antswarm_host.log.records import Trial
 
-ALIKE_IN_REPLICATES = ("kind", "settings", "rounds", "round_ms", "unit", "area", "true_robots", "true_marked")
+ALIKE_IN_REPLICATES = (
+    *("kind", "settings", "code", "rounds", "round_ms"),
+    *("unit", "area", "true_robots", "true_marked"),
+)
 
 
 def flat_settings(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -22,11 +25,12 @@ def flat_settings(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tup
 
 
 def replicate_groups(trials: Sequence[Trial]) -> list[list[Trial]]:
-    """Trials with the same settings, truth and calibration, in order of first appearance."""
+    """Trials with the same settings, code, truth and calibration, in order of first appearance."""
     groups: dict[bytes, list[Trial]] = {}
     for trial in trials:
         identity = [getattr(trial, name) for name in ALIKE_IN_REPLICATES]
         identity += [trial.scale.sensing_area, trial.scale.confidence]
+        identity += [trial.key] * ("recovered" in trial.settings)  # most of its settings are unknown
         groups.setdefault(msgspec.json.encode(identity), []).append(trial)
     return list(groups.values())
 
@@ -34,7 +38,7 @@ def replicate_groups(trials: Sequence[Trial]) -> list[list[Trial]]:
 def described(trial: Trial) -> dict[str, Any]:
     """A trial's settings, with what the operator said of the arena."""
     facts = {"kind": trial.kind, "robots": trial.true_robots, "rounds": trial.rounds, "arena": trial.arena}
-    return dict(flat_settings(trial.settings)) | dict(flat_settings(facts))
+    return dict(flat_settings(trial.settings)) | dict(flat_settings(facts | {"code": trial.code}))
 
 
 def differing_settings(trials: Sequence[Trial]) -> dict[str, list[Any]]:

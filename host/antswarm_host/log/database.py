@@ -1,17 +1,22 @@
 """The SQLite file under a log: recognising it, durable transactions, and errors in plain words."""
 
+import functools
+import itertools
+import logging
 import os
 import sqlite3
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from importlib.resources import files
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Self
 
+from antswarm_host.files import SQLITE_SUFFIXES, replacing
 from antswarm_sim.errors import BadInput
 
-FORMAT = 1
+FORMAT = 2
 APPLICATION_ID = int.from_bytes(b"ants")
 PATIENCE_SECONDS = 300  # for another command's transaction
 WAIT_SECONDS = 0.2  # SQLite's own waiting is deaf to Ctrl-C, so it is kept short and repeated
@@ -29,11 +34,8 @@ class Database:
     def __init__(self, path: Path | str, *, create: bool = False) -> None:
         self.path = Path(path)
         check_place(self.path, create=create)
-        self.uri = _uri(self.path.resolve())
-        with self._plain_errors():
-            self.connection = sqlite3.connect(
-                self.uri, timeout=WAIT_SECONDS, uri=True, isolation_level=None, check_same_thread=False
-            )
+        self._scratch: TemporaryDirectory[str] | None = None  # holds an upgraded copy of an older log
+        self._connect(self.path.resolve())
         try:
             self._prepare(create)
         except BaseException:
@@ -48,6 +50,9 @@ class Database:
 
     def close(self) -> None:
         self.connection.close()
+        if self._scratch:
+            self._scratch.cleanup()
+            self._scratch = None
 
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
         """All rows of one statement, waiting its turn if another command holds the log."""
@@ -67,6 +72,10 @@ class Database:
         if self.connection.in_transaction:
             yield self.connection
             return
+        if write and self._scratch:
+            self.close()
+            self._connect(self.path.resolve())
+            self._prepare(create=True)
         with self._plain_errors():
             try:
                 self.query("BEGIN IMMEDIATE" if write else "BEGIN")
@@ -74,11 +83,55 @@ class Database:
                 self.query("COMMIT")
             finally:
                 self.connection.rollback()
+        if write:
+            self.keep_in_place()
 
-    def _prepare(self, create: bool) -> None:
+    def check_every_page(self) -> None:
+        """Damage in the middle of a file shows only when that part is read."""
+        if (found := self.query("PRAGMA quick_check(1)")[0][0]) != "ok":
+            raise self._damaged(found.splitlines()[-1])
+
+    def keep_in_place(self) -> None:
+        """SQLite writes on to a file that has been renamed or deleted, where nobody can read it.
+
+        So the log is written again under its name, or beside whatever has taken that name.
+        """
+        lost = _identities(self._file)
+        if not self._held or lost == self._held:
+            return self._check_size()
+        old, moved = self._file, lost[0] != self._held[0]
+        self.query("PRAGMA wal_checkpoint(TRUNCATE)")  # so that a renamed file is whole too
+        names = (old.with_stem(old.stem + f"-rescued{n}" * bool(n)) for n in itertools.count())
+        new = next(name for name in names if not name.exists()) if moved else old
+        if moved:
+            try:
+                with replacing(new) as draft:
+                    self._copy_to(draft)
+            except BadInput as error:
+                raise LogError(f"{self.path} was moved or deleted while in use; {error}") from None
+            logging.getLogger("antswarm").warning(
+                "%s was moved or deleted while in use. All that it held is now in %s.", self.path, new
+            )
+        self.connection.close()
+        for suffix, held, there in zip(SQLITE_SUFFIXES, self._held, _identities(old), strict=True):
+            if suffix and held and held == there:  # they would be taken for another file's
+                Path(f"{old}{suffix}").unlink()
+        self.path = self.path if new == old else new
+        self._connect(new)
+        self._prepare(create=True)
+
+    def _connect(self, file: Path) -> None:
+        self._file, self.uri = file, _uri(file)
+        self._held: list[int | None] = []
+        with self._plain_errors():
+            self.connection = sqlite3.connect(
+                self.uri, timeout=WAIT_SECONDS, uri=True, isolation_level=None, check_same_thread=False
+            )
         # Returning to Python now and then lets Ctrl-C end a long statement.
         self.connection.set_progress_handler(lambda: 0, STEPS_BETWEEN_SIGNALS)
-        if create and not self.path.stat().st_size:
+
+    def _prepare(self, create: bool) -> None:
+        if create and not self._file.stat().st_size:
             self._create()
         if self.query("PRAGMA application_id") != [(APPLICATION_ID,)]:
             raise BadInput(f"{self.path} is not an antswarm log")
@@ -87,19 +140,56 @@ class Database:
                 f"{self.path} is in format {found}, from a newer antswarm; "
                 f"this one reads up to format {FORMAT}, so upgrade it"
             )
+        self._check_size()
         if create:
+            check_place(self.path, create=True)
             self.query("PRAGMA journal_mode = WAL")
         for setting in ("synchronous = FULL", "fullfsync = ON", f"cache_size = -{CACHE_KIB}"):
             self.query(f"PRAGMA {setting}")
+        if found < FORMAT:
+            self._upgrade(in_place=create)
+        self.query("PRAGMA user_version")  # the first read makes the two files beside the log
+        self._held = _identities(self._file)
+
+    def _check_size(self) -> None:
+        """SQLite fills a last page that was cut short with zeros. Only its `-wal` file could mend that."""
+        size, wal = self._file.stat().st_size, Path(f"{self._file}-wal")
+        cut = size % self.query("PRAGMA page_size")[0][0] and not (wal.exists() and wal.stat().st_size)
+        if cut or not size:
+            raise self._damaged("its end is missing")
 
     def _create(self) -> None:
-        with self.transaction() as connection:
-            if self.path.stat().st_size:  # another command was first
-                return
-            for statement in files(__package__).joinpath("schema.sql").read_text("utf-8").split(";"):
-                connection.execute(statement)
-            connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-            connection.execute(f"PRAGMA user_version = {FORMAT}")
+        with self.transaction():
+            if not self._file.stat().st_size:  # or another command was first
+                self._run("schema")
+                self.query(f"PRAGMA application_id = {APPLICATION_ID}")
+
+    def _upgrade(self, in_place: bool) -> None:
+        """A log that is only read stays as it is, and a copy is upgraded."""
+        scratch = None if in_place else TemporaryDirectory(prefix="antswarm-")
+        if scratch:
+            self._copy_to(copy := Path(scratch.name, "upgraded.db"))
+            self.connection.close()
+            self._connect(copy)
+        try:
+            with self.transaction():
+                if self.query("PRAGMA user_version") != [(FORMAT,)]:  # or another command was first
+                    self._run("upgrade_1")
+                    self.query(sql_file("catch_up"), [None])
+        finally:
+            self._scratch = scratch
+
+    def _run(self, script: str) -> None:
+        for statement in sql_file(script).split(";"):
+            self.query(statement)
+        self.query(f"PRAGMA user_version = {FORMAT}")
+
+    def _copy_to(self, file: Path) -> None:
+        with self._plain_errors(), closing(sqlite3.connect(file)) as copy:
+            self.connection.backup(copy)
+
+    def _damaged(self, how: object) -> BadInput:
+        return BadInput(f"{self.path} is damaged or was copied in part: {how}")
 
     @contextmanager
     def _plain_errors(self) -> Iterator[None]:
@@ -112,7 +202,7 @@ class Database:
                 case sqlite3.SQLITE_NOTADB:
                     raise BadInput(f"{self.path} is not an antswarm log") from None
                 case sqlite3.SQLITE_CORRUPT:
-                    raise BadInput(f"{self.path} is damaged or was copied in part: {error}") from None
+                    raise self._damaged(error) from None
                 case sqlite3.SQLITE_READONLY:
                     raise BadInput(f"cannot write {self.path}: permission denied") from None
                 case sqlite3.SQLITE_FULL:
@@ -124,9 +214,15 @@ class Database:
             raise
 
 
-def log_files(path: Path | str) -> list[Path]:
-    """A log, and the two files that SQLite keeps beside it while it is open."""
-    return [Path(f"{path}{suffix}") for suffix in ("", "-wal", "-shm")]
+@functools.cache
+def sql_file(name: str) -> str:
+    return files(__package__).joinpath(f"{name}.sql").read_text("utf-8")
+
+
+def _identities(path: Path) -> list[int | None]:
+    """Which files now bear the names of a log and of the two that SQLite keeps beside it."""
+    beside = (Path(f"{path}{suffix}") for suffix in SQLITE_SUFFIXES)
+    return [file.stat().st_ino if file.exists() else None for file in beside]
 
 
 def check_place(path: Path, *, create: bool) -> None:

@@ -9,7 +9,6 @@ from typing import Any
 from antswarm_host.files import check_output
 from antswarm_host.log import frames
 from antswarm_host.log.conditions import differing_settings
-from antswarm_host.log.database import log_files
 from antswarm_host.log.store import Choice, Log
 from antswarm_host.tables import set_aside, write_csv, write_parquet
 from antswarm_sim.dataframes import pl
@@ -37,7 +36,7 @@ def export(
     if not outputs:
         raise BadInput("name a file to write, with --csv or --parquet")
     for place, (_, file) in enumerate(outputs):
-        check_output(file, *log_files(path), *(other for _, other in outputs[:place]))
+        check_output(file, path, *(other for _, other in outputs[:place]))
     first = outputs[0][1]
     beside = None if first.exists() and not first.is_file() else first.parent  # /tmp may be in memory
     # The parts wait on disk, since the columns are known only after the last.

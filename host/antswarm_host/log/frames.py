@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 
 from antswarm_host.log.columns import Part, parts, read
-from antswarm_host.log.records import WHOLE_TRIAL, Final, PropertyCount, Sample, Trial
+from antswarm_host.log.left_out import UNHEARD, Reasons
+from antswarm_host.log.records import SIMULATED, WHOLE_TRIAL, Final, PropertyCount, Sample, Trial, TrueValues
 from antswarm_host.log.store import Log
+from antswarm_host.log.truth import Attendance
 from antswarm_reading import Readings, mean_reading, reading_margin
 from antswarm_sim.dataframes import as_frame, pl
 from antswarm_sim.estimates import Columns, Scale, estimate
@@ -18,7 +20,7 @@ SHARED = [f"shared_{name}" for name in RAW]
 READINGS = ["readings", "reading_sum", "reading_squares"]
 ESTIMATES = list(estimate(dict.fromkeys(RAW, np.ones(1)), Scale()))
 FIRST = ["trial", "robot", "id", "name", "marked", *RAW, *ESTIMATES]
-TRUTH = ["true_density", "true_fraction"]
+TRUTH = ["true_density", "true_fraction", "true_others"]
 MISSING = "missing"  # the outcome of a robot whose final counts have not arrived
 SAME_ROBOT = "{0}.trial = robots.trial AND {0}.id = robots.id"
 LABEL = pl.coalesce("name", "id").alias("label")  # what people call a robot
@@ -43,6 +45,7 @@ def in_parts(
 
 def _finals(log: Log, part: Part) -> pl.DataFrame:
     fields = dict.fromkeys([*ROBOT, "robot", "name", "board", "firmware", *Final._fields])
+    del fields["restarted"], fields["most_rounds"]  # they serve only the truth
     frame = read(log, "robots", list(fields), part).sort("trial", "robot")
     frame = frame.with_columns(pl.col("outcome").fill_null(MISSING))
     if frame["readings"].count():
@@ -84,29 +87,91 @@ def with_estimates(counts: pl.DataFrame, trials: Sequence[Trial]) -> pl.DataFram
     return counts.hstack(_by_scale(counts, trials, _estimates))
 
 
-def _finish(log: Log, frame: pl.DataFrame, part: Part) -> pl.DataFrame:
+def with_truth(log: Log, counts: pl.DataFrame, part: Part, reasons: Reasons | None = None) -> pl.DataFrame:
+    """Adds what was true over each row's rounds. `counts` must say which robots were `marked`."""
     trials = part.trials
-    frame = _with_properties(log, with_estimates(frame, trials), part)
-    facts = {"trial": int, "kind": str, "seed": int, "unit": str, "round_ms": int, "true_density": float}
-    facts |= {"true_robots": int, "true_marked": int}
+    reasons = log.exclusions([trial.trial for trial in trials]) if reasons is None else reasons
+    facts = {"trial": int, "area": float, "true_robots": int, "true_marked": int}
     about = pl.DataFrame({name: [getattr(trial, name) for trial in trials] for name in facts}, facts)
     robots, marked = pl.col("true_robots"), pl.col("true_marked")
     # A robot never meets itself, but the totals that it shares include it.
     own = pl.coalesce(pl.when(pl.col("shared_rounds").is_null()).then("marked"), marked / robots)
-    return (
-        _with_exclusions(log, frame)
-        .join(about, on="trial", how="left", maintain_order="left")
-        .with_columns(
-            pl.col("marked").cast(pl.Boolean),
-            true_fraction=pl.when(robots > 1).then(((marked - own) / (robots - 1)).clip(0, 1)),
-            seconds=pl.col("rounds") * pl.col("round_ms") / 1000,
+    counted = pl.col("rounds") > 0
+    frame = counts.join(about, on="trial", how="left", maintain_order="left").with_columns(
+        true_others=pl.when(counted).then(robots - 1.0),
+        true_fraction=pl.when(counted, robots > 1).then(((marked - own) / (robots - 1)).clip(0, 1)),
+    )
+    if changing := _changing(log, trials, reasons):
+        moments = counts.select(*ROBOT, "rounds").with_row_index("row").filter(counted)
+        moments = moments.filter(pl.col("trial").is_in([trial.trial for trial in changing]))
+        found = _own_truths(log, moments, Part(changing, part.ids), reasons)
+        frame = frame.with_columns(frame[name].scatter(found["row"], found[name]) for name in TRUTH[1:])
+    return frame.with_columns(true_density=pl.col("true_others") / pl.col("area")).drop(list(facts)[1:])
+
+
+def weighted_mean(*names: str) -> list[pl.Expr]:
+    """Over the robots that have a value, each weighing the rounds that it counted."""
+    means = []
+    for name in names:
+        rounds = pl.col("rounds").filter(pl.col(name).is_not_null()).sum()
+        mean = (pl.col(name) * pl.col("rounds")).sum() / rounds
+        means.append(pl.when(rounds > 0).then(mean.round_sig_figs(14)).alias(name))
+    return means
+
+
+def _changing(log: Log, trials: Sequence[Trial], reasons: Reasons) -> list[Trial]:
+    """The trials in which not every robot is known to have run throughout."""
+    on_robots = [trial.trial for trial in trials if trial.kind != SIMULATED]
+    steady = dict(
+        log.query(
+            """SELECT trial, count(*) FROM robots WHERE trial IN (SELECT value FROM json_each(?))
+            AND trial NOT IN (SELECT trial FROM spans)
+            GROUP BY trial HAVING min(outcome IS 'done' AND late IS NULL)""",
+            [str(on_robots)],
         )
-        .drop("true_robots", "true_marked", "round_ms")
+    )
+
+    def changes(trial: Trial) -> bool:
+        if trial.kind == SIMULATED:
+            return trial.mean_density is not None
+        return bool(trial.true_robots) and (
+            steady.get(trial.trial) != trial.true_robots
+            or trial.settings.get("started_by", "now") != "now"
+            or UNHEARD in reasons.get(trial.trial, {}).values()
+        )
+
+    return list(filter(changes, trials))
+
+
+def _own_truths(log: Log, moments: pl.DataFrame, part: Part, reasons: Reasons) -> pl.DataFrame:
+    """A simulation has stored them. Those of robots follow from who ran when."""
+    stored = read(log, "truths", TrueValues._fields, part)
+    found = moments.join(stored, on=[*ROBOT, "rounds"], how="left", maintain_order="left")
+    on_robots = {trial.trial: trial for trial in part.trials if trial.kind != SIMULATED}
+    others, fraction = (found[name].to_numpy(writable=True) for name in ("true_others", "true_fraction"))
+    places = found.with_row_index("place").filter(pl.col("trial").is_in(list(on_robots)))
+    for number, where, ids, rounds in places.group_by("trial").agg("place", "id", "rounds").iter_rows():
+        attendance = Attendance(log, on_robots[number], reasons.get(number, {}))
+        others[where], fraction[where] = attendance.truth(ids, rounds)
+    return as_frame({"row": found["row"].to_numpy(), "true_others": others, "true_fraction": fraction})
+
+
+def _finish(log: Log, frame: pl.DataFrame, part: Part) -> pl.DataFrame:
+    trials = part.trials
+    reasons = log.exclusions([trial.trial for trial in trials])
+    frame = with_truth(log, _with_properties(log, with_estimates(frame, trials), part), part, reasons)
+    facts = {"trial": int, "kind": str, "seed": int, "unit": str, "round_ms": int}
+    about = pl.DataFrame({name: [getattr(trial, name) for trial in trials] for name in facts}, facts)
+    return (
+        _with_exclusions(frame, reasons)
+        .join(about, on="trial", how="left", maintain_order="left")
+        .with_columns(pl.col("marked").cast(pl.Boolean), seconds=pl.col("rounds") * pl.col("round_ms") / 1000)
+        .drop("round_ms")
     )
 
 
-def _with_exclusions(log: Log, frame: pl.DataFrame) -> pl.DataFrame:
-    rows = log.query("SELECT trial, id, reason FROM excluded")
+def _with_exclusions(frame: pl.DataFrame, by_trial: Reasons) -> pl.DataFrame:
+    rows = [(trial, id, reason) for trial, some in by_trial.items() for id, reason in some.items()]
     reasons = pl.DataFrame(rows, {"trial": int, "id": str, "exclusion_reason": str}, orient="row")
     whole = reasons.filter(pl.col("id") == WHOLE_TRIAL).select("trial", whole="exclusion_reason")
     return (

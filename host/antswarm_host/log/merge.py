@@ -5,30 +5,35 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from antswarm_host.log.database import sql_file
 from antswarm_host.log.records import KINDS, Trial
 from antswarm_host.log.store import TABLES, Log, check_log, on_conflict
 from antswarm_sim.errors import BadInput
 
 
 def merge(sources: Sequence[Path | str], target: Path | str) -> dict[str, int]:
-    """Add what the target lacks, making it if need be. Returns how many rows each table gained."""
+    """Add what the target lacks, making it if need be.
+
+    Returns how many rows each table gained, and under `finals` how many robots' results are new or longer.
+    """
     target = Path(target)
     check_log(target)
     started = target.exists() and target.stat().st_size
-    _check_keys([*sources, target] if started else sources)
+    _check_whole_and_consistent([*sources, target] if started else sources)
     with Log(target, create=True) as log:
-        before = _sizes(log)
+        before, finals = _sizes(log), 0
         for path in map(Path, sources):
             if not path.samefile(target):
                 with Log(path) as source:
-                    _absorb(log, source)
-        return {table: size - before[table] for table, size in _sizes(log).items()}
+                    finals += _absorb(log, source)
+        return {table: size - before[table] for table, size in _sizes(log).items()} | {"finals": finals}
 
 
-def _check_keys(paths: Sequence[Path | str]) -> None:
+def _check_whole_and_consistent(paths: Sequence[Path | str]) -> None:
     seen: dict[str, tuple[int, Path | str]] = {}
     for path in paths:
         with Log(path) as log:
+            log.check_every_page()
             for key, seed in log.query("SELECT key, seed FROM trials"):
                 first_seed, first_path = seen.setdefault(key, (seed, path))
                 if seed != first_seed:
@@ -40,7 +45,8 @@ def _sizes(log: Log) -> dict[str, int]:
     return {table: log.query(f"SELECT count(*) FROM {table}")[0][0] for table in tables}
 
 
-def _absorb(log: Log, source: Log) -> None:
+def _absorb(log: Log, source: Log) -> int:
+    """Returns how many results were new or longer."""
     log.query("ATTACH ? AS source", [source.uri])
     with log.transaction():
         namings = []
@@ -51,6 +57,11 @@ def _absorb(log: Log, source: Log) -> None:
             else:
                 log.add_trial(trial)
         _warn_of_disagreements(log, source)
+        [(finals,)] = log.query(
+            f"""SELECT count(*) FROM {_renumbered("robots")}
+            LEFT JOIN main.robots AS ours ON (ours.trial, ours.id) = (here.trial, theirs.id)
+            WHERE theirs.rounds > coalesce(ours.rounds, -1)"""
+        )
         for table in dict.fromkeys(TABLES.values()):
             names = [name for _, name, *_ in source.query(f"PRAGMA table_info({table})") if name != "trial"]
             values = ", ".join(f"theirs.{name}" for name in names)
@@ -60,7 +71,9 @@ def _absorb(log: Log, source: Log) -> None:
             )
         for trial, properties in namings:
             _rename_properties(log, trial, properties)
+        log.query(sql_file("catch_up"), [None])
     log.query("DETACH source")
+    return finals
 
 
 def _renumbered(table: str) -> str:

@@ -6,11 +6,13 @@ from typing import Any
 import msgspec
 
 from antswarm_host.log import frames
+from antswarm_host.log.left_out import is_aborted
 from antswarm_host.log.records import WHOLE_TRIAL, Trial
 from antswarm_host.log.store import Log
 from antswarm_sim.dataframes import pl
 
 MEANS = ("encounter_rate", "density", "fraction")
+TRUTHS = ("true_density", "true_fraction")
 
 
 def list_trials(path: Path | str) -> list[dict[str, Any]]:
@@ -31,20 +33,22 @@ def show_trial(path: Path | str, which: int | str | None = None) -> dict[str, An
             "missing": robots.filter(outcome=frames.MISSING).select(frames.LABEL).to_series().to_list(),
             "notes": [note._asdict() for note in log.notes(trial.trial)],
             "events": [event._asdict() for event in log.events(trial.trial)],
+            "spans": [span._asdict() for span in log.spans(trial.trial)],
             "robots": robots,
         }
 
 
 def _summaries(log: Log, trials: list[Trial], robots: pl.DataFrame) -> list[dict[str, Any]]:
     totals = robots.group_by("trial").agg(
-        pl.col(MEANS).filter(~pl.col("excluded")).mean(),
+        *frames.weighted_mean(*TRUTHS),
         expected=pl.len(),
         collected=pl.col("rounds").count(),
         excluded_robots=pl.col("excluded").sum(),
     )
-    found = totals.rows_by_key("trial", named=True, unique=True)
-    empty = dict.fromkeys(MEANS) | {"expected": 0, "collected": 0, "excluded_robots": 0}
-    exclusions = log.exclusions()
+    means = robots.filter(~pl.col("excluded")).group_by("trial").agg(frames.weighted_mean(*MEANS))
+    found = totals.join(means, on="trial", how="left").rows_by_key("trial", named=True, unique=True)
+    empty = dict.fromkeys(MEANS + TRUTHS) | {"expected": 0, "collected": 0, "excluded_robots": 0}
+    exclusions = log.exclusions([trial.trial for trial in trials])
     notes: dict[int, list[str]] = {}
     for note in log.notes():
         notes.setdefault(note.trial, []).append(note.text)
@@ -53,7 +57,8 @@ def _summaries(log: Log, trials: list[Trial], robots: pl.DataFrame) -> list[dict
             **{name: getattr(trial, name) for name in ("trial", "key", "kind", "started", "seed", "rounds")},
             **(counts := found.get(trial.trial, empty)),
             "expected": max(counts["expected"], trial.true_robots or 0),
-            **{name: getattr(trial, name) for name in ("unit", "true_density", "true_fraction")},
+            "unit": trial.unit,
+            "aborted": is_aborted(exclusions.get(trial.trial, {})),
             "excluded": exclusions.get(trial.trial, {}).get(WHOLE_TRIAL),
             "notes": notes.get(trial.trial, []),
         }

@@ -33,25 +33,15 @@ class Trial(Struct, frozen=True, kw_only=True):
     unit: str = "square metre"  # of the area, and what density is counted per
     arena: str | None = None
     area: float | None = None
-    true_robots: int | None = None
+    true_robots: int | None = None  # that took part, for however long
     true_marked: int | None = None
-    mean_density: float | None = None  # the truth, if robots joined or failed on the way
+    mean_density: float | None = None  # of a simulation whose robots each have their own `truths`
     firmware: str | None = None  # a simulation's; real robots each have their own
     version: str = ""  # of antswarm, which the log fills in
     command: str | None = None
-
-    @property
-    def true_density(self) -> float | None:
-        """Of the others, as each robot sees it."""
-        if self.mean_density is not None:
-            return self.mean_density
-        return (self.true_robots - 1) / self.area if self.true_robots and self.area else None
-
-    @property
-    def true_fraction(self) -> float | None:
-        if self.true_marked is None or not self.true_robots:
-            return None
-        return self.true_marked / self.true_robots
+    code: str | None = None  # which code of the user's own the robots ran, if any
+    lead_in: int = 0  # rounds that robots walk before they count
+    lead_out: int = 0  # and afterwards
 
 
 class Robot(NamedTuple):
@@ -64,6 +54,16 @@ class Robot(NamedTuple):
     marked: bool | None = None
     board: str | None = None
     firmware: str | None = None
+    boot: int | None = None  # its boot id when it joined
+
+
+class Sighting(NamedTuple):
+    """What the host saw of when a robot ran. A later sighting replaces an earlier one."""
+
+    trial: int
+    id: str
+    late: float | None = None  # seconds after the trial's start at which it was started
+    most_rounds: int | None = None  # that it can have counted; 0 if it never started
 
 
 class Sample(NamedTuple):
@@ -102,6 +102,8 @@ class Final(NamedTuple):
     packets_rejected: int | None = None
     overflows: int | None = None
     lines_lost: int | None = None
+    restarted: bool | None = None  # since it joined
+    most_rounds: int | None = None  # that it can have counted before it rebooted
 
 
 class PropertyCount(NamedTuple):
@@ -140,4 +142,24 @@ class Exclusion(NamedTuple):
     reason: str
 
 
-Record = Robot | Sample | Final | PropertyCount | Event | Note | Exclusion
+class Span(NamedTuple):
+    """When the user says that a robot ran, in seconds since the trial's start."""
+
+    trial: int
+    id: str
+    written: str
+    began: float
+    ended: float | None = None
+
+
+class TrueValues(NamedTuple):
+    """Goes with the `Sample` or `Final` of the same rounds, in a simulated swarm that changes."""
+
+    trial: int
+    id: str
+    rounds: int
+    true_others: float | None = None
+    true_fraction: float | None = None
+
+
+Record = Robot | Sighting | Sample | Final | PropertyCount | Event | Note | Exclusion | Span | TrueValues

@@ -1,4 +1,4 @@
--- Format 1. docs/log.md explains each column. NULL always means "not known".
+-- Format 2. docs/log.md explains each column. NULL always means "not known".
 
 CREATE TABLE trials (
     trial INTEGER PRIMARY KEY,
@@ -20,7 +20,10 @@ CREATE TABLE trials (
     mean_density REAL,
     firmware TEXT,
     version TEXT NOT NULL,
-    command TEXT
+    command TEXT,
+    code TEXT,
+    lead_in INTEGER NOT NULL DEFAULT 0,
+    lead_out INTEGER NOT NULL DEFAULT 0
 );
 
 CREATE TABLE robots (
@@ -49,6 +52,10 @@ CREATE TABLE robots (
     packets_rejected INTEGER,
     overflows INTEGER,
     lines_lost INTEGER,
+    boot INTEGER,
+    restarted INTEGER,
+    late REAL,
+    most_rounds INTEGER,
     PRIMARY KEY (trial, id)
 ) WITHOUT ROWID;
 
@@ -99,6 +106,24 @@ CREATE TABLE exclusions (
     excluded INTEGER NOT NULL,
     reason TEXT NOT NULL,
     PRIMARY KEY (trial, id, written)
+) WITHOUT ROWID;
+
+CREATE TABLE spans (
+    trial INTEGER NOT NULL,
+    id TEXT NOT NULL,
+    written TEXT NOT NULL,
+    began REAL NOT NULL,
+    ended REAL,
+    PRIMARY KEY (trial, id, written)
+) WITHOUT ROWID;
+
+CREATE TABLE truths (
+    trial INTEGER NOT NULL,
+    id TEXT NOT NULL,
+    rounds INTEGER NOT NULL,
+    true_others REAL,
+    true_fraction REAL,
+    PRIMARY KEY (trial, id, rounds)
 ) WITHOUT ROWID;
 
 -- The latest word on each robot stands. An empty id means the whole trial.

@@ -70,7 +70,7 @@ def _trial_maker(result: Result) -> Callable[[int], Trial]:
     settings = {k: v for k, v in settings_of(scenario).items() if k not in ("seed", "replicates")}
     setup = msgspec.json.encode([settings, f"{result.scale.sensing_area or 0:.6g}"], order="sorted")
     command, started = sim_command(scenario), now()
-    scheduled = bool(settings.get("schedule"))
+    changing = "true_density" in result.counts
     template = Trial(
         key="",
         seed=0,
@@ -84,9 +84,10 @@ def _trial_maker(result: Result) -> Callable[[int], Trial]:
         arena=dict(flat_settings(settings)).get("arena"),
         area=float(scenario.area),
         true_robots=scenario.robots,
-        true_marked=None if scheduled else scenario.marked_robots,
-        mean_density=scenario.true_density if scheduled else None,
+        true_marked=None if changing else scenario.marked_robots,
+        mean_density=scenario.true_density if changing else None,
         firmware=firmware_hash(),
+        code=result.code,
     )
 
     def trial_for(replicate: int) -> Trial:
@@ -108,13 +109,16 @@ def _store_replicates(log: Log, result: Result, rows: slice, order: Any, trials:
         "marked": result.marked[rows][:, order].astype(int),
     }
     _insert(log, "robots", finals, outcome="'done'")
+    moments = [{name: values[rows][:, order, None] for name, values in result.counts.items()}]
+    who = {"trial": trials[:, None, None], "id": order[:, None]}
     if result.series:
-        samples = {
-            name: result.series[name][rows].transpose(0, 2, 1)[:, order]
-            for name in Sample._fields
-            if name in result.series
-        }
-        _insert(log, "samples", {"trial": trials[:, None, None], "id": order[:, None], **samples})
+        series = {name: values[rows].transpose(0, 2, 1)[:, order] for name, values in result.series.items()}
+        _insert(log, "samples", who | {name: series[name] for name in Sample._fields if name in series})
+        moments.append(series)
+    for counts in moments if "true_density" in result.counts else ():
+        others = counts["true_density"] * result.scenario.area
+        truths = {"rounds": counts["rounds"], "true_others": others, "true_fraction": counts["true_fraction"]}
+        _insert(log, "truths", who | truths)
 
 
 def _insert(log: Log, table: str, columns: dict[str, Any], **constants: str) -> None:

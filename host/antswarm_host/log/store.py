@@ -1,17 +1,21 @@
 """Writing and looking up trials. Storing a record twice is the same as storing it once."""
 
 import functools
+import math
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from antswarm_host.log.database import Database, check_place
+from antswarm_host.log.database import Database, check_place, sql_file
+from antswarm_host.log.left_out import Reasons, left_out
 from antswarm_host.log.provenance import release
 from antswarm_host.log.records import (
+    KINDS,
+    SIMULATED,
     WHOLE_TRIAL,
     Event,
     Exclusion,
@@ -21,7 +25,10 @@ from antswarm_host.log.records import (
     Record,
     Robot,
     Sample,
+    Sighting,
+    Span,
     Trial,
+    TrueValues,
     now,
 )
 from antswarm_sim.errors import BadInput
@@ -36,26 +43,32 @@ JSON_FIELDS = {
 }
 TABLES: dict[Any, str] = {
     Robot: "robots",
+    Sighting: "robots",
     Final: "robots",
     Sample: "samples",
     PropertyCount: "property_counts",
     Event: "events",
     Note: "notes",
     Exclusion: "exclusions",
+    Span: "spans",
+    TrueValues: "truths",
 }
 # Python passes None to SQLite slowly, so a batch of plain samples leaves its empty columns out.
 PLAIN_SAMPLE = Sample._fields.index("shared_rounds")
 NOTHING_MORE = (None,) * (len(Sample._fields) - PLAIN_SAMPLE)
+LATEST = "started DESC, trial DESC LIMIT 1"
 
 Choice = int | str | Iterable[int | str]
 
 
-def check_log(path: Path | str) -> None:
+def check_log(path: Path | str, *, every_page: bool = False) -> None:
     """Refuse a path that could not take a trial, before any work and without making a file."""
     path = Path(path)
     check_place(path, create=True)
     if path.exists() and path.stat().st_size:
-        Log(path).close()
+        with Log(path) as log:
+            if every_page:
+                log.check_every_page()
 
 
 class Log(Database):
@@ -95,6 +108,8 @@ class Log(Database):
                 if kind is Sample and all(row[PLAIN_SAMPLE:] == NOTHING_MORE for row in rows):
                     rows, width = [row[:PLAIN_SAMPLE] for row in rows], PLAIN_SAMPLE
                 connection.executemany(_upsert(kind, width), rows)
+            for trial in {final.trial for final in by_kind[Final] if final.outcome == "rebooted"}:
+                self.query(sql_file("catch_up"), [trial])
 
     def note(self, text: str, trial: int | str | None = None) -> int:
         """Returns the trial's number."""
@@ -108,10 +123,39 @@ class Log(Database):
         """Leave some robots, or else the whole trial, out of summaries. Returns the trial's number."""
         number, reason = self.trial(trial).trial, _some_text(reason, "the reason")
         ids = [self._robot_id(number, str(robot)) for robot in robots] or [WHOLE_TRIAL]
-        if undo and not set(ids) <= set(self.exclusions().get(number, ())):
+        if undo and not set(ids) <= set(self.exclusions([number]).get(number, ())):
             raise BadInput(f"that is not excluded in trial {number}, so there is nothing to undo")
         self.store(Exclusion(number, id, now(), not undo, reason) for id in ids)
         return number
+
+    def ran(
+        self,
+        trial: int | str | None = None,
+        robots: Iterable[str] = (),
+        began: float = 0.0,
+        ended: float | None = None,
+    ) -> int:
+        """State when some robots ran, or else that all which counted began on time.
+
+        Times are seconds since the trial's start. A robot that never ran ended at 0.
+        Returns the trial's number.
+        """
+        chosen = self.trial(trial)
+        ids = [self._robot_id(chosen.trial, str(robot)) for robot in robots]
+        if chosen.kind == SIMULATED:
+            raise BadInput(f"trial {chosen.trial} was simulated, so the log knows when its robots ran")
+        if not 0 <= began <= (began if ended is None else ended) < math.inf:
+            raise BadInput("a robot begins at 0 seconds or later, and ends no earlier than it begins")
+        if not ids and (began or ended is not None):
+            raise BadInput("name the robots that these times are for, with --robot")
+        for id in ids:
+            sql = "SELECT coalesce(name, id), rounds FROM robots WHERE trial = ? AND id = ?"
+            [(name, rounds)] = self.query(sql, [chosen.trial, id])
+            seconds = (chosen.lead_in + rounds) * (chosen.round_ms or 1000) / 1000 if rounds else 0
+            if ended is not None and ended - began < seconds:
+                raise BadInput(f"{name} counted {rounds:,} rounds, so it ran for {seconds:g} s or more")
+        self.store(Span(chosen.trial, id, now(), began, ended) for id in ids or [WHOLE_TRIAL])
+        return chosen.trial
 
     def trials(self, which: Choice = ()) -> list[Trial]:
         """All trials, or those chosen by numbers, keys or text such as "2,5-8"."""
@@ -126,9 +170,9 @@ class Log(Database):
         return self._trials("WHERE trial IN (SELECT value FROM json_each(?)) ORDER BY trial", str([*numbers]))
 
     def trial(self, which: int | str | None = None) -> Trial:
-        """By number or key. With neither, the one that started last."""
+        """By number or key. With neither, the last to start of those that are most like the field."""
         if which is None:
-            found = self._trials("ORDER BY started DESC, trial DESC LIMIT 1")
+            found = self._trials(f"ORDER BY instr(?, kind), {LATEST}", " ".join(KINDS))
         else:
             found = self._trials("WHERE trial = ?1 OR key = ?1 ORDER BY key = ?1 DESC", str(which))
         if found:
@@ -140,6 +184,10 @@ class Log(Database):
             else f"{self.path} has no trials yet"
         )
 
+    def latest(self, kinds: Sequence[str] = KINDS) -> Trial | None:
+        """The last to start, of these kinds."""
+        return next(iter(self._trials(f"WHERE instr(?, kind) ORDER BY {LATEST}", " ".join(kinds))), None)
+
     def find_trial(self, key: str) -> Trial | None:
         return next(iter(self._trials("WHERE key = ?", key)), None)
 
@@ -149,18 +197,29 @@ class Log(Database):
         sql = f"SELECT {', '.join(Robot._fields)} FROM robots WHERE trial = ? {condition} ORDER BY robot"
         return [Robot(*row) for row in self.query(sql, [trial])]
 
+    def final(self, trial: int, id: str) -> Final:
+        sql = f"SELECT {', '.join(Final._fields)} FROM robots WHERE trial = ? AND id = ?"
+        final = Final(*self.query(sql, [trial, id])[0])
+        return final._replace(marked=None if final.marked is None else bool(final.marked))
+
+    def last_sampled(self, trial: int, id: str) -> int:
+        """The rounds of a robot's latest sample, or 0."""
+        return (
+            self.query("SELECT max(rounds) FROM samples WHERE trial = ? AND id = ?", [trial, id])[0][0] or 0
+        )
+
     def notes(self, trial: int | None = None) -> list[Note]:
         return self._records(Note, trial)
 
     def events(self, trial: int | None = None) -> list[Event]:
         return self._records(Event, trial)
 
-    def exclusions(self) -> dict[int, dict[str, str]]:
-        """The reasons in force, by trial and then by robot id or `WHOLE_TRIAL`."""
-        reasons: dict[int, dict[str, str]] = {}
-        for trial, id, reason in self.query("SELECT trial, id, reason FROM excluded"):
-            reasons.setdefault(trial, {})[id] = reason
-        return reasons
+    def spans(self, trial: int | None = None) -> list[Span]:
+        return self._records(Span, trial)
+
+    def exclusions(self, trials: Sequence[int] | None = None) -> Reasons:
+        """The reasons in force, the log's own included."""
+        return left_out(self, trials)
 
     def _records(self, kind: Any, trial: int | None) -> list[Any]:
         sql = f"SELECT {', '.join(kind._fields)} FROM {TABLES[kind]} WHERE trial = coalesce(?, trial)"
@@ -206,6 +265,9 @@ def on_conflict(table: str, fields: Iterable[str]) -> str:
 
 @functools.cache
 def _upsert(kind: Any, width: int) -> str:
+    if kind is Sighting:
+        news = "late = coalesce(?3, late), most_rounds = coalesce(?4, most_rounds)"
+        return f"UPDATE robots SET {news} WHERE trial = ?1 AND id = ?2"
     fields = kind._fields[:width]
     values = dict.fromkeys(fields, "?")
     if kind is Final:

@@ -18,11 +18,11 @@ MOST_LETTERS = 30
 
 
 def plates_across(conditions: Sequence[Condition]) -> Iterator[Plate]:
-    known = [c for c in conditions if c.trial.true_density is not None]
+    known = [c for c in conditions if c.true_density is not None]
     for quantity, unit in dict.fromkeys((c.quantity, c.trial.unit) for c in known):
         alike = [c for c in known if (c.quantity, c.trial.unit) == (quantity, unit)]
         name = "estimated density" if quantity == "density" else "encounter rate"
-        figure, axes = _against_truth(alike, quantity, [c.trial.true_density for c in alike])
+        figure, axes = _against_truth(alike, quantity, [c.true_density for c in alike])
         axes.set(xlabel=f"True density (robots per {unit})", ylabel=quantity_label(alike[0]))
         file = f"{name} against truth {unit}".replace(" ", "-")
         yield Plate(
@@ -32,9 +32,9 @@ def plates_across(conditions: Sequence[Condition]) -> Iterator[Plate]:
             figure,
         )
 
-    marked = [c for c in conditions if None not in (c.trial.true_fraction, c.accuracy["fraction"])]
+    marked = [c for c in conditions if None not in (c.true_fraction, c.accuracy["fraction"])]
     if marked:
-        figure, axes = _against_truth(marked, "fraction", [c.trial.true_fraction for c in marked])
+        figure, axes = _against_truth(marked, "fraction", [c.true_fraction for c in marked])
         axes.set(xlabel="True fraction (share of robots)", ylabel="Estimated fraction (share of robots)")
         caption = f"Pale dots are single robots, and markers their means. {_bars(conditions)}"
         yield Plate("fraction-against-truth", "Estimated against true fraction", caption, figure)

@@ -1,4 +1,4 @@
-"""Names the robots whose counts should not be trusted. Nothing is excluded unless the user says so.
+"""Names the robots whose counts should not be trusted. None is excluded unless the user says so.
 
 Each robot is set against the others of its trial, so this needs neither the truth nor a calibration.
 A count must be both far from theirs and too far for chance.

@@ -22,6 +22,7 @@ from antswarm_sim.dataframes import pl
 
 SHOWN_ROBOTS = 6
 SETTLED = 0.1  # the share of the rounds after which the band decides the height of the axes
+STEADY = 0.005  # a truth that varies by less than this share is drawn level
 BAND = "Bands are 95% intervals, from resampling whole trials."
 
 
@@ -30,7 +31,7 @@ def plates_over_time(condition: Condition, tolerance: float) -> Iterator[Plate]:
     draw = _estimates if len(curves) > 1 else _histogram
     yield draw(condition, curves, condition.quantity, condition.truth, BLUE)
     if condition.accuracy["fraction"] is not None:
-        yield draw(condition, curves, "fraction", condition.trial.true_fraction, GREEN)
+        yield draw(condition, curves, "fraction", condition.true_fraction, GREEN)
     if (curves["error"] > 0).sum() > 1:
         yield _error(condition, curves)
         yield _within(condition, curves, tolerance)
@@ -38,12 +39,12 @@ def plates_over_time(condition: Condition, tolerance: float) -> Iterator[Plate]:
 
 def _curves(condition: Condition, tolerance: float) -> pl.DataFrame:
     value = pl.col(condition.quantity)
-    reference = pl.lit(condition.truth) if condition.truth else value.mean().over("trial", "mark")
+    reference = pl.col("true_density") if condition.truth else value.mean().over("trial", "mark")
     wanted = measures(tolerance) | error_measures(relative_error(value, reference), tolerance)
     tail = (1 - condition.trial.scale.confidence) / 2
     estimates = pl.col(condition.quantity, "fraction")
     spread = condition.timeline.group_by("mark").agg(
-        pl.col("rounds", "shared_rounds").mean(),
+        pl.col("rounds", "shared_rounds", "true_density", "true_fraction").mean(),
         estimates.quantile(tail, "linear").name.suffix("_least"),
         estimates.quantile(1 - tail, "linear").name.suffix("_most"),
     )
@@ -65,7 +66,11 @@ def _estimates(
         axes.plot(trace["rounds"], trace[column], color=colour, alpha=0.4, linewidth=0.5)
     _curve(axes, curves, column, colour, "mean")
     if truth is not None:
-        axes.axhline(truth, label="truth", **TRUTH)
+        so_far = curves[f"true_{column}"]  # it moves when robots join or stop
+        if np.ptp(so_far.fill_null(truth).to_numpy()) > STEADY * truth:
+            axes.plot(curves["rounds"], so_far, label="truth", **TRUTH)
+        else:
+            axes.axhline(truth, label="truth", **TRUTH)
     settled = curves.filter(pl.col("rounds") >= SETTLED * pl.col("rounds").max())
     top = max([*settled[f"{column}_most"].drop_nulls(), truth or 0])
     axes.set_ylim(0, min(1.1 * top, 1 if column == "fraction" else np.inf) or 1)

@@ -11,6 +11,7 @@ import jinja2
 from antswarm_host.accuracy import Fraction, Mean, Positive, Share, across_trials
 from antswarm_host.figures import render
 from antswarm_host.log.conditions import described
+from antswarm_host.log.left_out import ABORTED, is_aborted
 from antswarm_host.log.provenance import release
 from antswarm_host.log.records import KINDS, VIRTUAL
 from antswarm_host.report.contents import Contents
@@ -63,11 +64,17 @@ def cautions(study: Study) -> list[str]:
     listed = dict(study.robots["trial"].value_counts().rows())
     if short := [f"trial {t.trial}" for t in study.trials if listed.get(t.trial, 0) < (t.true_robots or 0)]:
         lines.append(f"The log knows fewer robots than the arena held in {_some(short)}.")
+    unknown = [c.used.filter(pl.col("rounds") > 0, pl.col("true_others").is_null()) for c in study.conditions]
+    if numbers := [f"trial {n}" for robots in unknown for n in robots["trial"].unique(maintain_order=True)]:
+        lines.append(f"Truth is missing where it is not known when every robot ran: {_some(numbers)}.")
     if study.suspects:
         names = [f"{suspect.label} ({suspect.fault})" for suspect in study.suspects]
         lines.append(f"Suspect, and still counted in the results: {_some(names)}.")
     if len(study.excluded_robots) or study.excluded_trials:
-        names = [f"trial {number}" for number in study.excluded_trials]
+        names = [
+            f"trial {number}" + f" ({ABORTED})" * is_aborted(study.exclusions[number])
+            for number in study.excluded_trials
+        ]
         names += [
             f"{label} in trial {n}" for n, label in study.excluded_robots.select("trial", "label").rows()
         ]

@@ -50,8 +50,17 @@ class Condition:
         return "density" if self.trial.scale.sensing_area else "encounter_rate"
 
     @property
+    def true_density(self) -> float | None:
+        """The mean of the robots' own truths."""
+        return self.accuracy["true_density"]
+
+    @property
+    def true_fraction(self) -> float | None:
+        return self.accuracy["true_fraction"]
+
+    @property
     def truth(self) -> float | None:
-        return self.trial.true_density if self.quantity == "density" else None
+        return self.true_density if self.quantity == "density" else None
 
 
 @dataclass(frozen=True)
@@ -91,14 +100,21 @@ def read_study(path: Path | str, which: Choice, tolerance: float) -> Study:
         conditions = _conditions(log, trials, used, tolerance)
         events = [event for event in log.events() if event.trial in numbers]
         notes = [note for note in log.notes() if note.trial in numbers]
-        exclusions = {number: reasons for number, reasons in log.exclusions().items() if number in numbers}
+        exclusions = log.exclusions(list(numbers))
     suspects = [s for c in conditions for s in find_suspects(c.used, c.timeline, c.trials, events, len(used))]
     return Study(log.path, tolerance, trials, robots, conditions, sorted(suspects), notes, events, exclusions)
 
 
 def _conditions(log: Log, trials: list[Trial], used: pl.DataFrame, tolerance: float) -> list[Condition]:
     counted = set(used.filter(pl.col("rounds") > 0)["trial"].unique())
-    groups = replicate_groups([trial for trial in trials if trial.trial in counted])
+    known = set(used.drop_nulls("true_others")["trial"].unique())
+    # A trial whose truth is not known is no replicate of one whose truth is.
+    groups = [
+        part
+        for group in replicate_groups([trial for trial in trials if trial.trial in counted])
+        for side in (True, False)
+        if (part := [trial for trial in group if (trial.trial in known) == side])
+    ]
     if len(groups) > MOST_CONDITIONS:
         raise BadInput(
             f"{len(groups):,} different settings are past one report's limit of {MOST_CONDITIONS}; "
@@ -110,17 +126,19 @@ def _conditions(log: Log, trials: list[Trial], used: pl.DataFrame, tolerance: fl
     )
     used = used.drop_nulls("condition")
     rows = used.partition_by("condition", as_dict=True) if len(groups) > 1 else {(0,): used}  # saves a copy
-    accuracy = across_trials(used, ["condition"], measures(tolerance)).to_dicts()
+    accuracy = across_trials(used, ["condition"], measures(tolerance))
+    truths = used.group_by("condition").agg(frames.weighted_mean("true_density", "true_fraction"))
+    results = accuracy.join(truths, on="condition", maintain_order="left").to_dicts()
     letters = ("".join(word) for size in count(1) for word in product(ascii_uppercase, repeat=size))
     return [
         Condition(
-            next(letters), label, group, rows[place,], *timeline(log, group, rows[place,]), accuracy[place]
+            next(letters), label, group, rows[place,], *timeline(log, group, rows[place,]), results[place]
         )
-        for place, (group, label) in enumerate(zip(groups, _labels(groups), strict=True))
+        for place, (group, label) in enumerate(zip(groups, _labels(groups, known), strict=True))
     ]
 
 
-def _labels(groups: list[list[Trial]]) -> list[str]:
+def _labels(groups: list[list[Trial]], known: set[int]) -> list[str]:
     """What sets each condition apart from the others of its kind and world."""
     labels = {}
     for family in {(group[0].kind, group[0].unit) for group in groups}:
@@ -129,6 +147,7 @@ def _labels(groups: list[list[Trial]]) -> list[str]:
         for trial in members:
             settings = described(trial)
             words = [_spelt(name, settings[name]) for name in names if settings.get(name, "[]") != "[]"]
+            words += ["truth unknown"] * (trial.trial not in known)
             labels[trial.trial] = ", ".join(words + ["uncalibrated"] * (not trial.scale.sensing_area))
     return [labels[group[0].trial] for group in groups]
 

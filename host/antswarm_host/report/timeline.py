@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from antswarm_host.log import frames
+from antswarm_host.log.columns import Part
 from antswarm_host.log.records import Trial
 from antswarm_host.log.store import Log
 from antswarm_host.tables import evenly
@@ -23,7 +24,7 @@ PROBED_ROBOTS = 200
 def timeline(log: Log, trials: Sequence[Trial], used: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Enough of the `used` robots, and their counts and estimates. Rows of one `mark` are of one moment."""
     trials = trials[: max(ENOUGH_TRIALS, ENOUGH_ROBOTS * len(trials) // len(used))]
-    used = used.select(*frames.ROBOT, "rounds", "true_density", "true_fraction")
+    used = used.select(*frames.ROBOT, "rounds", "marked")
     used, ids = used.filter(pl.col("trial") <= trials[-1].trial), None
     if len(used) > MOST_ROBOTS:
         distinct = used.select("id").unique(maintain_order=True)
@@ -42,7 +43,7 @@ def timeline(log: Log, trials: Sequence[Trial], used: pl.DataFrame) -> tuple[pl.
         .sort("rounds", maintain_order=True)
         .unique([*frames.ROBOT, "mark"], keep="last", maintain_order=True)
     )
-    return used, frames.with_estimates(counts, trials)
+    return used, frames.with_truth(log, frames.with_estimates(counts, trials), Part(trials, ids))
 
 
 def _sampled_rounds(log: Log, used: pl.DataFrame) -> list[int]:

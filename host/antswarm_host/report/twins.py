@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from antswarm_host.calibration.compare import Measure, judge
-from antswarm_host.calibration.observed import Counted, observe, run_twins, twin_of
+from antswarm_host.calibration.observed import Counted, run_twins, with_twin
 from antswarm_host.figures import BLUE, new_figure
 from antswarm_host.log.store import Log
 from antswarm_host.report.plate import KIND_STYLES, Plate, as_percent, legend_above
@@ -36,9 +36,8 @@ def compare_with_twin(path: Path, condition: Condition, calibration: Calibration
     if (trial.true_robots or 0) * trial.rounds > MOST_ROBOT_ROUNDS * (LATTICE_ALLOWANCE if on_lattice else 1):
         return Twin(condition, [], obstacle="its twin is too long to run here; use `antswarm compare`")
     try:
-        scenario = twin_of(trial, calibration)
         with Log(path) as log:
-            logged = observe(log, condition.trials)
+            logged, scenario = with_twin(log, condition.trials, calibration)
         twins = run_twins(scenario, logged.rounds, lambda share_done: None)
     except BadInput as error:
         return Twin(condition, [], obstacle=str(error).partition(";")[0])

@@ -8,7 +8,6 @@ from typing import Any
 from antswarm_host.accuracy import TOLERANCE
 from antswarm_host.figures import check_format, save, styled
 from antswarm_host.files import check_output, replacing
-from antswarm_host.log.database import log_files
 from antswarm_host.log.store import Choice
 from antswarm_host.report.contents import Contents, draw_contents
 from antswarm_host.report.page import cautions, render_page
@@ -33,7 +32,7 @@ def write_report(
     A `calibration` file describes the robots of the simulated twins. It changes no estimate.
     """
     page, folder, calibration = (Path(path) if path else None for path in (html, figures, calibration))
-    inputs = [*log_files(log), calibration]
+    inputs = [log, calibration]
     kinds = _check_outputs(page, folder, formats, inputs)
     study = read_study(log, trials, tolerance)
     with styled():
@@ -76,9 +75,7 @@ def _facts(study: Study, contents: Contents) -> dict[str, Any]:
                 "label": condition.label,
                 "trial_numbers": [trial.trial for trial in condition.trials],
                 "robots": len(condition.used),
-                **{
-                    name: getattr(condition.trial, name) for name in ("unit", "true_density", "true_fraction")
-                },
+                "unit": condition.trial.unit,
             }
             for condition in study.conditions
         ],

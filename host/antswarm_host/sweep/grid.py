@@ -14,7 +14,7 @@ from antswarm_host.log.conditions import flat_settings
 from antswarm_sim.errors import BadInput
 from antswarm_sim.lattice.scenario import LatticeScenario
 from antswarm_sim.scenario import MAX_ROWS, Scenario, replicate_seed
-from antswarm_sim.settings import make_scenario, settings_of
+from antswarm_sim.settings import input_files, make_scenario, settings_of
 
 MAX_POINTS = 100_000
 PIECE_ROWS = 25_000
@@ -27,6 +27,7 @@ FIRMWARE_COST = 2000
 class Point:
     values: dict[str, Any]  # of the varied settings
     scenario: Scenario
+    inputs: list[Path]  # the files that it reads
 
     @property
     def rows(self) -> int:
@@ -106,6 +107,5 @@ def _point(file: Path | str | None, given: dict[str, Any], settings: Mapping[str
     except BadInput as error:
         raise BadInput(f"with {spelt(given)}: {error}") from None
     checked = dict(flat_settings(settings_of(scenario)))
-    return Point(
-        {name: checked.get(name, None if v is None else str(v)) for name, v in given.items()}, scenario
-    )
+    values = {name: checked.get(name, None if v is None else str(v)) for name, v in given.items()}
+    return Point(values, scenario, input_files(file, **{**settings, **given}))

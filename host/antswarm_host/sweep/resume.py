@@ -18,13 +18,7 @@ HEADER = struct.Struct("<32sI")  # a piece's key and length
 
 def key_of(job: Job) -> str:
     """Of all that decides a job's result, so that a stale piece is never taken for a current one."""
-    digest = hashlib.sha256(msgspec.json.encode([code_version(), job]))
-    if controller := getattr(job.scenario, "controller", None):
-        try:
-            digest.update(Path(controller).read_bytes())
-        except OSError as error:
-            raise BadInput(f"cannot read the controller {controller}: {error.strerror}") from None
-    return digest.hexdigest()[:32]
+    return hashlib.sha256(msgspec.json.encode([code_version(), job, job.scenario.code])).hexdigest()[:32]
 
 
 class Shelf:

@@ -57,8 +57,9 @@ def sweep(
     """
     _check_workers(workers, scheduler)
     check_tolerance(tolerance)
-    outputs = _checked_outputs(scenario, csv=csv, parquet=parquet, log=log, summary=summary, plot=plot)
     points = make_points(scenario, vary, settings)
+    inputs = {file for point in points for file in point.inputs}
+    outputs = _checked_outputs(inputs, csv=csv, parquet=parquet, log=log, summary=summary, plot=plot)
     samples = _samples(points, samples) if log else 0
     shelf = Shelf(next(iter(outputs.values()))) if outputs else None
 
@@ -99,13 +100,11 @@ def _samples(points: list[Point], asked: int | None) -> int:
     return usual_samples(rows) if asked is None else asked
 
 
-def _checked_outputs(scenario: File, **files: File) -> dict[str, Path]:
+def _checked_outputs(inputs: set[Path], **files: File) -> dict[str, Path]:
     outputs = {kind: Path(file) for kind, file in files.items() if file}
     for kind, path in outputs.items():
         others = [other for name, other in outputs.items() if name != kind]
-        check_log(path) if kind == "log" else check_output(
-            path, Path(scenario) if scenario else None, *others
-        )
+        check_log(path) if kind == "log" else check_output(path, *inputs, *others)
     if "plot" in outputs:
         from antswarm_host.figures import check_format
 

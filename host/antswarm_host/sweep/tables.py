@@ -61,7 +61,7 @@ def summarise(
     accuracy = across_trials(rows.rename({"replicate": "trial"}), ["point"], measures(tolerance))
     truths = {
         "unit": [result.scenario.unit for result in results],
-        "true_density": [result.scenario.true_density for result in results],
+        "true_density": [_true_density(result) for result in results],
         "promised_coverage": [result.scenario.confidence for result in results],
         "predicted_error": [_predicted(result) for result in results],
     }
@@ -72,6 +72,13 @@ def _settings(points: Sequence[Point]) -> pl.DataFrame:
     return pl.DataFrame(
         {name: [point.values[name] for point in points] for name in points[0].values}, strict=False
     )
+
+
+def _true_density(result: Result) -> float:
+    """Under a schedule each robot has its own, and they weigh as their estimates do."""
+    if "true_density" not in result.counts:
+        return result.scenario.true_density
+    return float(np.nansum(result["true_density"] * result["rounds"]) / max(1, result["rounds"].sum()))
 
 
 def _predicted(result: Result) -> float:

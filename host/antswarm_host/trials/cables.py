@@ -6,15 +6,16 @@ import selectors
 import sys
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Self
 
 from antswarm_host.fleet.ports import Port, choose_ports, open_port, present_ports
+from antswarm_host.trials.stop_requests import CLEAR, StopFlag
 from antswarm_sim.errors import BadInput
 
 READ_BYTES = 65_536
-FILES_PER_PORT = 5  # pyserial keeps two pipes beside each
+FILES_PER_PORT = 6  # pyserial keeps two pipes beside each, and there is its stop flag
 THREAD_WAIT_SECONDS = 0.1
 
 Arrivals = list[tuple[str, bytes]]  # by port; empty bytes when it has gone
@@ -93,10 +94,13 @@ class Threaded:
 class Cables:
     """The named ports, which may be wildcards, or else every board that discovery finds."""
 
+    stop_flags: Mapping[str, StopFlag] = {}  # of the open ports
+
     def __init__(self, ports: Sequence[str] = (), ignore: Sequence[str] = ()) -> None:
         self.named = [str(port) for port in ports]
         self.ignore = ignore
         self.ports: dict[str, Port] = {}
+        self.stop_flags = self._flags = dict[str, StopFlag]()
         self.refusals: dict[str, str] = {}  # why a port that is there could not be opened
         self.reader = Threaded() if os.name == "nt" else Polled()
 
@@ -132,6 +136,8 @@ class Cables:
                     self.refusals[path] = str(refusal)
                 else:
                     self.reader.add(path, self.ports[path])
+                    self._flags[path] = StopFlag(path)
+                    self._flags[path].set(CLEAR)  # a `trial stop` that died may have left it set
 
     def read(self, seconds: float) -> Arrivals:
         arrivals = self.reader.read(seconds)
@@ -148,6 +154,7 @@ class Cables:
     def _close(self, path: str) -> None:
         port = self.ports.pop(path)
         self.reader.remove(port)
+        self._flags.pop(path).close()
         with suppress(OSError):
             port.close()
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from antswarm_host.log.records import SIMULATED
+from antswarm_host.log.records import REAL, VIRTUAL
 from antswarm_host.log.store import Log, check_log
 from antswarm_host.trials.keeper import Keeper
 from antswarm_host.trials.peer import Command, Peer
@@ -31,7 +31,7 @@ def collect(
     With `wait`, go on taking robots as they are plugged in, until their trial is complete.
     """
     seconds = checked(None, {"patience": patience}).patience
-    check_log(log)
+    check_log(log, every_page=True)
     with connected(ports, ignore, required=not wait) as cables:
         session = Session(cables, watch, cancel)
         session.swarm.welcoming = wait
@@ -62,11 +62,12 @@ class Collection:
         try:
             session.follow(self._wish, self._over)
         finally:
-            keeper.flush(now=True)
+            self._note_never_started()
+            unheard = keeper.settle()
         session.show()
         views = keeper.views()
         books = {book.trial.key: book for book in keeper.books.values()}
-        problems = session.foreigners() + ([] if self.wait else session.unanswered())
+        problems = session.foreigners() + ([] if self.wait else session.unanswered()) + unheard
         for view in views:
             problems += early_endings(books[view.trial.key], view, excusing=("stopped",))
             if view.collected < view.expected:
@@ -78,10 +79,19 @@ class Collection:
     def _open_latest(self) -> None:
         """The latest trial is expected even before any of its robots has been seen."""
         log = self.keeper.log
-        with suppress(BadInput, ValueError):
-            trial = log.trial()
-            if trial.kind != SIMULATED and (log.robots(trial.trial, missing=True) or not self.wait):
+        with suppress(ValueError):
+            trial = log.latest([REAL, VIRTUAL])
+            if trial and (log.robots(trial.trial, missing=True) or not self.wait):
                 self.keeper.book(int(trial.key, 16))
+
+    def _note_never_started(self) -> None:
+        """Robots that still wait for their button, when their trial is over."""
+        peers, keeper = self.swarm.peers.values(), self.keeper
+        for token, book in keeper.books.items():
+            for peer in peers:
+                # One that was seen armed only before the end may have started since.
+                if (peer.trial, peer.state) == (token, ARMED) and peer.heard > book.over_since:
+                    keeper.note_never_started(book, peer)
 
     def _wish(self, peer: Peer) -> Command | None:
         if peer.state != IDLE:

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 import numpy as np
 
 import antswarm_record as place
-from antswarm_host.boards.profile import builtin_profiles
 from antswarm_host.log.records import Trial
+from antswarm_host.trials.fitness import misfit, most_usual
 from antswarm_host.trials.peer import Peer
-from antswarm_host.trials.properties import read_properties
+from antswarm_host.trials.properties import FIRST, read_properties
 from antswarm_host.trials.settings import TrialSettings
 from antswarm_host.trials.venue import venue_for
 from antswarm_neighbours import BEACONS_PER_ROUND
@@ -37,11 +37,13 @@ class Design:
         self.robots = settings.robots or len(peers)
         self.seed = secrets.randbelow(LAST_SEED + 1) if settings.seed is None else settings.seed
         self.token = 1 + secrets.randbelow(LAST_SEED)
-        self.body = peers[0].hello.body
+        self.usual = most_usual([peer.hello for peer in peers])
+        self.body = self.usual.body
         self.properties = read_properties(settings)
         self.lots = [one.numbers(self.robots, self.seed) for one in self.properties]
-        self.on_microbits = _is_microbit(peers[0])
-        self.venue = venue_for(settings, peers, self.robots)
+        self.venue = venue_for(
+            settings, [peer for peer in peers if peer.hello.body == self.body], self.robots
+        )
         largest = LARGEST_SHARED_COUNT if settings.share else LARGEST_COUNT // BEACONS_PER_ROUND
         if self.venue.rounds * self.robots > largest:
             raise BadInput(f"rounds x robots is past {largest:,}, where a robot's counters could overflow")
@@ -66,15 +68,14 @@ class Design:
 
     def unfit(self, peer: Peer) -> str | None:
         """Why this robot cannot take part."""
-        if peer.hello.body != self.body:
-            return f"counts by {peer.hello.body} and the others by {self.body}, which one trial cannot mix"
-        if self.body == "radio" and {self.on_microbits, _is_microbit(peer)} == {True, False}:
-            return "has another kind of radio than the others, and would not hear them"
+        if reason := misfit(peer.hello, self.usual, mixed=self.settings.mixed):
+            return reason
         if missing := sorted(self.modules - set(peer.hello.modules)):
             return f"lacks the firmware module {missing[0]}; run `antswarm flash --with {','.join(missing)}`"
         return None
 
     def trial(self, command: str | None) -> Trial:
+        """Its true counts and its code are filled in as robots join."""
         settings, venue, first = self.settings, self.venue, self.properties[0]
         asked = {
             name: getattr(settings, name) for name in ("quorum", "quorum_fraction", "toggle", "countdown")
@@ -87,6 +88,7 @@ class Design:
             settings={
                 **venue.settings,
                 **{name: value for name, value in asked.items() if value is not None},
+                **({"properties": sorted(settings.properties)} if settings.properties else {}),
                 "robots": self.robots,
                 "marked": len(first.carriers) / self.robots or first.fraction,
                 "rounds": venue.rounds,
@@ -99,8 +101,10 @@ class Design:
             unit=venue.unit,
             arena=settings.arena,
             area=venue.area,
-            true_robots=self.robots,
-            true_marked=None if self.body == "proximity" else len(first.carriers or self.lots[0]),
+            lead_in=venue.places.get(place.LEAD_IN, 0),
+            lead_out=venue.places.get(place.LEAD_OUT, 0),
+            # A proximity sensor sees no marks, and a button can switch one and back unseen.
+            true_marked=None if self.body == "proximity" or (settings.toggle or "").lower() == FIRST else 0,
             command=command and (command if settings.seed is not None else f"{command} --seed {self.seed}"),
         )
 
@@ -170,12 +174,6 @@ def curve(scale: Scale, rounds: int) -> list[int]:
     rates = np.linspace(lowest, NEARLY_SATURATED, place.KNOTS) if scale.saturating else np.array(CURVE_RATES)
     knots = np.column_stack(np.broadcast_arrays(rates, scale.factor(rounds, rates), scale.density(rates)))
     return [min(round(1000 * value), LARGEST_COUNT) for value in np.nan_to_num(knots).ravel().tolist()]
-
-
-def _is_microbit(peer: Peer) -> bool | None:
-    """None for a user's own board."""
-    profile = builtin_profiles().get(peer.hello.board)
-    return profile.family.name == "microbit" if profile else None
 
 
 def _millionths(value: float) -> int:

@@ -2,25 +2,33 @@
 
 import logging
 import math
+from typing import Any
 
 from antswarm_host.fleet.tracebacks import explain
-from antswarm_host.log.records import VIRTUAL, Event, Final, Record, Robot, Trial
+from antswarm_host.log.left_out import UNHEARD
+from antswarm_host.log.records import VIRTUAL, Event, Final, Record, Robot, Sighting, Trial
 from antswarm_host.log.store import Log
+from antswarm_host.log.truth import Truth, trial_truth
 from antswarm_host.trials.design import key_of
 from antswarm_host.trials.peer import Command, Peer
-from antswarm_host.trials.results import Reader, is_whole, recovered_trial
+from antswarm_host.trials.results import DONE, Reader, is_whole, recovered_trial
+from antswarm_host.trials.session import listed
 from antswarm_host.trials.swarm import Swarm
 from antswarm_host.trials.view import View, view_of
 from antswarm_record import (
     CHECK,
     FAILED,
     FORMAT,
+    IDLE,
     NUMBER,
+    PROPERTIES,
     REBOOTED,
     RECORD_FORMAT,
     RECORD_LENGTH,
+    REPORT_EVERY,
     ROUNDS,
     RUNNING,
+    SAVE_EVERY,
     STATE,
     UNSAVED,
 )
@@ -29,6 +37,8 @@ from antswarm_wire import FREE, READ
 
 FLUSH_SECONDS = 0.25  # for samples, which the robots' own series back up
 RESULT_FLUSH_SECONDS = 0.02  # results that arrive together share a write
+OVER_SECONDS = 3.0  # robots that are collected together answer within this of each other
+SILENT_REPORTS = 3  # a robot on a cable that misses so many has stopped
 notices = logging.getLogger("antswarm")
 
 
@@ -42,10 +52,15 @@ class Book:
         self.stored = self.robots.keys() - {robot.id for robot in log.robots(trial.trial, missing=True)}
         self.finals: dict[str, Final] = {}  # those that arrived during this command
         self.tethered: set[str] = set()
+        finished = log.query(
+            "SELECT 1 FROM robots WHERE trial = ? AND outcome = ? LIMIT 1", [trial.trial, DONE]
+        )
+        self.over_since = -math.inf if finished else math.inf  # when a robot had finished, at the latest
+        self.truth: Truth | None = None  # until the command ends
 
     @property
     def expected(self) -> int:
-        return max(len(self.robots), self.trial.settings.get("robots", 0))
+        return max(len(self.robots), self.trial.true_robots or 0)
 
     @property
     def complete(self) -> bool:
@@ -59,12 +74,14 @@ class Keeper:
         self.books: dict[int, Book] = {}  # by the number that robots know the trial by
         self._unknown: set[int] = set()
         self._rows: list[Record] = []
-        self._arrived: dict[tuple[str, int], Final] = {}  # in `_rows`, by robot and trial
+        self._arrived: set[tuple[str, int]] = set()  # results in `_rows`, by robot and trial
         self._on_disk: set[tuple[str, int]] = set()
         self._doubted: dict[str, list[int]] = {}
+        self._last_report: dict[str, int] = {}  # the round, for robots whose cable has stayed in since
         self._flush_due = -math.inf
         swarm.on_progress = self._note_progress
         swarm.on_unplugged = self._note_unplugged
+        swarm.on_rebooted = self._note_rebooted
 
     def book(self, token: int) -> Book | None:
         if token not in self.books and token not in self._unknown:
@@ -80,12 +97,45 @@ class Keeper:
 
     def enrol(self, book: Book, peer: Peer, number: int, marked: bool | None) -> None:
         label = peer.name if peer.name != peer.id else None
-        robot = Robot(book.trial.trial, peer.id, number, label, marked, peer.hello.board, peer.hello.firmware)
+        hello = peer.hello
+        boot = hello.boot if peer.state == IDLE else None
+        robot = Robot(book.trial.trial, peer.id, number, label, marked, hello.board, hello.firmware, boot)
         book.robots[peer.id] = robot
-        if peer.hello.virtual and book.trial.kind != VIRTUAL:
-            self.log.revise(book.trial.trial, kind=VIRTUAL)
-            book.trial = self.log.trial(book.trial.trial)
+        if hello.virtual and book.trial.kind != VIRTUAL:
+            self.revise(book, kind=VIRTUAL)
         self._rows.append(robot)
+
+    def revise(self, book: Book, **changes: Any) -> None:
+        self.log.revise(book.trial.trial, **changes)
+        book.trial = self.log.trial(book.trial.trial)
+
+    def note_late(self, book: Book, peer: Peer, seconds: float) -> None:
+        """On disk at once, since the robot itself does not know."""
+        self._rows.append(Sighting(book.trial.trial, peer.id, late=seconds))
+        self.flush(now=True)
+
+    def note_never_started(self, book: Book, peer: Peer) -> None:
+        self._rows.append(Sighting(book.trial.trial, peer.id, most_rounds=0))
+
+    def note_silent(self, book: Book, peer: Peer, report_every: int) -> None:
+        if (last := self._last_report.get(peer.id)) is not None:
+            most_rounds = last + SILENT_REPORTS * report_every
+            self._rows.append(Sighting(book.trial.trial, peer.id, most_rounds=most_rounds))
+
+    def settle(self) -> list[str]:
+        """Store the rest and work out each trial's truth. Returns a line for each that is no measurement."""
+        self.flush(now=True)
+        self.log.keep_in_place()
+        problems = []
+        for book in self.books.values():
+            number = book.trial.trial
+            book.truth = trial_truth(self.log, self.log.trial(number))
+            reasons = self.log.exclusions([number]).get(number, {})
+            unheard = [id for id, why in reasons.items() if why == UNHEARD]
+            names = [book.robots[id].name or id if id in book.robots else "each robot" for id in unheard]
+            if names:
+                problems.append(f"left out of results in trial {number}: {listed(names)} {UNHEARD}")
+        return problems
 
     def wish(self, peer: Peer) -> Command | None:
         """The next step in collecting a robot whose trial has ended."""
@@ -93,6 +143,7 @@ class Keeper:
         if not peer.ended or result in self._arrived:
             return None
         if result in self._on_disk:
+            self.log.keep_in_place()
             return FREE, peer.trial
         if peer.read_to < RECORD_LENGTH:
             return READ, peer.read_to
@@ -125,22 +176,48 @@ class Keeper:
             self.enrol(book, peer, record[NUMBER], None)
         route = "radio" if not peer.port else "tethered" if peer.id in book.tethered else "docked"
         final = book.reader.final(peer, record, route)
-        self._rows += [*book.reader.series(peer, record), *book.reader.property_counts(peer, record), final]
+        joined = book.robots[peer.id].boot
+        final = final._replace(restarted=None if joined is None else joined != peer.hello.boot)
         if record[STATE] == REBOOTED:
-            self._event(book, peer, "rebooted", "it stood still, and kept its last checkpoint")
+            self.flush(now=True)
+            reached = max(record[ROUNDS], self.log.last_sampled(book.trial.trial, peer.id))
+            final = final._replace(most_rounds=self._most_rounds(book, peer, record, reached))
+            self._event(book, peer, reached, "rebooted", "it stood still, and kept its counts up to here")
+        self._rows += [*book.reader.series(peer, record), *book.reader.property_counts(peer, record), final]
         if record[STATE] == FAILED:
-            self._event(book, peer, "failed", explain("\n".join(peer.text), peer.hello.firmware))
+            trace = explain("\n".join(peer.text), peer.hello.firmware)
+            self._event(book, peer, record[ROUNDS], "failed", trace)
         if record[CHECK] == UNSAVED:
-            self._event(book, peer, "unsaved", "it cannot write checkpoints; is its flash full?")
-        if book.robots[peer.id].marked not in (None, final.marked):  # so no one count was true throughout
-            self.log.revise(book.trial.trial, true_marked=None)
-        self._arrived[peer.id, peer.trial] = final
+            self._event(
+                book, peer, record[ROUNDS], "unsaved", "it cannot write checkpoints; is its flash full?"
+            )
+        if final.outcome == DONE:
+            book.over_since = min(book.over_since, self.swarm.now - OVER_SECONDS)
+        self._note_mark(book, peer, record)
+        self._arrived.add((peer.id, peer.trial))
         self._flush_due = min(self._flush_due, self.swarm.now + RESULT_FLUSH_SECONDS)
+
+    def _most_rounds(self, book: Book, peer: Peer, record: list[int], reached: int) -> int | None:
+        """A robot that rebooted had not passed its next checkpoint, nor run on in silence on a cable."""
+        self.note_silent(book, peer, record[REPORT_EVERY])
+        self.flush(now=True)
+        sql = "SELECT most_rounds FROM robots WHERE trial = ? AND id = ?"
+        bounds = [seen for (seen,) in self.log.query(sql, [book.trial.trial, peer.id])]
+        bounds += [record[ROUNDS] + record[SAVE_EVERY]] * (record[CHECK] != UNSAVED)
+        return min((bound for bound in bounds if bound and bound >= reached), default=None)
+
+    def _note_mark(self, book: Book, peer: Peer, record: list[int]) -> None:
+        """Once a robot has changed its mark, no one count was true throughout."""
+        marked = book.robots[peer.id].marked if peer.id in book.robots else None
+        if book.trial.true_marked is not None and marked not in (None, record[PROPERTIES] & 1):
+            self.revise(book, true_marked=None)
 
     def _note_progress(self, peer: Peer) -> None:
         record = peer.record
         if record[STATE] == RUNNING and (book := self.book(peer.trial)):
             book.tethered.add(peer.id)
+            self._last_report[peer.id] = record[ROUNDS]
+            self._note_mark(book, peer, record)
             if record[ROUNDS]:
                 self._rows.append(book.reader.sample(peer, record))
                 if book.reader.further:
@@ -148,20 +225,28 @@ class Keeper:
 
     def _note_unplugged(self, peer: Peer) -> None:
         if peer.state == RUNNING and (book := self.book(peer.trial)):
-            self._event(book, peer, "unplugged", "")
+            self._last_report.pop(peer.id, None)
+            self._event(book, peer, peer.record[ROUNDS], "unplugged", "")
 
-    def _event(self, book: Book, peer: Peer, kind: str, detail: str) -> None:
-        self._rows.append(Event(book.trial.trial, peer.id, peer.record[ROUNDS], kind, detail))
+    def _note_rebooted(self, peer: Peer) -> None:
+        """The last answer to a poll may be newer than the checkpoint. It has only the first property."""
+        book = self.book(peer.trial) if peer.state == RUNNING else None
+        if book and peer.record[ROUNDS] and not book.reader.further:
+            self._rows.append(book.reader.sample(peer, peer.record))
+
+    def _event(self, book: Book, peer: Peer, rounds: int, kind: str, detail: str) -> None:
+        self._rows.append(Event(book.trial.trial, peer.id, rounds, kind, detail))
         told = "".join(c for c in detail if c.isprintable() or c == "\n")
-        notices.warning("%s: %s at round %d%s", peer.name, kind, peer.record[ROUNDS], told and f": {told}")
+        notices.warning("%s: %s at round %d%s", peer.name, kind, rounds, told and f": {told}")
 
     def flush(self, *, now: bool = False) -> None:
         if self._rows and (now or self.swarm.now >= self._flush_due):
             self.log.store(self._rows)
             self._rows = []
             self._flush_due = self.swarm.now + FLUSH_SECONDS
-            for (robot, token), final in self._arrived.items():
+            for robot, token in self._arrived:
+                book = self.books[token]
                 self._on_disk.add((robot, token))
-                self.books[token].stored.add(robot)
-                self.books[token].finals[robot] = final
-            self._arrived = {}
+                book.stored.add(robot)
+                book.finals[robot] = self.log.final(book.trial.trial, robot)
+            self._arrived = set()

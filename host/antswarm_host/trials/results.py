@@ -2,10 +2,12 @@
 
 import struct
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import antswarm_record as place
 from antswarm_host.log.records import Final, PropertyCount, Sample, Trial
 from antswarm_host.trials.design import key_of
+from antswarm_host.trials.fitness import code_of
 from antswarm_host.trials.hello import STATES
 from antswarm_host.trials.peer import Peer
 from antswarm_host.trials.properties import FIRST
@@ -96,7 +98,12 @@ def recovered_trial(peer: Peer, record: Sequence[int]) -> Trial:
     """
     weights = record[place.WEIGHTS : place.WEIGHTS + 3]
     question = {"quorum_fraction" if weights[2] else "quorum": None} if any(weights) else {}
-    known = {"robots": record[place.ROBOTS], "share": bool(record[place.SHARE]), "recovered": True}
+    known: dict[str, Any] = {
+        "robots": record[place.ROBOTS],
+        "share": bool(record[place.SHARE]),
+        "recovered": True,
+    }
+    known["started_by"] = "button" if record[place.BUTTON_START] else "now"  # or a countdown: it cannot tell
     return Trial(
         key=key_of(record[place.TRIAL]),
         seed=record[place.SEED],
@@ -109,4 +116,7 @@ def recovered_trial(peer: Peer, record: Sequence[int]) -> Trial:
         ),
         unit=LatticeScenario.unit if peer.hello.body.startswith("lattice") else ArenaScenario.unit,
         true_robots=record[place.ROBOTS],
+        code=code_of(peer.hello),
+        lead_in=record[place.LEAD_IN],
+        lead_out=record[place.LEAD_OUT],
     )

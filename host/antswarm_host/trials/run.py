@@ -13,6 +13,7 @@ from antswarm_host.log.database import LogError
 from antswarm_host.log.store import Log, check_log
 from antswarm_host.trials.background import in_background
 from antswarm_host.trials.design import Design
+from antswarm_host.trials.fitness import fleet_code
 from antswarm_host.trials.keeper import Keeper
 from antswarm_host.trials.peer import Command, Peer
 from antswarm_host.trials.properties import aliases, check_carriers, read_properties
@@ -20,7 +21,7 @@ from antswarm_host.trials.session import WATCH_SECONDS, Ports, Session, Watch, c
 from antswarm_host.trials.settings import MAX_ROBOTS, TrialSettings, checked
 from antswarm_host.trials.venue import arena_area
 from antswarm_host.trials.view import Outcome, early_endings, view_of
-from antswarm_record import ARMED, CHECK, IDLE, PROPERTIES, STATE, UNSAVED
+from antswarm_record import ARMED, CHECK, IDLE, PROPERTIES, REPORT_EVERY, ROUNDS, RUNNING, STATE, UNSAVED
 from antswarm_sim.errors import BadInput
 from antswarm_wire import GO, MAX_COMMAND, READ, WRITE, encode
 
@@ -28,6 +29,7 @@ RADIO_START_SECONDS = 1.0  # and for each robot the next, so that all have heard
 RADIO_START_SECONDS_EACH = 0.04
 LAST_WORDS_SECONDS = 0.7  # for stopping the robots after Ctrl-C
 QUIET_LOOKS = 15  # a wait of more `WATCH_SECONDS` than this is explained
+LATE_SECONDS = 0.1  # a start that is later than this goes into the log
 NEVER = -1
 notices = logging.getLogger("antswarm")
 
@@ -51,7 +53,7 @@ def run_trial(
     settings = checked(settings, changes)
     read_properties(settings)
     arena_area(settings.arena)
-    check_log(log)
+    check_log(log, every_page=True)
     one_by_one = settings.armed_only and settings.robots is not None
     with connected(ports, ignore, required=not one_by_one) as cables:
         session = Session(cables, watch, cancel)
@@ -118,6 +120,7 @@ class Run:
         self.settings = design.settings
         self.keeper = session.keeper = keeper
         self.records: dict[Peer, list[int]] = {}
+        self.told: dict[Peer, float] = {}  # to start, and how many seconds late
         self.started: set[Peer] = set()  # never to be started again
         self.ready: set[Peer] = set()  # armed, with the settings safe in flash
         self.turned_away: set[Peer] = set()
@@ -134,13 +137,14 @@ class Run:
             self.book = self.keeper.open(self.design.token, self.design.trial(command))
             for number, peer in enumerate(peers):
                 self._enrol(peer, number)
-            self.keeper.flush(now=True)
+            self._count_heads()
         try:
             self.start_at = swarm.cables.now() + self._countdown()
             swarm.welcoming = len(peers) < self.design.robots
             swarm.hurry()
             session.follow(self._wish, self._over)
-            self.keeper.flush(now=True)
+            self._note_absent()
+            self.problems += self.keeper.settle()
         except BaseException:
             self._abandon()
             raise
@@ -156,22 +160,56 @@ class Run:
         marked = None if self.design.body == "proximity" else bool(self.records[peer][PROPERTIES] & 1)
         self.keeper.enrol(self.book, peer, number, marked)
 
+    def _count_heads(self) -> None:
+        """Only robots that have joined count, however many were expected."""
+        book = self.book
+        marked = sum(bool(robot.marked) for robot in book.robots.values())
+        with self.keeper.log.transaction():
+            self.keeper.revise(
+                book,
+                true_robots=len(book.robots),
+                true_marked=None if book.trial.true_marked is None else marked,
+                code=fleet_code([peer.hello for peer in self.records]),
+            )
+            self.keeper.flush(now=True)
+
+    def _note_absent(self) -> None:
+        for peer, record in self.records.items():
+            if peer not in self.started and peer not in self.told:
+                self.keeper.note_never_started(self.book, peer)
+            elif peer.state == RUNNING and self._gone(peer):
+                self.keeper.note_silent(self.book, peer, record[REPORT_EVERY])
+
     def _wish(self, peer: Peer) -> Command | None:
         if peer not in self.records and not self._admit(peer):
             return None
         if peer.state != IDLE:
             if peer.trial != self.design.token:
                 return None
-            self.started.add(peer)
+            if peer not in self.started:
+                self._note_started(peer)
             return self._check_saved(peer) if peer.state == ARMED else self.keeper.wish(peer)
         if peer in self.started or self.session.called_off():
             return None
         if peer.written_to < STATE:
             return _write(self.records[peer], peer.written_to)
-        if self.start_at is None:
+        if self.start_at is None or not self.swarm.route(peer):
             return None
-        delay_ms = max(0, round(1000 * (self.start_at - self.swarm.now)))
-        return GO, self.design.token, NEVER if self.settings.start == "button" else delay_ms
+        told, late = self.told.setdefault(peer, 0.0), self.swarm.now - self.start_at
+        if self.settings.start == "button":
+            return GO, self.design.token, NEVER
+        if late > told + LATE_SECONDS:
+            self.told[peer] = late
+            self.keeper.note_late(self.book, peer, late)
+        return GO, self.design.token, max(0, round(-1000 * late))
+
+    def _note_started(self, peer: Peer) -> None:
+        """Its rounds may show that it obeyed an earlier GO, whose answer was lost."""
+        self.started.add(peer)
+        if self.start_at is not None and self.told.get(peer) and peer.record[ROUNDS]:
+            walked = (self.book.trial.lead_in + peer.record[ROUNDS]) * self.design.venue.round_ms / 1000
+            late = min(self.told[peer], max(0.0, self.swarm.now - walked - self.start_at))
+            self.keeper.note_late(self.book, peer, late)
 
     def _admit(self, peer: Peer) -> bool:
         """Take a robot that was plugged in later, while the trial has places left."""
@@ -184,7 +222,7 @@ class Run:
         if not reason:
             self.records[peer] = self.design.record(peer, len(self.records))
             self._enrol(peer, len(self.records) - 1)
-            self.keeper.flush(now=True)
+            self._count_heads()
         return not reason
 
     def _check_saved(self, peer: Peer) -> Command | None:

@@ -5,13 +5,12 @@ from __future__ import annotations
 import logging
 import math
 import threading
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from antswarm_host.trials.cables import Cables
-from antswarm_host.trials.stop_requests import waiting_requests
+from antswarm_host.trials.stop_requests import ASKED, STOPPED
 from antswarm_host.trials.swarm import Swarm, Wish
 from antswarm_sim.errors import BadInput
 from antswarm_wire import VERSION
@@ -35,7 +34,6 @@ class Session:
         self.watch = watch
         self.cancel = cancel or threading.Event()
         self.keeper: Keeper | None = None
-        self._began = time.time()
         self._look_due = -math.inf
         self._trouble_due: dict[str, float] = {}
         self._hello_deadline = cables.now() + HELLO_SECONDS
@@ -80,10 +78,11 @@ class Session:
 
     def heed_stop_requests(self) -> None:
         swarm = self.swarm
-        for request in waiting_requests(swarm.plugs, self._began):
-            swarm.stop()
-            if not swarm.not_stopped():
-                request.unlink(missing_ok=True)
+        for flag in swarm.cables.stop_flags.values():
+            if flag.read() == ASKED:
+                swarm.stop()
+                if not swarm.not_stopped():
+                    flag.set(STOPPED)
 
     def _mention_troubles(self) -> None:
         """A command that waits for robots says why one that has been plugged in is not taken."""

@@ -25,6 +25,7 @@ class TrialSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     marked: Annotated[float, Meta(ge=0, le=1)] = 0.25
     seed: Annotated[int, Meta(ge=0, le=LAST_SEED)] | None = None
     robots: Annotated[int, Meta(ge=1, le=MAX_ROBOTS)] | None = None  # how many to wait for
+    mixed: bool = False  # whether the robots may run different code of the user's
     properties: tuple[str, ...] = ()  # NAME, NAME=FRACTION or NAME=ROBOT,ROBOT
     toggle: str | None = None  # the property that a robot's button switches
     algorithm: Literal["encounter", "independent"] = "encounter"

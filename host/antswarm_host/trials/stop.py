@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from antswarm_host.trials.session import Ports, Session, connected, listed
-from antswarm_host.trials.stop_requests import make_request
+from antswarm_host.trials.stop_requests import ASKED, CLEAR, STOPPED, StopFlag
 from antswarm_sim.errors import BadInput
 
 CONFIRM_SECONDS = 10.0
@@ -42,18 +42,21 @@ def stop_robots(ports: Ports = (), *, ignore: Sequence[str] = ()) -> Halt:
 def _halt(session: Session) -> list[str]:
     """Returns the held ports whose holder has done it for us. One that it lets go of is opened here."""
     swarm = session.swarm
-    requests = {path: make_request(path) for path in swarm.cables.refusals}
+    flags = {path: StopFlag(path) for path in swarm.cables.refusals}
 
     def done() -> bool:
-        waiting = any(request.exists() and path not in swarm.plugs for path, request in requests.items())
+        waiting = any(flag.read() == ASKED and path not in swarm.plugs for path, flag in flags.items())
         return session.all_found and not waiting and not swarm.not_stopped()
 
     try:
-        swarm.welcoming = bool(requests)
+        for flag in flags.values():
+            flag.set(ASKED)
+        swarm.welcoming = bool(flags)
         swarm.stop()
         session.find()
         session.follow(lambda peer: None, done, CONFIRM_SECONDS)
-        return [path for path, request in requests.items() if not request.exists()]
+        return [path for path, flag in flags.items() if flag.read() == STOPPED]
     finally:
-        for request in requests.values():
-            request.unlink(missing_ok=True)
+        for flag in flags.values():
+            flag.set(CLEAR)
+            flag.close()

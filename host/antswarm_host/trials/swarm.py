@@ -67,6 +67,7 @@ class Swarm:
         self.stop_began: float | None = None
         self.on_progress: Callable[[Peer], None] = lambda peer: None
         self.on_unplugged: Callable[[Peer], None] = lambda peer: None
+        self.on_rebooted: Callable[[Peer], None] = lambda peer: None  # while its old record is still known
         self._ready: dict[Peer, None] = {}  # ordered sets
         self._for_radio: dict[Peer, None] = {}
         self._to_hush: set[Peer] = set()
@@ -248,6 +249,8 @@ class Swarm:
             plug.gateway = self.gateways.setdefault(path, Gateway(hello.key))
         else:
             peer = self.peers.setdefault(hello.id, Peer(hello, self.labels.get(hello.id, hello.id)))
+            if hello.boot != peer.hello.boot:
+                self.on_rebooted(peer)
             peer.greet(hello)
             peer.heard = self.now
             self.by_boot[hello.boot] = peer

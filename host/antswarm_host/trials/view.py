@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from antswarm_host.log.records import Robot, Sample, Trial
+from antswarm_host.log.truth import Truth
 from antswarm_host.trials.hello import STATES
 from antswarm_host.trials.results import DONE
 from antswarm_host.trials.session import listed
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 SILENT_SECONDS = 10.0
 COUNTS = ("rounds", "encounters", "marked_encounters")
 MOST_NAMES = 12
+IN_STEP = ("running", "finished", DONE)
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,7 @@ class View:
     robots: list[RobotView]  # by number
     expected: int
     missing: list[str]  # the names of those whose result is not in the log
+    truth: Truth
 
     @property
     def scale(self) -> Scale:
@@ -102,8 +105,8 @@ class View:
             names=[robot.name for robot in self.robots],
             states=[robot.state for robot in self.robots],
             unit=trial.unit,
-            true_density=trial.true_density,
-            true_fraction=trial.true_fraction,
+            true_density=self.truth.density,
+            true_fraction=self.truth.fraction,
             thresholds=(trial.settings.get("quorum"), trial.settings.get("quorum_fraction")),
         )
 
@@ -131,7 +134,7 @@ class Outcome:
                 "seed": view.trial.seed,
             }
             | {"robots": view.expected, "collected": view.collected, "missing": view.missing}
-            | {"true_density": view.trial.true_density, "results": view.results()}
+            | {"true_density": view.truth.density, "results": view.results()}
             for view in self.views
         ]
         return {"ok": self.ok, "problems": self.problems, "trials": trials}
@@ -141,7 +144,18 @@ def view_of(token: int, book: Book, swarm: Swarm) -> View:
     robots = [
         _robot(robot, token, book, swarm) for robot in sorted(book.robots.values(), key=lambda r: r.robot)
     ]
-    return View(book.trial, robots, book.expected, [one.name for one in robots if one.id not in book.stored])
+    missing = [one.name for one in robots if one.id not in book.stored]
+    return View(book.trial, robots, book.expected, missing, book.truth or _truth_so_far(book.trial, robots))
+
+
+def _truth_so_far(trial: Trial, robots: list[RobotView]) -> Truth:
+    """While every robot is seen to run. Otherwise it takes their results to work out."""
+    if len(robots) != trial.true_robots or any(one.state not in IN_STEP for one in robots):
+        return Truth()
+    return Truth(
+        (len(robots) - 1) / trial.area if trial.area else None,
+        None if trial.true_marked is None else trial.true_marked / len(robots),
+    )
 
 
 def _robot(robot: Robot, token: int, book: Book, swarm: Swarm) -> RobotView:

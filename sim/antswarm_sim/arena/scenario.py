@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import builtins
+import hashlib
 import math
 from contextlib import suppress
 from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 from msgspec import Meta, Struct, to_builtins
@@ -256,6 +258,18 @@ class ArenaScenario(Scenario, frozen=True, kw_only=True):
             spells.append((until - since, running))
             since, running = until, running + event.join - event.fail
         return [*spells, (self.total_rounds - since, running)]
+
+    @property
+    def changes(self) -> bool:
+        """Whether robots may join, fail or change their property on the way."""
+        return bool(self.schedule or self.controller)
+
+    @property
+    def code(self) -> str | None:
+        try:
+            return self.controller and hashlib.sha256(Path(self.controller).read_bytes()).hexdigest()[:12]
+        except OSError as error:
+            raise BadInput(f"cannot read the controller {self.controller}: {error.strerror}") from None
 
     @property
     def batch(self) -> int:

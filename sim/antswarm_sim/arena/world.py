@@ -37,8 +37,8 @@ class ArenaWorld(Floor):
         self.next_to_join = scenario.starters
         joining = [scenario.round_at(event.at) for event in self.events for _ in range(event.join)]
         self._adopt(self._new_minds(numbers, np.pad(np.array(joining, int), (scenario.starters, 0))))
-        # Under a schedule: each robot's counted steps, and its sums of others and marked others over them.
-        self.exposure = np.zeros((3, len(self.marked) if self.events else 0))
+        # In a swarm that changes: each robot's counted steps, and its sums of others and marked others.
+        self.exposure = np.zeros((3, len(self.marked) if scenario.changes else 0))
         super().tick(scenario.steps_per_round)  # meanwhile each robot's first round begins, at its own moment
         self.steps_before = self.steps
         self.round = 0
@@ -65,7 +65,7 @@ class ArenaWorld(Floor):
         result = counters(*map(self._states, ("counts", "shared", "quorum")))
         if self.scenario.sensor == "proximity":
             result["marked_encounters"] = np.full(len(self.marked), np.nan)
-        if self.scenario.schedule:  # each robot estimates the time in which it ran
+        if self.scenario.changes:  # each robot estimates the time in which it ran
             steps, others, marked = self.exposure
             with np.errstate(invalid="ignore"):
                 result["true_density"] = others / steps / self.scenario.area
@@ -111,12 +111,14 @@ class ArenaWorld(Floor):
 
     def _pass(self, steps: int) -> None:
         """Steps in which nothing is scheduled."""
-        if self.scenario.schedule:
-            counted = np.clip(self.steps + steps - self._step_of(self.scenario.burn_in_rounds), 0, steps)
+        if not self.scenario.changes:
+            return super().tick(steps)
+        for some in [1] * steps if self.scenario.controller else [steps]:  # it may set `marked` at any step
+            counted = np.clip(self.steps + some - self._step_of(self.scenario.burn_in_rounds), 0, some)
             kinds = np.reshape((self.alive, self.alive & self.marked), (2, len(self.seeds), -1))
             others = (kinds.sum(axis=2, keepdims=True) - kinds).reshape(2, -1)
             self.exposure += counted * self.alive * np.vstack((self.alive, others))
-        super().tick(steps)
+            super().tick(some)
 
     def _happen(self, event: Event, replicate: int) -> None:
         own = np.arange(self.robots) + replicate * self.robots

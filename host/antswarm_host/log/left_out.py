@@ -1,0 +1,77 @@
+"""What is left out of results: by the user's word, or else because it is not a measurement."""
+
+from collections.abc import Iterator, Sequence
+
+from antswarm_host.log.database import Database
+from antswarm_host.log.records import WHOLE_TRIAL
+from antswarm_neighbours import BEACONS_PER_ROUND
+
+COMPLETE = 0.9  # of the rounds: a trial or a robot that got this far counts as a whole one
+ABORTED = "aborted"
+UNHEARD = "did not hear the other robots; were they flashed with one key and channel?"
+FEWEST_ROUNDS = 10  # in which silence means something
+CHOSEN = "(?1 IS NULL OR trial IN (SELECT value FROM json_each(?1)))"
+ON_ROBOTS = f"(SELECT * FROM trials WHERE kind != 'simulated' AND {CHOSEN})"
+
+Reasons = dict[int, dict[str, str]]  # by trial, and then by robot id or `WHOLE_TRIAL`
+
+
+def left_out(log: Database, trials: Sequence[int] | None = None) -> Reasons:
+    """The user's latest word stands, so taking an exclusion back also overrules the log's own reasons."""
+    chosen = [None if trials is None else str(list(trials))]
+    found = {(trial, id): why for trial, id, why in (*_unheard(log, chosen), *_aborted(log, chosen))}
+    for trial, id, excluded, why in log.query(
+        f"SELECT trial, id, excluded, reason FROM exclusions WHERE {CHOSEN} ORDER BY written", chosen
+    ):
+        found[trial, id] = why if excluded else ""
+    reasons: Reasons = {}
+    for (trial, id), why in found.items():
+        if why:
+            reasons.setdefault(trial, {})[id] = why
+    return reasons
+
+
+def is_aborted(reasons: dict[str, str]) -> bool:
+    return reasons.get(WHOLE_TRIAL, "").startswith(f"{ABORTED} after ")
+
+
+def _aborted(log: Database, chosen: list[str | None]) -> Iterator[tuple[int, str, str]]:
+    """Trials that no robot finished. While some are uncollected, only a stop shows that none will."""
+    for trial, counted, planned in log.query(
+        f"""SELECT trial, max(robots.rounds), trials.rounds
+        FROM {ON_ROBOTS} AS trials CROSS JOIN robots USING (trial) GROUP BY trial
+        HAVING max(robots.rounds) < {COMPLETE} * trials.rounds
+        AND (max(outcome = 'stopped') OR count(outcome) = count(*))""",
+        chosen,
+    ):
+        yield trial, WHOLE_TRIAL, f"{ABORTED} after {counted:,} of {planned:,} rounds"
+
+
+def _unheard(log: Database, chosen: list[str | None]) -> Iterator[tuple[int, str, str]]:
+    """Robots that missed the beacons of others, for a cause other than distance.
+
+    Beacons under another key are rejected. Those on another channel never arrive, and come from other
+    firmware. Each count below is in robots: the beacons that one sends while another is counting.
+    """
+    rows = log.query(
+        f"""SELECT trial, id, others FROM (
+            SELECT trial, id,
+                1.0 * (packets_heard + packets_lost) / ({BEACONS_PER_ROUND} * trials.rounds) AS heard,
+                1.0 * packets_rejected / ({BEACONS_PER_ROUND} * trials.rounds) AS rejected,
+                1.0 * (lead_in + trials.rounds + lead_out) / trials.rounds AS stretch,
+                count(*) OVER (PARTITION BY trial) - 1 AS others,
+                count(*) OVER (PARTITION BY trial, robots.firmware) - 1 AS alike
+            FROM {ON_ROBOTS} AS trials CROSS JOIN robots USING (trial)
+            WHERE outcome = 'done' AND packets_heard IS NOT NULL AND trials.rounds >= {FEWEST_ROUNDS}
+        ) WHERE others - heard > 0.5 AND (
+            heard = 0 OR rejected > (others - heard) / 4
+            OR alike < others AND heard BETWEEN {COMPLETE} * alike AND stretch * alike / {COMPLETE}
+        )""",
+        chosen,
+    )
+    deaf: dict[tuple[int, int], list[str]] = {}
+    for trial, id, others in rows:
+        deaf.setdefault((trial, others), []).append(id)
+    for (trial, others), ids in deaf.items():
+        for id in ids if len(ids) <= others else [WHOLE_TRIAL]:
+            yield trial, id, UNHEARD

@@ -1,0 +1,203 @@
+"""The truth of a trial on robots: how many others were running while each robot counted.
+
+When a robot started and stopped is often known only within bounds. So each has a span in which it surely
+ran, and one in which it may have. They bound the truth, which is given only if the bounds are close.
+Times are in rounds since the trial's start.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from antswarm_host.log.left_out import UNHEARD
+from antswarm_host.log.records import WHOLE_TRIAL, Trial
+from antswarm_host.log.store import Log
+from antswarm_neighbours import BEACONS_PER_ROUND
+
+TOLERANCE = 0.02  # how far a truth that is given can be off: relative for density, absolute for a fraction
+EDGE_ROUNDS = 0.5  # of a sender's beacons, which go unnoticed if they are lost at either end
+LOCKSTEP_SECONDS = 9  # robots on a lattice wait for a latecomer, and give up a second after this
+FACTS = {
+    "done": "outcome IS 'done'",
+    "cut_off": "outcome IS NULL OR outcome IS 'rebooted'",  # it may have run on after its last known round
+    "rounds": "rounds",
+    "sampled": "SELECT max(rounds) FROM samples WHERE (trial, id) = (robots.trial, robots.id)",
+    "most_rounds": "most_rounds",
+    "late": "coalesce(late, 0)",
+    "restarted": "restarted",
+    "marked": "marked",
+    "beacons": "packets_heard + packets_lost",
+}
+
+
+class Truth(NamedTuple):
+    density: float | None = None
+    fraction: float | None = None
+
+
+class Spans(NamedTuple):
+    """When each robot ran."""
+
+    start: Any
+    end: Any
+
+    def of_others(self, counted: Any, own: Any, since: Any, until: Any) -> tuple[Any, Any]:
+        """How many `counted` robots besides each of `own` ran at all, and their rounds between two times."""
+        counted = counted & (self.end > self.start)
+        total = _rounds_before(until, self.start[counted]) - _rounds_before(until, self.end[counted])
+        total -= _rounds_before(since, self.start[counted]) - _rounds_before(since, self.end[counted])
+        itself = np.maximum(np.minimum(until, self.end[own]) - np.maximum(since, self.start[own]), 0)
+        return counted.sum() - counted[own], total - itself * counted[own]
+
+
+class Attendance:
+    """Who ran in one trial, and when. Arrays have an entry a robot, and NaN for what is not known."""
+
+    def __init__(self, log: Log, trial: Trial, reasons: dict[str, str]) -> None:
+        columns = ", ".join(f"({sql})" for sql in FACTS.values())
+        rows = log.query(f"SELECT id, {columns} FROM robots WHERE trial = ?", [trial.trial])
+        self.trial, self.places = trial, {row[0]: place for place, row in enumerate(rows)}
+        # A log that only collected some of a trial's robots has no rows for the rest.
+        stranger = (None, False, True, None, None, None, 0, None, None, None)
+        rows += [stranger] * ((trial.true_robots or 0) - len(rows))
+        table = np.array([row[1:] for row in rows], float).reshape(-1, len(FACTS))
+        self.facts = facts = dict(zip(FACTS, table.T, strict=True))
+        self.done = facts["done"] == 1
+        self.whole = trial.lead_in + trial.rounds + trial.lead_out
+        self.rate = 1000 / (trial.round_ms or 1000)  # rounds a second
+        self.forever = 4.0 * self.whole + self.rate * facts["late"].max(initial=0)
+        self.unheard = np.full(len(rows), reasons.get(WHOLE_TRIAL) == UNHEARD)
+        self.unheard[[self.places[id] for id, why in reasons.items() if id and why == UNHEARD]] = True
+
+        began, ended, named = self._stated(log)
+        least, most = self._lengths(began, ended, named)
+        self.start, self.doubt = self._starts(began, most)
+        self.sure = Spans(self.start + self.doubt, self.start - self.doubt + least * ~self.unheard)
+        self.possible = Spans(self.start - self.doubt, self.start + self.doubt * (most > 0) + most)
+        self.possible.start[most == 0] = self.start[most == 0]
+        if trial.scale.saturating:
+            self._as_bodies(named)
+
+    def truth(self, ids: Sequence[str], rounds: Any) -> tuple[Any, Any]:
+        """The mean number of others, and the marked fraction, over these robots' first so many rounds."""
+        own, rounds = np.array([self.places[id] for id in ids], int), np.asarray(rounds, float)
+        marks = self.facts["marked"]
+        low, high = self._others(np.ones(len(marks), bool), own, rounds)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            known = (high - low <= TOLERANCE * (high + low) + 1e-9) & ~self.unheard[own]
+            others = np.where(known, (low + high) / 2 / rounds, np.nan)
+            if self.trial.true_marked is None:
+                return others.round(9), np.full(len(own), np.nan)
+            # The totals that a robot shares include the robot itself.
+            itself = rounds * bool(self.trial.settings.get("share"))
+            marked = [side + itself * (marks[own] == 1) for side in self._others(marks == 1, own, rounds)]
+            plain = [side + itself * (marks[own] != 1) for side in self._others(marks != 1, own, rounds)]
+            least, most = marked[0] / (marked[0] + plain[1]), marked[1] / (marked[1] + plain[0])
+            known = (most - least <= 2 * TOLERANCE) & ~self.unheard[own] & ~np.isnan(marks).any()
+            return others.round(9), np.where(known, (least + most) / 2, np.nan)
+
+    def _others(self, counted: Any, own: Any, rounds: Any) -> tuple[Any, Any]:
+        """The fewest and the most rounds that the `counted` others ran meanwhile."""
+        first, doubt = self.start[own] + self.trial.lead_in, self.doubt[own]
+        window = counted, own, first - doubt, first + rounds + doubt
+        robots, ran = self.sure.of_others(*window)
+        low = ran - 2 * doubt * robots
+        robots, ran = self.possible.of_others(*window)
+        high = np.minimum(ran, robots * rounds)
+        # Those that a robot heard were running, whatever became of their results.
+        everyone = np.ones_like(counted)
+        _, audible = self.possible.of_others(everyone, own, self.start[own], self.start[own] + self.whole)
+        low = np.fmax(low, high - np.where(doubt == 0, self._missed(own, audible), np.nan))
+        return low.clip(0, high.clip(0)), high
+
+    def _missed(self, own: Any, audible: Any) -> Any:
+        """Of the others' `audible` rounds, those whose beacons a robot that finished has no sign of."""
+        round_ms = max(self.trial.round_ms or 0, BEACONS_PER_ROUND)
+        heard = self.facts["beacons"][own] * (round_ms // BEACONS_PER_ROUND) / round_ms
+        missed = np.maximum(audible - heard - EDGE_ROUNDS * audible / self.whole, 0)
+        return np.where(self.done[own], missed, np.nan)
+
+    def _stated(self, log: Log) -> tuple[Any, Any, Any]:
+        """When the user says that each robot began and ended, and whether they named it."""
+        began, ended = np.full((2, len(self.done)), np.nan)
+        named = np.zeros(len(self.done), bool)
+        sql = "SELECT id, began, ended FROM spans WHERE trial = ? ORDER BY id != '', written"
+        for id, first, last in log.query(sql, [self.trial.trial]):
+            who = self.places[id] if id else self.facts["rounds"] > 0
+            began[who], ended[who] = first * self.rate, np.nan if last is None else last * self.rate
+            named[who] = bool(id)
+        return began, ended, named
+
+    def _lengths(self, began: Any, ended: Any, named: Any) -> tuple[Any, Any]:
+        """The fewest and the most rounds that each robot walked."""
+        facts, lead_in = self.facts, self.trial.lead_in
+        counted = np.nan_to_num(np.fmax(facts["rounds"], facts["sampled"]))
+        least = np.where(counted > 0, lead_in + counted, 0)
+        # A robot that was stopped while it was armed has heard no beacon.
+        idle = (counted == 0) & ((facts["beacons"] == 0) | (lead_in == 0))
+        most = np.where(idle, 0, lead_in + counted + 1)
+        bound = np.where(facts["most_rounds"] == 0, 0, lead_in + facts["most_rounds"])
+        bound[(bound < least) | (facts["most_rounds"] >= self.trial.rounds)] = (
+            np.nan
+        )  # disproved, or no limit
+        most = np.where(facts["cut_off"] == 1, np.fmin(bound, self.whole), most)
+        throughout = self.done | (named & np.isnan(facts["rounds"]))
+        said = np.where(
+            np.isnan(ended), np.where(throughout, self.whole, np.nan), np.fmax(ended - began, least)
+        )
+        return np.where(np.isnan(said), least, said), np.where(np.isnan(said), most, said)
+
+    def _starts(self, began: Any, most: Any) -> tuple[Any, Any]:
+        """When each robot started, and how far that may be off."""
+        facts, done, trial = self.facts, self.done, self.trial
+        on_lattice = "side" in trial.settings
+        start = np.where(np.isnan(began), 0 if on_lattice else facts["late"] * self.rate, began)
+        audible = np.minimum(most, self.whole).sum() - self.whole
+        missed = self._missed(np.arange(len(done)), np.full(len(done), audible))
+        told = trial.settings.get("started_by", "now")
+        trusted = np.full(len(done), told != "button")
+        if told == "countdown":  # a button can start it early, or late after a loss of power
+            heard = ~np.isnan(missed)
+            odd = missed > 2 * np.median(missed[heard]) + heard.sum() if heard.any() else False
+            trusted = ~(done & (facts["restarted"] == 1) | heard & np.isnan(facts["restarted"]) | odd)
+        if on_lattice:
+            trusted &= facts["late"] < LOCKSTEP_SECONDS
+        trusted |= ~np.isnan(began)
+
+        # Two robots that start d rounds apart each miss d rounds of the other's beacons. By the triangle
+        # inequality, d is at most what the two missed in all, divided by the number that finished.
+        doubt, anchors = missed / max(done.sum(), 1), np.flatnonzero(trusted & ~np.isnan(missed))
+        if len(anchors):
+            anchor = anchors[doubt[anchors].argmin()]
+            start, doubt = np.where(trusted, start, start[anchor]), doubt + doubt[anchor]
+        return start, np.where(trusted, 0, np.nan_to_num(doubt, nan=self.forever))
+
+    def _as_bodies(self, named: Any) -> None:
+        """A proximity sensor also counts a robot that stands still, unless someone has picked it up."""
+        self.doubt[:] = 0
+        self.sure = Spans(self.start.copy(), self.sure.end.clip(self.start))
+        for spans, there in ((self.sure, self.done & ~named), (self.possible, ~named)):
+            spans.start[there], spans.end[there] = -self.forever, self.forever
+
+
+def trial_truth(log: Log, trial: Trial) -> Truth:
+    """The mean of the truths of the robots that have one, each weighing the rounds that it counted."""
+    counted = log.query("SELECT id, rounds FROM robots WHERE trial = ? AND rounds > 0", [trial.trial])
+    if not counted:
+        return Truth()
+    ids, rounds = zip(*counted, strict=True)
+    reasons = log.exclusions([trial.trial]).get(trial.trial, {})
+    others, fraction = Attendance(log, trial, reasons).truth(ids, rounds)
+    means = (
+        np.ma.average(np.ma.masked_invalid(values), weights=rounds)
+        for values in (others / (trial.area or np.nan), fraction)
+    )
+    return Truth(*(None if mean is np.ma.masked else float(f"{mean:.12g}") for mean in means))
+
+
+def _rounds_before(times: Any, moments: Any) -> Any:
+    """For each time, the sum of how long ago each of the earlier moments was."""
+    moments = np.sort(moments)
+    earlier = np.searchsorted(moments, times)
+    return earlier * times - np.append(0, moments.cumsum())[earlier]

@@ -1,0 +1,64 @@
+"""Which robots can be in one trial: those that count each other alike, and run the same code."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from antswarm_host.boards.profile import builtin_profiles
+from antswarm_host.trials.hello import Hello
+
+ALIKE_RADIOS = {"swarm": "swarm key", "channel": "radio channel", "power": "radio power"}
+
+
+def most_usual(hellos: Sequence[Hello]) -> Hello:
+    """One of the largest group of like robots, so that it is the odd ones that get named."""
+    kinds = [(h.body, _is_microbit(h), h.swarm, h.channel, h.power, h.swarm or h.firmware) for h in hellos]
+    radios, codes = Counter(kinds), Counter(map(code_of, hellos))
+    return max(zip(kinds, hellos, strict=True), key=lambda one: (radios[one[0]], codes[code_of(one[1])]))[1]
+
+
+def misfit(hello: Hello, usual: Hello, *, mixed: bool) -> str | None:
+    """Why this robot cannot join ones like `usual`. With `mixed`, their code may differ."""
+    if hello.body != usual.body:
+        return f"counts by {hello.body} and the others by {usual.body}, which one trial cannot mix"
+    if hello.body == "radio":
+        if {_is_microbit(usual), _is_microbit(hello)} == {True, False}:
+            return "has another kind of radio than the others, and would not hear them"
+        for name, words in ALIKE_RADIOS.items():
+            own, others = getattr(hello, name), getattr(usual, name)
+            if own and others and own != others:
+                return (
+                    f"has another {words} than the rest ({own}, not {others}), so they would not count each "
+                    "other alike; flash them all from one computer, with one profile"
+                )
+    if mixed:
+        return None
+    if code_of(hello) != code_of(usual):
+        return (
+            f"runs other code of yours than the rest ({code_of(hello) or 'none'}, not "
+            f"{code_of(usual) or 'none'}); flash them alike, or give --mixed"
+        )
+    if hello.body == "radio" and not (hello.swarm and usual.swarm) and hello.firmware != usual.firmware:
+        return (
+            "has other firmware than the rest, and the older does not say how its radio is tuned; "
+            "flash them all again"
+        )
+    return None
+
+
+def code_of(hello: Hello) -> str | None:
+    """Firmware that has hooks and does not name them is known by its own hash, which covers them."""
+    return hello.code or (f"firmware {hello.firmware}" if "hooks" in hello.modules else None)
+
+
+def fleet_code(hellos: Sequence[Hello]) -> str | None:
+    """For the log: the robots' code, or how many run which."""
+    counts = Counter(map(code_of, hellos))
+    if len(counts) == 1:
+        return next(iter(counts))
+    return ", ".join(sorted(f"{code or 'none'} x{count}" for code, count in counts.items()))
+
+
+def _is_microbit(hello: Hello) -> bool | None:
+    """None for a user's own board."""
+    profile = builtin_profiles().get(hello.board)
+    return profile.family.name == "microbit" if profile else None
