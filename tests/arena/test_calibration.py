@@ -79,6 +79,8 @@ def test_intervals_include_the_calibrations_uncertainty(calibration):
 def test_a_calibration_is_refused_for_other_settings(calibration):
     with pytest.raises(BadInput, match="threshold -57, not -60"):
         trial_scale(calibration, arena="3x2", threshold=-60)
+    with pytest.raises(BadInput, match="power 2, not 8"):
+        trial_scale(replace(calibration, power="2"), arena="3x2", power="8")
 
 
 def test_compare_tells_the_calibrated_twin_from_the_nominal_one(known, calibration):

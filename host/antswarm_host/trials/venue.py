@@ -117,6 +117,7 @@ def _on_wheels(settings: TrialSettings, peers: Sequence[Peer]) -> Venue:
         "half_turn_ms": chosen("half_turn_ms", half_turn_ms),
     }
     world = {"arena": settings.arena, "board": board, "walk": walk, "threshold": threshold}
+    world["power"] = peers[0].hello.power
     counting = {
         "rounds": rounds,
         "round_ms": round_ms,

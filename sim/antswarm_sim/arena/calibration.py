@@ -12,7 +12,7 @@ from antswarm_sim.errors import BadInput
 from antswarm_sim.limits import read_small_text
 
 FORMAT = 1
-TRIAL_SETTINGS = ("threshold", "speed", "run_ms", "half_turn_ms")
+TRIAL_SETTINGS = ("threshold", "speed", "run_ms", "half_turn_ms", "power")
 ROBOT_SETTINGS = ("board", "sensor", "range", "round_ms", "step_ms", "walk", "body", "radio")
 
 Positive = Annotated[float, Meta(gt=0, le=1e9)]
@@ -36,6 +36,7 @@ class Calibration(Struct, frozen=True, kw_only=True):
     speed: int | None = None
     run_ms: int | None = None
     half_turn_ms: int | None = None
+    power: str | None = None  # of their radios, as flashed
     # The twin: simulated robots that count as those did. It carries the measurement to other arenas.
     board: str | None = None
     sensor: Sensor

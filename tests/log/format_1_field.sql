@@ -1,0 +1,232 @@
+-- Field trials as the first release logged them. Never edit this file.
+PRAGMA application_id = 1634628723;
+PRAGMA user_version = 1;
+BEGIN TRANSACTION;
+CREATE TABLE events (
+    trial INTEGER NOT NULL,
+    id TEXT NOT NULL,
+    rounds INTEGER NOT NULL,
+    kind TEXT NOT NULL,
+    detail TEXT NOT NULL,
+    PRIMARY KEY (trial, id, rounds, kind)
+) WITHOUT ROWID;
+INSERT INTO "events" VALUES(2,'0000',0,'rebooted','it stood still, and kept its last checkpoint');
+CREATE TABLE exclusions (
+    trial INTEGER NOT NULL,
+    id TEXT NOT NULL,
+    written TEXT NOT NULL,
+    excluded INTEGER NOT NULL,
+    reason TEXT NOT NULL,
+    PRIMARY KEY (trial, id, written)
+) WITHOUT ROWID;
+CREATE TABLE notes (
+    trial INTEGER NOT NULL,
+    written TEXT NOT NULL,
+    text TEXT NOT NULL,
+    PRIMARY KEY (trial, written, text)
+) WITHOUT ROWID;
+CREATE TABLE property_counts (
+    trial INTEGER NOT NULL,
+    id TEXT NOT NULL,
+    rounds INTEGER NOT NULL,
+    property TEXT NOT NULL,
+    encounters INTEGER NOT NULL,
+    shared_encounters NUMERIC,
+    carried INTEGER,
+    PRIMARY KEY (trial, id, rounds, property)
+) WITHOUT ROWID;
+CREATE TABLE robots (
+    trial INTEGER NOT NULL REFERENCES trials,
+    id TEXT NOT NULL,
+    robot INTEGER NOT NULL,
+    name TEXT,
+    marked INTEGER,
+    board TEXT,
+    firmware TEXT,
+    outcome TEXT,
+    route TEXT,
+    rounds INTEGER,
+    encounters INTEGER,
+    marked_encounters INTEGER,
+    shared_rounds NUMERIC,
+    shared_encounters NUMERIC,
+    shared_marked_encounters NUMERIC,
+    decision INTEGER,
+    decision_round INTEGER,
+    readings INTEGER,
+    reading_sum INTEGER,
+    reading_squares INTEGER,
+    packets_heard INTEGER,
+    packets_lost INTEGER,
+    packets_rejected INTEGER,
+    overflows INTEGER,
+    lines_lost INTEGER,
+    PRIMARY KEY (trial, id)
+) WITHOUT ROWID;
+INSERT INTO "robots" VALUES(1,'0000',0,NULL,0,'virtual-rover','f00d','done','docked',12,12,12,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,39,0,0,0,NULL);
+INSERT INTO "robots" VALUES(1,'0001',1,NULL,1,'virtual-rover','f00d','done','docked',12,12,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,39,0,0,0,NULL);
+INSERT INTO "robots" VALUES(2,'0000',0,NULL,0,'virtual-rover','f00d','rebooted','tethered',0,0,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0,0,NULL,0);
+INSERT INTO "robots" VALUES(2,'0001',1,NULL,0,'virtual-rover','f00d','done','tethered',12,5,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,15,0,0,0,0);
+INSERT INTO "robots" VALUES(3,'0000',0,NULL,0,'virtual-rover','f00d','done','docked',12,12,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,58,0,0,0,NULL);
+INSERT INTO "robots" VALUES(3,'0001',1,NULL,0,'virtual-rover','f00d','done','docked',12,12,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,58,0,0,0,NULL);
+INSERT INTO "robots" VALUES(4,'0000',0,NULL,0,'virtual-rover','c0de','done','tethered',12,12,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,39,0,0,0,0);
+INSERT INTO "robots" VALUES(4,'0001',1,NULL,0,'virtual-rover','c0de','done','tethered',12,12,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,39,0,0,0,0);
+INSERT INTO "robots" VALUES(5,'0000',0,NULL,0,'virtual-rover','f00d','done','tethered',12,0,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0,39,0,0);
+INSERT INTO "robots" VALUES(5,'0001',1,NULL,0,'virtual-rover','f00d','done','tethered',12,0,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,0,0,39,0,0);
+INSERT INTO "robots" VALUES(6,'0',0,NULL,1,NULL,NULL,'done',NULL,5,1,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "robots" VALUES(6,'1',1,NULL,0,NULL,NULL,'done',NULL,10,0,0,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "robots" VALUES(6,'2',2,NULL,0,NULL,NULL,'done',NULL,10,1,1,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+CREATE TABLE samples (
+    trial INTEGER NOT NULL,
+    id TEXT NOT NULL,
+    rounds INTEGER NOT NULL,
+    encounters INTEGER NOT NULL,
+    marked_encounters INTEGER,
+    shared_rounds NUMERIC,
+    shared_encounters NUMERIC,
+    shared_marked_encounters NUMERIC,
+    decision INTEGER,
+    PRIMARY KEY (trial, id, rounds)
+) WITHOUT ROWID;
+INSERT INTO "samples" VALUES(1,'0000',1,1,1,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(1,'0000',2,2,2,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(1,'0000',3,3,3,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(1,'0000',4,4,4,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(1,'0000',5,5,5,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(1,'0000',6,6,6,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(1,'0000',7,7,7,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(1,'0000',8,8,8,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(1,'0000',9,9,9,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(1,'0000',10,10,10,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(1,'0000',11,11,11,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(1,'0001',1,1,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(1,'0001',2,2,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(1,'0001',3,3,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(1,'0001',4,4,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(1,'0001',5,5,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(1,'0001',6,6,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(1,'0001',7,7,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(1,'0001',8,8,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(1,'0001',9,9,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(1,'0001',10,10,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(1,'0001',11,11,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(2,'0000',1,1,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(2,'0000',2,2,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(2,'0000',3,3,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(2,'0000',4,4,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(2,'0000',5,5,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(2,'0001',1,1,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(2,'0001',2,2,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(2,'0001',3,3,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(2,'0001',4,4,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(2,'0001',5,5,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(2,'0001',6,5,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(2,'0001',7,5,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(2,'0001',8,5,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(2,'0001',9,5,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(2,'0001',10,5,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(2,'0001',11,5,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(2,'0001',12,5,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(3,'0000',1,1,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(3,'0000',2,2,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(3,'0000',3,3,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(3,'0000',4,4,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(3,'0000',5,5,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(3,'0000',6,6,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(3,'0000',7,7,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(3,'0000',8,8,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(3,'0000',9,9,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(3,'0000',10,10,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(3,'0000',11,11,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(3,'0001',1,1,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(3,'0001',2,2,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(3,'0001',3,3,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(3,'0001',4,4,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(3,'0001',5,5,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(3,'0001',6,6,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(3,'0001',7,7,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(3,'0001',8,8,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(3,'0001',9,9,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(3,'0001',10,10,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(3,'0001',11,11,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(4,'0000',1,1,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(4,'0000',2,2,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(4,'0000',3,3,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(4,'0000',4,4,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(4,'0000',5,5,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(4,'0000',6,6,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(4,'0000',7,7,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(4,'0000',8,8,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(4,'0000',9,9,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(4,'0000',10,10,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(4,'0000',11,11,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(4,'0000',12,12,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(4,'0001',1,1,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(4,'0001',2,2,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(4,'0001',3,3,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(4,'0001',4,4,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(4,'0001',5,5,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(4,'0001',6,6,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(4,'0001',7,7,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(4,'0001',8,8,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(4,'0001',9,9,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(4,'0001',10,10,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(4,'0001',11,11,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(4,'0001',12,12,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(5,'0000',1,0,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(5,'0000',2,0,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(5,'0000',3,0,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(5,'0000',4,0,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(5,'0000',5,0,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(5,'0000',6,0,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(5,'0000',7,0,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(5,'0000',8,0,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(5,'0000',9,0,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(5,'0000',10,0,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(5,'0000',11,0,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(5,'0000',12,0,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(5,'0001',1,0,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(5,'0001',2,0,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(5,'0001',3,0,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(5,'0001',4,0,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(5,'0001',5,0,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(5,'0001',6,0,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(5,'0001',7,0,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(5,'0001',8,0,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(5,'0001',9,0,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(5,'0001',10,0,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(5,'0001',11,0,0,NULL,NULL,NULL,NULL);
+INSERT INTO "samples" VALUES(5,'0001',12,0,0,NULL,NULL,NULL,NULL);
+CREATE TABLE trials (
+    trial INTEGER PRIMARY KEY,
+    key TEXT NOT NULL UNIQUE,
+    kind TEXT NOT NULL,
+    started TEXT NOT NULL,
+    revised TEXT NOT NULL,
+    seed INTEGER NOT NULL,
+    rounds INTEGER NOT NULL,
+    round_ms INTEGER,
+    settings TEXT NOT NULL,
+    properties TEXT NOT NULL,
+    scale TEXT NOT NULL,
+    unit TEXT NOT NULL,
+    arena TEXT,
+    area REAL,
+    true_robots INTEGER,
+    true_marked INTEGER,
+    mean_density REAL,
+    firmware TEXT,
+    version TEXT NOT NULL,
+    command TEXT
+);
+INSERT INTO "trials" VALUES(1,'0318de51','real','2027-01-02T03:57:55.924602+00:00','{}',1,12,600,'{"arena":"1x1","board":"virtual-rover","burn_in":0,"countdown":2.0,"half_turn_ms":838,"marked":0.25,"robots":4,"round_ms":600,"rounds":12,"run_ms":3000,"share":false,"speed":40,"started_by":"countdown","threshold":-57,"walk":"simple"}','["marked"]','{"area_error":0.0,"background":0.0,"confidence":0.95,"crowding":[],"factors":[],"independent":false,"of_density":null,"of_fraction":null,"saturating":false,"sensing_area":null,"share_floor":0.0,"share_gain":0.0,"share_shift":[]}','square metre','1x1',1.0,4,1,NULL,NULL,'0.1.0',NULL);
+INSERT INTO "trials" VALUES(2,'20598764','real','2027-01-02T03:57:56.033609+00:00','{}',1,12,600,'{"arena":"1x1","board":"virtual-rover","burn_in":0,"half_turn_ms":838,"marked":0.25,"robots":2,"round_ms":600,"rounds":12,"run_ms":3000,"share":false,"speed":40,"started_by":"now","threshold":-57,"walk":"simple"}','["marked"]','{"area_error":0.0,"background":0.0,"confidence":0.95,"crowding":[],"factors":[],"independent":false,"of_density":null,"of_fraction":null,"saturating":false,"sensing_area":null,"share_floor":0.0,"share_gain":0.0,"share_shift":[]}','square metre','1x1',1.0,2,0,NULL,NULL,'0.1.0',NULL);
+INSERT INTO "trials" VALUES(3,'1b06d32e','real','2027-01-02T03:57:56.127150+00:00','{}',1,12,600,'{"arena":"1x1","board":"virtual-rover","burn_in":2.0,"half_turn_ms":838,"marked":0.25,"robots":2,"round_ms":600,"rounds":12,"run_ms":3000,"share":false,"speed":40,"started_by":"button","threshold":-57,"walk":"simple"}','["marked"]','{"area_error":0.0,"background":0.0,"confidence":0.95,"crowding":[],"factors":[],"independent":false,"of_density":null,"of_fraction":null,"saturating":false,"sensing_area":null,"share_floor":0.0,"share_gain":0.0,"share_shift":[]}','square metre','1x1',1.0,2,0,NULL,NULL,'0.1.0',NULL);
+INSERT INTO "trials" VALUES(4,'0e7e0293','real','2027-01-02T03:57:56.238335+00:00','{}',1,12,600,'{"arena":"1x1","board":"virtual-rover","burn_in":0,"half_turn_ms":838,"marked":0.25,"robots":2,"round_ms":600,"rounds":12,"run_ms":3000,"share":false,"speed":40,"started_by":"now","threshold":-57,"walk":"simple"}','["marked"]','{"area_error":0.0,"background":0.0,"confidence":0.95,"crowding":[],"factors":[],"independent":false,"of_density":null,"of_fraction":null,"saturating":false,"sensing_area":null,"share_floor":0.0,"share_gain":0.0,"share_shift":[]}','square metre','1x1',1.0,2,0,NULL,NULL,'0.1.0',NULL);
+INSERT INTO "trials" VALUES(5,'308db0f3','real','2027-01-02T03:57:56.445100+00:00','{}',1,12,600,'{"arena":"1x1","board":"virtual-rover","burn_in":0,"half_turn_ms":838,"marked":0.25,"robots":2,"round_ms":600,"rounds":12,"run_ms":3000,"share":false,"speed":40,"started_by":"now","threshold":-57,"walk":"simple"}','["marked"]','{"area_error":0.0,"background":0.0,"confidence":0.95,"crowding":[],"factors":[],"independent":false,"of_density":null,"of_fraction":null,"saturating":false,"sensing_area":null,"share_floor":0.0,"share_gain":0.0,"share_shift":[]}','square metre','1x1',1.0,2,0,NULL,NULL,'0.1.0',NULL);
+INSERT INTO "trials" VALUES(6,'sim-0-0c54b01a8390e1b1','simulated','2027-01-02T03:58:09.473172+00:00','{}',0,10,1000,'{"arena":"3x2","board":null,"body":{"avoid":0.1,"bias":0.02,"drift_ppm":30.0,"radius":0.045,"run_ms":3000,"slip":0.05,"speed":0.15,"track":0.08},"burn_in":null,"calibration":null,"confidence":0.95,"controller":null,"duration":10.0,"engine":"compiled","marked":0.25,"obstacles":[],"quorum":null,"quorum_fraction":null,"radio":{"airtime_ms":0.3,"at_one_metre":-70.0,"beacons":3,"exponent":2.4,"loss":0.0,"poll_ms":30.0,"queue":48,"shadowing":4.0,"spread":2.0},"range":0.3,"robots":3,"round_ms":1000,"schedule":[{"at":5.0,"fail":1,"join":0,"mark":0,"unmark":0}],"sensor":"disc","share":false,"start":"uniform","step_ms":100,"walk":"simple"}','["marked"]','{"area_error":0.015,"background":0.0,"confidence":0.95,"crowding":[[0.4372362207193012,1.0,1.0],[0.504135250122124,1.0,1.0046356445085138],[2.4426759653020413,1.0097052079822793,1.1389632379141508],[2.6402747844837586,1.0106944766740298,1.1546497433822795],[5.883824473058277,1.0100534719344476,1.4121409578372648],[6.526243397888324,1.0099265142445242,1.515017778778797],[8.737680711508492,0.991391379937135,1.8691568486963153],[9.773276232799166,0.9827115489706262,2.191000486609994],[11.429361527737475,0.9684812286772296,2.705680692405022],[13.194616336634663,0.9533128424794637,2.4704662407567373],[13.620943505351155,0.9498795691682551,2.413659534604744],[16.444184922681412,0.9271436045840594,2.413659534604744],[516.4441849226814,0.9271436045840594,75.80311440736014]],"factors":[[1,2.7390366421835077],[2,2.7390366421835077],[4,2.7390366421835077],[8,3.8160316413682223],[16,5.104736488199977],[32,6.532368512556548],[64,7.895259382032789],[128,8.97744983001158],[256,9.873255346445545],[512,10.426452702514979],[1024,11.429902458795947],[4096,11.429902458795947],[16384,11.429902458795947],[65536,11.429902458795947],[262144,11.429902458795947],[1048576,11.429902458795947],[4194304,11.429902458795947],[16777216,11.429902458795947],[67108864,11.429902458795947],[268435456,11.429902458795947],[1073741824,11.429902458795947]],"independent":false,"of_density":{"area_error":0.015,"background":0.0,"confidence":0.95,"crowding":[[0.4372362207193012,1.0,1.0],[0.504135250122124,1.0,0.9982937997866508],[2.4426759653020413,1.0097052079822793,0.9488530438989957],[2.6402747844837586,1.0106944766740298,0.9521266714987515],[5.883824473058277,1.0100534719344476,1.0058626898902985],[6.526243397888324,1.0099265142445242,1.0243179691843871],[8.737680711508492,0.991391379937135,1.0878476873897254],[9.773276232799166,0.9827115489706262,1.173543136773998],[11.429361527737475,0.9684812286772296,1.3105840669931137],[13.194616336634663,0.9533128424794637,1.5715183113684115],[13.620943505351155,0.9498795691682551,1.6345366116528872],[16.444184922681412,0.9271436045840594,1.6345366116528872],[516.4441849226814,0.9271436045840594,51.33406928348438]],"factors":[[1,2.649233769071412],[2,2.649233769071412],[4,2.649233769071412],[8,3.669796437773851],[16,4.868538139958277],[32,6.1691137179211],[64,7.445690976238991],[128,8.56071191360175],[256,9.254687225515704],[512,9.58072408122652],[1024,9.99965946219309],[4096,9.99965946219309],[16384,9.99965946219309],[65536,9.99965946219309],[262144,9.99965946219309],[1048576,9.99965946219309],[4194304,9.99965946219309],[16777216,9.99965946219309],[67108864,9.99965946219309],[268435456,9.99965946219309],[1073741824,9.99965946219309]],"independent":false,"of_density":null,"of_fraction":null,"saturating":false,"sensing_area":0.27498286370297675,"share_floor":0.0,"share_gain":0.0,"share_shift":[]},"of_fraction":{"area_error":0.015,"background":0.0,"confidence":0.95,"crowding":[[0.4372362207193012,1.0,1.0],[0.504135250122124,1.0,1.0046356445085138],[2.4426759653020413,1.0097052079822793,1.1389632379141508],[2.6402747844837586,1.0106944766740298,1.1546497433822795],[5.883824473058277,1.0100534719344476,1.4121409578372648],[6.526243397888324,1.0099265142445242,1.515017778778797],[8.737680711508492,0.991391379937135,1.8691568486963153],[9.773276232799166,0.9827115489706262,2.191000486609994],[11.429361527737475,0.9684812286772296,2.705680692405022],[13.194616336634663,0.9533128424794637,2.4704662407567373],[13.620943505351155,0.9498795691682551,2.413659534604744],[16.444184922681412,0.9271436045840594,2.413659534604744],[516.4441849226814,0.9271436045840594,75.80311440736014]],"factors":[[1,3.1498921385110337],[2,3.1498921385110337],[4,3.1498921385110337],[8,4.388436387573455],[16,5.870446961429973],[32,7.512223789440029],[64,9.079548289337707],[128,10.324067304513314],[256,11.354243648412373],[512,11.990420607892224],[1024,13.144387827615336],[4096,13.144387827615336],[16384,13.144387827615336],[65536,13.144387827615336],[262144,13.144387827615336],[1048576,13.144387827615336],[4194304,13.144387827615336],[16777216,13.144387827615336],[67108864,13.144387827615336],[268435456,13.144387827615336],[1073741824,13.144387827615336]],"independent":false,"of_density":null,"of_fraction":null,"saturating":false,"sensing_area":0.27498286370297675,"share_floor":0.0,"share_gain":0.0,"share_shift":[]},"saturating":false,"sensing_area":0.27498286370297675,"share_floor":0.0,"share_gain":0.0,"share_shift":[]}','square metre','3x2',6.0,3,NULL,0.25,'13646e01e9a59acb','0.1.0','antswarm sim --robots 3 --marked 0.25 --arena 3x2 --range 0.3 --duration 10.0 --set ''schedule=[{"at":5.0,"join":0,"fail":1,"mark":0,"unmark":0}]'' --seed 0');
+CREATE VIEW excluded AS
+SELECT trial, id, reason
+FROM (SELECT trial, id, excluded, reason, max(written) FROM exclusions GROUP BY trial, id)
+WHERE excluded;
+COMMIT;

@@ -1,0 +1,59 @@
+"""Logs of format 1, from a file that the first release wrote."""
+
+import os
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from antswarm_host.log.conditions import replicate_groups
+from antswarm_host.log.export import load
+from antswarm_host.log.store import Log
+from log.studies import files_in
+
+
+@pytest.fixture
+def old(antswarm):
+    """Two robots each: in four places; one rebooting; by button; with hooks; on two keys. Then a schedule."""
+    with closing(sqlite3.connect("old.db")) as connection:
+        connection.executescript(Path(__file__).with_name("format_1_field.sql").read_text("utf-8"))
+    return Path("old.db")
+
+
+def test_old_trials_get_the_truth_that_can_be_known(old):
+    by_trial = load(old).partition_by("trial")
+    assert [rows["true_density"].to_list() for rows in by_trial[:5]] == [
+        [1, 1],
+        [1, None],
+        [1, 1],
+        [1, 1],
+        [None, None],
+    ]
+    assert by_trial[1]["rounds"].to_list() == [5, 12]
+    assert by_trial[4]["excluded"].all()
+    assert by_trial[5].sort("rounds")["true_density"].to_list() == [None, 0.25, 0.25]
+    with Log(old) as log:
+        assert [len(group) for group in replicate_groups(log.trials("2,4"))] == [1, 1]
+
+
+def test_reading_leaves_the_file_alone_and_writing_upgrades_it(antswarm, old):
+    before, table = old.read_bytes(), load(old)
+    assert antswarm("merge", old, "--log", "new.db").status == 0
+    assert old.read_bytes() == before
+    assert antswarm("trial", "note", old, "kept").status == 0
+    assert load(old).equals(table) and load("new.db").equals(table)
+    assert files_in() == ["new.db", "old.db"]
+    columns = "SELECT s.name, c.* FROM sqlite_schema AS s, pragma_table_info(s.name) AS c ORDER BY 1, 2"
+    with closing(sqlite3.connect(old)) as upgraded, closing(sqlite3.connect("new.db")) as new:
+        assert upgraded.execute(columns).fetchall() == new.execute(columns).fetchall()
+        assert upgraded.execute("SELECT text FROM notes").fetchall() == [("kept",)]
+
+
+def test_an_old_log_in_a_read_only_place_can_be_read(antswarm, old, monkeypatch):
+    access = os.access
+    monkeypatch.setattr(
+        os, "access", lambda path, mode: access(path, mode) and (mode, Path(path).name) != (os.W_OK, "old.db")
+    )
+    assert len(load(old)) == 13
+    antswarm("trial", "note", old, "lost").assert_refused("permission denied")
