@@ -180,7 +180,10 @@ def audit(log, witness):
                 [trial, chip],
             )
             assert all(sample[1:] == totals[sample[0]] for sample in samples)
-            assert set(range(SAMPLE_EVERY, rounds, SAMPLE_EVERY)) <= {sample[0] for sample in samples}
+            saved = rounds - rounds % SAVE_EVERY  # after its last checkpoint, a lost line stays lost
+            assert set(range(SAMPLE_EVERY, min(saved + 1, rounds), SAMPLE_EVERY)) <= {
+                sample[0] for sample in samples
+            }
             if rounds:
                 check_truth(finals[trial, chip], *(n / rounds for n in witness.company[robot][rounds]), tally)
             tally.update({"results checked": 1, "samples checked": len(samples)})

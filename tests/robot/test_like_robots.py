@@ -2,6 +2,7 @@
 
 import pytest
 
+from antswarm_host.calibration.radio import listen
 from antswarm_host.log.conditions import replicate_groups
 from antswarm_host.log.export import load
 from antswarm_host.log.store import Log
@@ -70,6 +71,10 @@ def test_robots_that_are_only_out_of_each_others_reach_are_kept(log):
         robot.hear = lambda packet, rssi, hear=robot.hear: rssi > -60 and hear(packet, rssi)
     assert run_trial(field, log, **SHORT).ok
     assert load(log).select("excluded", "true_density").unique().rows() == [(False, 3)]
+
+
+def test_out_of_reach_is_a_reading_when_calibrating_radios():
+    assert listen(Field(2, loss=1), seconds=2) == []
 
 
 def test_the_code_is_part_of_the_condition(log):

@@ -136,11 +136,12 @@ def test_a_robot_that_is_started_late_counts_from_then(log):
         go(path, data)
 
     field.write = pull_the_cable_before_go
-    late.hook = lambda trial: began.append(field.time)
-    late.boot()
+    for robot in (field.robots[0], late):
+        robot.hook = lambda trial: began.append(field.time)
+        robot.boot()
     run_trial(field, log, **SHORT)
-    together = 1 - began[0] / 12
-    assert truths(log) == pytest.approx([2 + together] * 3 + [3 * together], rel=0.03)
+    together = 1 - (began[1] - began[0]) / 12
+    assert truths(log) == pytest.approx([2 + together] * 3 + [3 * together], rel=0.02)
 
 
 def test_by_radio_the_truth_is_known_and_a_reboot_keeps_the_last_poll(log):

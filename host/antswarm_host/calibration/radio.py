@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from antswarm_host.log.left_out import UNHEARD
 from antswarm_host.trials.run import run_trial
 from antswarm_host.trials.view import View
 from antswarm_sim.errors import BadInput
@@ -47,9 +48,9 @@ def listen(ports: Sequence[str], seconds: float = 5) -> list[int]:
 
     settings = {"robots": 2, "speed": 0, "threshold": QUIETEST_DBM, "round_ms": ROUND_MS, "duration": seconds}
     with TemporaryDirectory() as folder:
-        outcome = run_trial(ports, Path(folder) / "radio.db", watch=note, **settings)  # type: ignore[arg-type]
-    if outcome.problems:
-        raise OSError(outcome.problems[0])
+        outcome = run_trial(ports, Path(folder) / "radio.db", mixed=True, watch=note, **settings)  # type: ignore[arg-type]
+    if problems := [one for one in outcome.problems if UNHEARD not in one]:  # silence is a reading too
+        raise OSError(problems[0])
     return list(readings.values())
 
 

@@ -96,16 +96,17 @@ class Database:
 
         So the log is written again under its name, or beside whatever has taken that name.
         """
-        lost = _identities(self._file)
-        if not self._held or lost == self._held:
+        found = _identities(self._file)
+        if not self._held or found == self._held:
             return self._check_size()
-        old, moved = self._file, lost[0] != self._held[0]
+        old, moved = self._file, found[0] != self._held[0]
         self.query("PRAGMA wal_checkpoint(TRUNCATE)")  # so that a renamed file is whole too
         names = (old.with_stem(old.stem + f"-rescued{n}" * bool(n)) for n in itertools.count())
         new = next(name for name in names if not name.exists()) if moved else old
         if moved:
             try:
                 with replacing(new) as draft:
+                    draft.touch(self._mode)
                     self._copy_to(draft)
             except BadInput as error:
                 raise LogError(f"{self.path} was moved or deleted while in use; {error}") from None
@@ -114,7 +115,7 @@ class Database:
             )
         self.connection.close()
         for suffix, held, there in zip(SQLITE_SUFFIXES, self._held, _identities(old), strict=True):
-            if suffix and held and held == there:  # they would be taken for another file's
+            if moved and suffix and held and held == there:  # they would be taken for another file's
                 Path(f"{old}{suffix}").unlink()
         self.path = self.path if new == old else new
         self._connect(new)
@@ -149,7 +150,7 @@ class Database:
         if found < FORMAT:
             self._upgrade(in_place=create)
         self.query("PRAGMA user_version")  # the first read makes the two files beside the log
-        self._held = _identities(self._file)
+        self._held, self._mode = _identities(self._file), self._file.stat().st_mode & 0o777
 
     def _check_size(self) -> None:
         """SQLite fills a last page that was cut short with zeros. Only its `-wal` file could mend that."""

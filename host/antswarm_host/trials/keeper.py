@@ -182,6 +182,8 @@ class Keeper:
             self.flush(now=True)
             reached = max(record[ROUNDS], self.log.last_sampled(book.trial.trial, peer.id))
             final = final._replace(most_rounds=self._most_rounds(book, peer, record, reached))
+            if record[ROUNDS]:  # a later sample may take the checkpoint's place as its result
+                self._rows.append(book.reader.sample(peer, record))
             self._event(book, peer, reached, "rebooted", "it stood still, and kept its counts up to here")
         self._rows += [*book.reader.series(peer, record), *book.reader.property_counts(peer, record), final]
         if record[STATE] == FAILED:
