@@ -175,13 +175,13 @@ class Database:
         try:
             with self.transaction():
                 if self.query("PRAGMA user_version") != [(FORMAT,)]:  # or another command was first
-                    self._run("upgrade_1")
+                    self._run("schema", "upgrade_1")
                     self.query(sql_file("catch_up"), [None])
         finally:
             self._scratch = scratch
 
-    def _run(self, script: str) -> None:
-        for statement in sql_file(script).split(";"):
+    def _run(self, *scripts: str) -> None:
+        for statement in "".join(map(sql_file, scripts)).split(";"):
             self.query(statement)
         self.query(f"PRAGMA user_version = {FORMAT}")
 

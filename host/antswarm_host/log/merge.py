@@ -72,7 +72,8 @@ def _absorb(log: Log, source: Log) -> int:
         for trial, properties in namings:
             _rename_properties(log, trial, properties)
         log.query(sql_file("catch_up"), [None])
-    log.query("DETACH source")
+    if log.query("SELECT 1 FROM pragma_database_list WHERE name = 'source'"):  # unless the log was rescued
+        log.query("DETACH source")
     return finals
 
 

@@ -1,6 +1,6 @@
 -- Format 2. docs/log.md explains each column. NULL always means "not known".
 
-CREATE TABLE trials (
+CREATE TABLE IF NOT EXISTS trials (
     trial INTEGER PRIMARY KEY,
     key TEXT NOT NULL UNIQUE,
     kind TEXT NOT NULL,
@@ -26,7 +26,7 @@ CREATE TABLE trials (
     lead_out INTEGER NOT NULL DEFAULT 0
 );
 
-CREATE TABLE robots (
+CREATE TABLE IF NOT EXISTS robots (
     trial INTEGER NOT NULL REFERENCES trials,
     id TEXT NOT NULL,
     robot INTEGER NOT NULL,
@@ -59,7 +59,7 @@ CREATE TABLE robots (
     PRIMARY KEY (trial, id)
 ) WITHOUT ROWID;
 
-CREATE TABLE samples (
+CREATE TABLE IF NOT EXISTS samples (
     trial INTEGER NOT NULL,
     id TEXT NOT NULL,
     rounds INTEGER NOT NULL,
@@ -72,7 +72,7 @@ CREATE TABLE samples (
     PRIMARY KEY (trial, id, rounds)
 ) WITHOUT ROWID;
 
-CREATE TABLE property_counts (
+CREATE TABLE IF NOT EXISTS property_counts (
     trial INTEGER NOT NULL,
     id TEXT NOT NULL,
     rounds INTEGER NOT NULL,
@@ -83,7 +83,7 @@ CREATE TABLE property_counts (
     PRIMARY KEY (trial, id, rounds, property)
 ) WITHOUT ROWID;
 
-CREATE TABLE events (
+CREATE TABLE IF NOT EXISTS events (
     trial INTEGER NOT NULL,
     id TEXT NOT NULL,
     rounds INTEGER NOT NULL,
@@ -92,14 +92,14 @@ CREATE TABLE events (
     PRIMARY KEY (trial, id, rounds, kind)
 ) WITHOUT ROWID;
 
-CREATE TABLE notes (
+CREATE TABLE IF NOT EXISTS notes (
     trial INTEGER NOT NULL,
     written TEXT NOT NULL,
     text TEXT NOT NULL,
     PRIMARY KEY (trial, written, text)
 ) WITHOUT ROWID;
 
-CREATE TABLE exclusions (
+CREATE TABLE IF NOT EXISTS exclusions (
     trial INTEGER NOT NULL,
     id TEXT NOT NULL,
     written TEXT NOT NULL,
@@ -108,7 +108,7 @@ CREATE TABLE exclusions (
     PRIMARY KEY (trial, id, written)
 ) WITHOUT ROWID;
 
-CREATE TABLE spans (
+CREATE TABLE IF NOT EXISTS spans (
     trial INTEGER NOT NULL,
     id TEXT NOT NULL,
     written TEXT NOT NULL,
@@ -117,7 +117,7 @@ CREATE TABLE spans (
     PRIMARY KEY (trial, id, written)
 ) WITHOUT ROWID;
 
-CREATE TABLE truths (
+CREATE TABLE IF NOT EXISTS truths (
     trial INTEGER NOT NULL,
     id TEXT NOT NULL,
     rounds INTEGER NOT NULL,
@@ -127,7 +127,7 @@ CREATE TABLE truths (
 ) WITHOUT ROWID;
 
 -- The latest word on each robot stands. An empty id means the whole trial.
-CREATE VIEW excluded AS
+CREATE VIEW IF NOT EXISTS excluded AS
 SELECT trial, id, reason
 FROM (SELECT trial, id, excluded, reason, max(written) FROM exclusions GROUP BY trial, id)
 WHERE excluded;

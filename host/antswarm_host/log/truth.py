@@ -59,23 +59,23 @@ class Attendance:
         rows = log.query(f"SELECT id, {columns} FROM robots WHERE trial = ?", [trial.trial])
         self.trial, self.places = trial, {row[0]: place for place, row in enumerate(rows)}
         # A log that only collected some of a trial's robots has no rows for the rest.
-        stranger = (None, False, True, None, None, None, 0, None, None, None)
-        rows += [stranger] * ((trial.true_robots or 0) - len(rows))
-        table = np.array([row[1:] for row in rows], float).reshape(-1, len(FACTS))
+        stranger = [{"done": 0, "cut_off": 1, "late": 0}.get(name) for name in FACTS]
+        strangers = [stranger] * ((trial.true_robots or 0) - len(rows))
+        table = np.array([row[1:] for row in rows] + strangers, float).reshape(-1, len(FACTS))
         self.facts = facts = dict(zip(FACTS, table.T, strict=True))
         self.done = facts["done"] == 1
         self.whole = trial.lead_in + trial.rounds + trial.lead_out
         self.rate = 1000 / (trial.round_ms or 1000)  # rounds a second
         self.forever = 4.0 * self.whole + self.rate * facts["late"].max(initial=0)
-        self.unheard = np.full(len(rows), reasons.get(WHOLE_TRIAL) == UNHEARD)
+        self.unheard = np.full(len(table), reasons.get(WHOLE_TRIAL) == UNHEARD)
         self.unheard[[self.places[id] for id, why in reasons.items() if id and why == UNHEARD]] = True
 
         began, ended, named = self._stated(log)
         least, most = self._lengths(began, ended, named)
         self.start, self.doubt = self._starts(began, most)
         self.sure = Spans(self.start + self.doubt, self.start - self.doubt + least * ~self.unheard)
-        self.possible = Spans(self.start - self.doubt, self.start + self.doubt * (most > 0) + most)
-        self.possible.start[most == 0] = self.start[most == 0]
+        margin = np.where(most > 0, self.doubt, 0)  # a robot that never ran has no start to doubt
+        self.possible = Spans(self.start - margin, self.start + margin + most)
         if trial.scale.saturating:
             self._as_bodies(named)
 
@@ -137,11 +137,10 @@ class Attendance:
         # A robot that was stopped while it was armed has heard no beacon.
         idle = (counted == 0) & ((facts["beacons"] == 0) | (lead_in == 0))
         most = np.where(idle, 0, lead_in + counted + 1)
+        # A later sample may disprove a bound, and one past the last round does not limit the lead-out.
         bound = np.where(facts["most_rounds"] == 0, 0, lead_in + facts["most_rounds"])
-        bound[(bound < least) | (facts["most_rounds"] >= self.trial.rounds)] = (
-            np.nan
-        )  # disproved, or no limit
-        most = np.where(facts["cut_off"] == 1, np.fmin(bound, self.whole), most)
+        no_limit = (bound < least) | (facts["most_rounds"] >= self.trial.rounds)
+        most = np.where(facts["cut_off"] == 1, np.fmin(np.where(no_limit, np.nan, bound), self.whole), most)
         throughout = self.done | (named & np.isnan(facts["rounds"]))
         said = np.where(
             np.isnan(ended), np.where(throughout, self.whole, np.nan), np.fmax(ended - began, least)

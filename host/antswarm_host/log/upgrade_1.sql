@@ -1,4 +1,4 @@
--- From format 1 to format 2.
+-- From format 1 to format 2, once schema.sql has added the new tables.
 
 ALTER TABLE trials ADD COLUMN code TEXT;
 ALTER TABLE trials ADD COLUMN lead_in INTEGER NOT NULL DEFAULT 0;
@@ -7,24 +7,6 @@ ALTER TABLE robots ADD COLUMN boot INTEGER;
 ALTER TABLE robots ADD COLUMN restarted INTEGER;
 ALTER TABLE robots ADD COLUMN late REAL;
 ALTER TABLE robots ADD COLUMN most_rounds INTEGER;
-
-CREATE TABLE spans (
-    trial INTEGER NOT NULL,
-    id TEXT NOT NULL,
-    written TEXT NOT NULL,
-    began REAL NOT NULL,
-    ended REAL,
-    PRIMARY KEY (trial, id, written)
-) WITHOUT ROWID;
-
-CREATE TABLE truths (
-    trial INTEGER NOT NULL,
-    id TEXT NOT NULL,
-    rounds INTEGER NOT NULL,
-    true_others REAL,
-    true_fraction REAL,
-    PRIMARY KEY (trial, id, rounds)
-) WITHOUT ROWID;
 
 -- Format 1 does not name the user's code, but a firmware hash covers it.
 UPDATE trials SET code = (
