@@ -141,7 +141,8 @@ def test_a_robot_that_is_started_late_counts_from_then(log):
         robot.boot()
     run_trial(field, log, **SHORT)
     together = 1 - (began[1] - began[0]) / 12
-    assert truths(log) == pytest.approx([2 + together] * 3 + [3 * together], rel=0.02)
+    lead_out = 1 / 100  # the others walk on for a round
+    assert truths(log) == pytest.approx([2 + together] * 3 + [3 * (together + lead_out)], rel=0.005)
 
 
 def test_by_radio_the_truth_is_known_and_a_reboot_keeps_the_last_poll(log):
