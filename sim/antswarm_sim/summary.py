@@ -33,20 +33,25 @@ def summarise(result: Result) -> dict[str, Any]:
     return summary
 
 
+def mean_by_rounds(values: Any, rounds: Any) -> float:
+    """Each value weighs its robot's rounds. NaN has no weight, and equal values give exactly that value."""
+    counted = ~np.isnan(values) & (rounds > 0)
+    if not counted.any():
+        return float("nan")
+    values = values[counted]
+    return float(values[0] + np.average(values - values[0], weights=rounds[counted]))
+
+
 def _accuracy(result: Result, name: str, truth: Any) -> dict[str, Any]:
     value, low, high = (result[name + part] for part in ("", "_low", "_high"))
-    known, truth = ~np.isnan(value), np.broadcast_to(truth, value.shape)
-
-    def mean(values: Any, where: Any) -> float:
-        weights = result["rounds"][where]
-        return float(f"{np.average(values[where], weights=weights):.14g}") if weights.any() else float("nan")
-
+    rounds, truth = result["rounds"], np.broadcast_to(truth, value.shape)
+    held = np.where(np.isnan(low + truth), np.nan, (low <= truth) & ~(high < truth))
     return {
-        "truth": mean(truth, ~np.isnan(truth)),
-        "mean": mean(value, known),
-        "rms_error": mean((value - truth) ** 2, known & ~np.isnan(truth)) ** 0.5,
-        "coverage": mean((low <= truth) & ~(high < truth), ~np.isnan(low + truth)),
-        "missing": int(known.size - known.sum()),
+        "truth": mean_by_rounds(truth, rounds),
+        "mean": mean_by_rounds(value, rounds),
+        "rms_error": mean_by_rounds((value - truth) ** 2, rounds) ** 0.5,
+        "coverage": mean_by_rounds(held, rounds),
+        "missing": int(np.isnan(value).sum()),
     }
 
 

@@ -182,9 +182,9 @@ def test_robots_can_be_moved_added_and_removed(engine):
 def test_a_controller_that_follows_the_firmware_changes_nothing(tmp_path):
     (tmp_path / "same.py").write_text("def control(robot):\n    return robot.wheels\n")
     settings = {"arena": "2x2", "robots": 10, "duration": 20}
-    np.testing.assert_equal(
-        simulate(**settings, controller=tmp_path / "same.py").counts, simulate(**settings).counts
-    )
+    steered, plain = simulate(**settings, controller=tmp_path / "same.py"), simulate(**settings)
+    np.testing.assert_equal({name: steered[name] for name in plain.counts}, plain.counts)
+    assert steered.true_fraction == pytest.approx(plain.true_fraction)
 
 
 def test_the_example_controller_gathers_marked_robots():

@@ -114,8 +114,9 @@ def weighted_mean(*names: str) -> list[pl.Expr]:
     means = []
     for name in names:
         rounds = pl.col("rounds").filter(pl.col(name).is_not_null()).sum()
-        mean = (pl.col(name) * pl.col("rounds")).sum() / rounds
-        means.append(pl.when(rounds > 0).then(mean.round_sig_figs(14)).alias(name))
+        least = pl.col(name).min()  # taken out first, so that equal values give exactly that value
+        mean = least + ((pl.col(name) - least) * pl.col("rounds")).sum() / rounds
+        means.append(pl.when(rounds > 0).then(mean).alias(name))
     return means
 
 

@@ -14,6 +14,7 @@ from antswarm_host.log.left_out import UNHEARD
 from antswarm_host.log.records import WHOLE_TRIAL, Trial
 from antswarm_host.log.store import Log
 from antswarm_neighbours import BEACONS_PER_ROUND
+from antswarm_sim.summary import mean_by_rounds
 
 TOLERANCE = 0.02  # how far a truth that is given can be off: relative for density, absolute for a fraction
 EDGE_ROUNDS = 0.5  # of a sender's beacons, which go unnoticed if they are lost at either end
@@ -189,10 +190,9 @@ def trial_truth(log: Log, trial: Trial) -> Truth:
     reasons = log.exclusions([trial.trial]).get(trial.trial, {})
     others, fraction = Attendance(log, trial, reasons).truth(ids, rounds)
     means = (
-        np.ma.average(np.ma.masked_invalid(values), weights=rounds)
-        for values in (others / (trial.area or np.nan), fraction)
+        mean_by_rounds(values, np.array(rounds)) for values in (others / (trial.area or np.nan), fraction)
     )
-    return Truth(*(None if mean is np.ma.masked else float(f"{mean:.12g}") for mean in means))
+    return Truth(*(None if np.isnan(mean) else mean for mean in means))
 
 
 def _rounds_before(times: Any, moments: Any) -> Any:

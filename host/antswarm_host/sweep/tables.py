@@ -11,6 +11,7 @@ from antswarm_sim.dataframes import as_frame, pl
 from antswarm_sim.estimates import Columns, Scale, estimate
 from antswarm_sim.run import Result
 from antswarm_sim.scenario import replicate_seed
+from antswarm_sim.summary import mean_by_rounds
 
 
 def all_rows(points: Sequence[Point], results: Sequence[Result]) -> pl.DataFrame:
@@ -76,9 +77,8 @@ def _settings(points: Sequence[Point]) -> pl.DataFrame:
 
 def _true_density(result: Result) -> float:
     """Under a schedule each robot has its own, and they weigh as their estimates do."""
-    if "true_density" not in result.counts:
-        return result.scenario.true_density
-    return float(np.nansum(result["true_density"] * result["rounds"]) / max(1, result["rounds"].sum()))
+    own = result.counts.get("true_density")
+    return result.scenario.true_density if own is None else mean_by_rounds(own, result["rounds"])
 
 
 def _predicted(result: Result) -> float:
