@@ -4,10 +4,12 @@ from arduino_alvik import ArduinoAlvik  # pyright: ignore[reportMissingImports]
 
 from antswarm_machine import Board
 
+NANO_GREEN_LED = 0
+
 
 class Alvik(Board):
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__(NANO_GREEN_LED, True)
         self.alvik = ArduinoAlvik()
         self.alvik.brake()  # the base keeps its last speed when only the ESP32 resets
         self.begun = self.alvik.is_on()
@@ -27,7 +29,10 @@ class Alvik(Board):
         return nearest
 
     def light(self, on: bool) -> None:
-        self.alvik.left_led.set_color(False, on, False)
+        if self.begun:
+            self.alvik.left_led.set_color(False, on, False)
+        else:  # the base's lights are out of reach
+            super().light(on)
 
     def pressed(self) -> bool:
         return self.alvik.get_touch_ok()

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
 
 EVERY_MAC = b"\xff\xff\xff\xff\xff\xff"
 QUEUE_BYTES = 8192
+FULL_POWER = 20
 DROPPED = 4  # its place in stats()
 
 
@@ -21,27 +22,38 @@ class Radio:
         station.active(False)
         station.active(True)
         station.config(channel=channel, txpower=power, pm=station.PM_NONE)
+        self.station = station
+        self.power = power
         self.espnow = espnow.ESPNow()
+        self.restart()
+        self.latest: "list[Any]" = [None, bytearray(espnow.MAX_DATA_LEN), 0, 0]  # sender, packet, RSSI, time
+        self.rssi = 0
+
+    def restart(self) -> None:
         self.espnow.active(False)
         self.espnow.config(rxbuf=QUEUE_BYTES)
         self.espnow.active(True)
         self.espnow.add_peer(EVERY_MAC)
-        self.latest: "list[Any]" = [None, bytearray(espnow.MAX_DATA_LEN), 0, 0]  # sender, packet, RSSI, time
-        self.rssi = 0
 
     def send(self, packet: "bytes | bytearray") -> None:
+        """It waits until the packet has gone, so that none goes at the power meant for another."""
         try:
-            self.espnow.send(EVERY_MAC, packet, False)
-        except OSError:  # the transmit buffers are full
-            pass
+            self.espnow.send(EVERY_MAC, packet)
+        except OSError:  # every later send would wait for this one too
+            self.restart()
+
+    def send_far(self, packet: bytes) -> None:
+        self.station.config(txpower=FULL_POWER)
+        self.send(packet)
+        self.station.config(txpower=self.power)
 
     def receive(self) -> "bytearray | None":
         try:
             if self.espnow.recvinto(self.latest, 0):
                 self.rssi = self.latest[2]
                 return self.latest[1]
-        except ValueError:  # the queue was out of step, and has been emptied
-            pass
+        except ValueError:  # the queue is out of step, and older releases leave it so
+            self.restart()
         return None
 
     def overflows(self) -> int:

@@ -19,6 +19,7 @@ BLINK_MS = 250
 
 def try_board(board: "Board", blinks: int = 2) -> int:
     """Blink. 1 if the button is down."""
+    board.panel.pressed()  # a press counts only once it has lasted
     for flip in range(2 * blinks):
         board.panel.light(flip % 2 == 0)
         wait(board, BLINK_MS)

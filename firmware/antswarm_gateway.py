@@ -3,7 +3,7 @@
 The host signs, paces and repeats the commands. It gets the swarm key from this board's hello.
 """
 
-from antswarm_beacon import ANSWER, COMMAND, HEADER_BYTES, agree, header
+from antswarm_beacon import ANSWER, COMMAND, HEADER_BYTES, header
 from antswarm_record import IDLE
 from antswarm_wire import ANYONE, HELLO, Lines, decode, encode, hexadecimal
 
@@ -16,6 +16,7 @@ class Gateway:
     def __init__(self, board: "Board", radio: "Radio", key: bytes, about: str) -> None:
         self.board = board
         self.radio = radio
+        self.send = getattr(radio, "send_far", radio.send)
         self.command = header(COMMAND, key)
         self.answer = header(ANSWER, key)
         self.lines = Lines()
@@ -37,8 +38,8 @@ class Gateway:
                 if words[2] == b"%d" % ANYONE:
                     link.write(self.hello)
                 else:
-                    self.radio.send(self.command + line)
+                    self.send(self.command + line[line.rfind(b"@") :])
         packet = self.radio.receive()
-        if packet and agree(packet, self.answer, 0, HEADER_BYTES):
+        if packet and packet.startswith(self.answer):
             link.write(packet[HEADER_BYTES:])
         return packet is not None

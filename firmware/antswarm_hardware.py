@@ -21,7 +21,7 @@ class Clock(Protocol):
 
 
 class Link(Protocol):
-    """The USB console, on which byte 3 must stay an interrupt. `microbit.uart` is one."""
+    """The USB console, on which byte 3 must stay an interrupt."""
 
     def read(self) -> bytes | None:
         """What has arrived; None or empty when nothing has."""
@@ -75,7 +75,10 @@ class Radio(Protocol):
     rssi: int  # in dBm, of the packet that `receive` last returned
 
     def send(self, packet: bytes | bytearray, /) -> None:
-        """A packet that cannot be sent is dropped, without an exception."""
+        """A packet that cannot be sent is dropped, without an exception.
+
+        If there is a method `send_far`, which sends at full power, commands and answers go by that.
+        """
 
     def receive(self) -> bytes | bytearray | None:
         """The oldest waiting packet. It need only stay valid until the next call."""
@@ -109,6 +112,7 @@ class Body(Protocol):
     """How a robot moves and senses, built from the drivers above."""
 
     name: str
+    unasked_bytes: int  # how much the robot may write after the host has last spoken
 
     def start(self, trial: Trial) -> None: ...
 

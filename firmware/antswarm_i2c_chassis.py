@@ -1,9 +1,19 @@
 """The micro:bit's chassis. Each keeps its last command, whatever becomes of the micro:bit."""
 
+from machine import mem32
 from microbit import i2c, sleep
 
 ADDRESS = 0x10
 WAKING_POLLS = 10
+PORT_0, PORT_1 = 0x50000510, 0x50000810  # the processor's registers that show its pins' levels
+CLOCK_BIT, DATA_BIT = 1 << 26, 1
+
+
+def send(message: "bytes | bytearray") -> None:
+    """A chassis without power may hold the bus low, and a write would then block for 11 seconds."""
+    if not (mem32[PORT_0] & CLOCK_BIT and mem32[PORT_1] & DATA_BIT):
+        raise OSError("switch the chassis on")
+    i2c.write(ADDRESS, message)
 
 
 class Chassis:
@@ -23,9 +33,9 @@ class Chassis:
     def motor(self, side: int, percent: int) -> None:
         self.encode(self.command, side, percent)
         try:
-            i2c.write(ADDRESS, self.command)
+            send(self.command)
         except OSError:  # motors are noisy
-            i2c.write(ADDRESS, self.command)
+            send(self.command)
 
     def encode(self, command: bytearray, side: int, percent: int) -> None:
         raise NotImplementedError
@@ -41,10 +51,10 @@ class Maqueen(Chassis):
 class MaqueenPlus(Maqueen):
     def __init__(self) -> None:
         try:
-            i2c.write(ADDRESS, b"\x49\x01")  # reset
+            send(b"\x49\x01")  # reset
             for _ in range(WAKING_POLLS):
                 sleep(100)
-                i2c.write(ADDRESS, b"\x32")  # the length of its version, once it is awake
+                send(b"\x32")  # the length of its version, once it is awake
                 if i2c.read(ADDRESS, 1)[0]:
                     break
         except OSError:

@@ -9,6 +9,8 @@ if TYPE_CHECKING:
 
 
 class LatticeBody:
+    unasked_bytes = 1 << 29  # only virtual robots walk on a lattice, and far faster than a host can reply
+
     def __init__(self, lattice: "Lattice") -> None:
         self.lattice = lattice
         self.name = "lattice:%d" % lattice.side

@@ -14,20 +14,20 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-    from antswarm_hardware import Link, Panel
+    from antswarm_hardware import Panel
 
 LONGEST_READ = 128
+SHORTEST_PRESS_MS = 50
 
 
 class Board:
     def __init__(
-        self, led: "int | None" = None, led_active_low: bool = False, button: "int | None" = None
+        self, led: "int | str | None" = None, led_active_low: bool = False, button: "int | None" = None
     ) -> None:
         """The button connects its pin to ground."""
         self.chip_id = unique_id()
         self.noise = getrandbits(29)
-        self.clock: "Any" = time  # the stubs give ticks a type of their own
-        self.link: "Link" = Console()
+        self.clock = self.link = Console()
         self.panel: "Panel" = self
         self.store: "Any" = open
         self.print_exception: "Any" = sys.print_exception
@@ -35,6 +35,7 @@ class Board:
         self.led = None if led is None else Pin(led, Pin.OUT, value=led_active_low)
         self.led_active_low = led_active_low
         self.button = None if button is None else Pin(button, Pin.IN, Pin.PULL_UP)
+        self.down_since: "Any" = None
 
     def every(self, ms: int, callback: "Callable[[], None]") -> None:
         self.timer = Timer(0 if sys.platform == "esp32" else -1)  # an RP2's ends when it is collected
@@ -45,11 +46,21 @@ class Board:
             self.led.value(bool(on) != self.led_active_low)
 
     def pressed(self) -> bool:
-        return self.button is not None and not self.button.value()
+        """Opening or closing an ESP32's port can pull its BOOT pin down for a moment, which is no press."""
+        if self.button is None or self.button.value():
+            self.down_since = None
+            return False
+        if self.down_since is None:
+            self.down_since = time.ticks_ms()
+        return time.ticks_diff(time.ticks_ms(), self.down_since) >= SHORTEST_PRESS_MS
 
 
 class Console:
+    """It is the clock too, since a nap is a wait for the console."""
+
     def __init__(self) -> None:
+        self.ticks_ms: "Any" = time.ticks_ms  # the stubs give ticks a type of their own
+        self.ticks_diff: "Any" = time.ticks_diff
         self.poller = select.poll()
         self.poller.register(sys.stdin, select.POLLIN)
 
@@ -59,8 +70,11 @@ class Console:
             data += sys.stdin.buffer.read(1)
         return data
 
-    def has_byte(self) -> bool:
-        for _ in self.poller.ipoll(0):  # unlike `poll`, it allocates nothing
+    def sleep_ms(self, ms: int) -> None:
+        self.has_byte(ms)  # an ESP32's own sleep keeps the processor busy for its last 10 ms
+
+    def has_byte(self, within_ms: int = 0) -> bool:
+        for _ in self.poller.ipoll(within_ms):  # unlike `poll`, it allocates nothing
             return True
         return False
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
     from antswarm_hardware import Clock, Link, Panel
 
+FULL_POWER = 7
 LONGEST_PACKET = 250
 QUEUED_PACKETS = 8  # of that length; the queue is a pool of bytes, so many more beacons fit
 
@@ -26,12 +27,16 @@ class Board:
         self.chip_id = unique_id()
         self.noise = getrandbits(29)
         self.clock: "Clock" = time
-        self.link: "Link" = microbit.uart
+        self.link: "Link" = self
+        self.write = microbit.uart.write
         self.panel: "Panel" = self
         self.store: "Any" = open
         self.print_exception: "Any" = print_exception
         self.reset: "Any" = reset
         self.pressed = microbit.button_a.is_pressed
+
+    def read(self) -> "bytes | None":
+        return microbit.uart.read() if microbit.uart.any() else None  # an empty read allocates 256 bytes
 
     def every(self, ms: int, callback: "Callable[[], None]") -> None:
         microbit.run_every(callback, ms=ms)
@@ -48,7 +53,13 @@ class Radio:
         radio.config(length=LONGEST_PACKET, queue=QUEUED_PACKETS, channel=channel, power=power)
         radio.on()
         self.send = radio.send_bytes
+        self.power = power
         self.rssi = 0
+
+    def send_far(self, packet: bytes) -> None:
+        radio.config(power=FULL_POWER)
+        radio.send_bytes(packet)
+        radio.config(power=self.power)
 
     def receive(self) -> "bytes | None":
         received = radio.receive_full()

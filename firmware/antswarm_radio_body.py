@@ -2,17 +2,7 @@
 
 from array import array
 
-from antswarm_beacon import (
-    BEACON,
-    BEACON_SEQUENCE,
-    COMMAND,
-    HEADER_BYTES,
-    agree,
-    header,
-    number_at,
-    put_number,
-    sender_of,
-)
+from antswarm_beacon import ANSWER, BEACON, BEACON_SENDER, BEACON_SEQUENCE, COMMAND, header
 from antswarm_neighbours import (
     BEACONS_PER_ROUND,
     NEIGHBOUR_SLOTS,
@@ -21,7 +11,7 @@ from antswarm_neighbours import (
     forget_neighbours,
     is_new_neighbour,
 )
-from antswarm_record import HEARD, LOST, OVERFLOWS, REJECTED, ROBOTS, ROUND_MS, SIGNAL, THRESHOLD
+from antswarm_record import HEARD, LOST, NUMBER, OVERFLOWS, REJECTED, ROBOTS, ROUND_MS, SIGNAL, THRESHOLD
 from antswarm_wheeled_body import WheeledBody, awake_ms
 
 TYPE_CHECKING = False
@@ -43,14 +33,18 @@ class RadioBody(WheeledBody):
     def __init__(self, drive: "Drive", ranger: "Ranger | None", radio: "Radio", key: bytes) -> None:
         super().__init__(drive, ranger)
         self.radio = radio
-        self.header = header(BEACON, key)
+        self.key = key
+        self.command = header(COMMAND, key)
+        self.answer = header(ANSWER, key)
         # Made at boot, since a small heap may have no gap for it later.
         self.neighbours: "Any" = array("h", bytes(2 * NEIGHBOUR_SLOTS))
         self.on_command: "Callable[[bytes | bytearray], bool] | None" = None
 
     def start(self, trial: "Trial") -> None:
         super().start(trial)
-        put_number(trial.beacon, 0, HEADER_BYTES, number_at(self.header, 0, HEADER_BYTES))
+        for at, byte in enumerate(header(BEACON, self.key)):
+            trial.beacon[at] = byte
+        self.this_trial = bytes(trial.beacon[:BEACON_SENDER])  # how its beacons start
         self.timer = BeaconTimer(trial.column)
         forget_neighbours(self.neighbours)
         self.sequences = bytearray(trial.record[ROBOTS])
@@ -72,26 +66,31 @@ class RadioBody(WheeledBody):
             packet = self.radio.receive()
             if packet is None:
                 break
-            if agree(packet, self.header, 1, HEADER_BYTES) and packet[0] >> 1 == COMMAND >> 1:  # or ANSWER
-                if self.on_command and packet[0] == COMMAND and self.on_command(packet):
-                    break  # it may have ended the trial
-            elif trial:
+            if trial and packet.startswith(self.this_trial):
                 self.hear(trial, packet)
+            elif packet.startswith(self.command):
+                if self.on_command and self.on_command(packet):
+                    break  # it may have ended the trial
+            elif trial and not packet.startswith(self.answer):
+                trial.record[REJECTED] += 1
         if over:
             forget_neighbours(self.neighbours)
         return over
 
-    def hear(self, trial: "Trial", packet: "bytes | bytearray") -> None:
+    def hear(self, trial: "Trial", beacon: "bytes | bytearray") -> None:
+        """Every robot in radio range costs this three times a round, so it calls nothing for a quiet one."""
         record = trial.record
-        sender = sender_of(packet, trial.beacon, record[ROBOTS])
-        if sender < 0:
+        whole = len(beacon) == len(trial.beacon)
+        sender = beacon[BEACON_SENDER] | beacon[BEACON_SENDER + 1] << 8 if whole else record[ROBOTS]
+        if sender >= record[ROBOTS] or sender == record[NUMBER]:
             record[REJECTED] += 1
             return
-        gap = (packet[BEACON_SEQUENCE] - self.sequences[sender]) % SEQUENCES
-        if self.sequences[sender] and 0 < gap <= LONGEST_GAP:
-            record[LOST] += gap - 1
-        self.sequences[sender] = packet[BEACON_SEQUENCE]
+        last = self.sequences[sender]
+        self.sequences[sender] = sequence = beacon[BEACON_SEQUENCE]
+        missed = (sequence - last - 1) % SEQUENCES
+        if missed and last and missed < LONGEST_GAP:
+            record[LOST] += missed
         record[HEARD] += 1
-        record[SIGNAL] = self.radio.rssi
-        if is_new_neighbour(self.neighbours, sender, self.radio.rssi, record[THRESHOLD]):
-            trial.meet(packet)
+        record[SIGNAL] = rssi = self.radio.rssi
+        if rssi >= record[THRESHOLD] and is_new_neighbour(self.neighbours, sender, rssi, record[THRESHOLD]):
+            trial.meet(beacon)

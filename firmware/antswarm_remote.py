@@ -2,7 +2,7 @@
 
 from antswarm_beacon import ANSWER, HEADER_BYTES, header
 from antswarm_signature import round_keys, signature
-from antswarm_wire import EVERYONE, HELLO, STOP, decode
+from antswarm_wire import EVERYONE, HELLO, STOP
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,7 +16,8 @@ class Remote:
         self.robot = robot
         body: "Any" = robot.body  # a RadioBody
         body.on_command = self.hear
-        self.radio = body.radio
+        self.send = getattr(body.radio, "send_far", body.radio.send)
+        self.addresses = b"%d" % robot.boot, b"%d" % EVERYONE
         self.header = header(ANSWER, key)
         self.keys = round_keys(key)
         self.roll_call = self.command_at_roll_call = 0
@@ -24,8 +25,8 @@ class Remote:
     def hear(self, packet: "bytes | bytearray") -> bool:
         """True if the command was meant for this robot."""
         robot = self.robot
-        words = decode(bytes(packet[HEADER_BYTES:])) or []
-        ours = len(words) > 5 and words[2] in (b"%d" % robot.boot, b"%d" % EVERYONE)
+        words = bytes(packet[HEADER_BYTES + 1 : -5]).split()  # the signature makes the slow CRC needless
+        ours = len(words) > 5 and words[2] in self.addresses
         if ours and words.pop() == signature(self.keys, words):
             _, kind, boot, number, subject, *values = map(int, words)
             if boot != EVERYONE:
@@ -42,4 +43,4 @@ class Remote:
         return ours
 
     def answer(self, line: bytes) -> None:
-        self.radio.send(self.header + line)
+        self.send(self.header + line)

@@ -7,6 +7,7 @@ from antswarm_checkpoints import Checkpoints
 from antswarm_record import (
     ARMED,
     BUTTON_START,
+    BY_BUTTON,
     FAILED,
     FINISHED,
     FORMAT,
@@ -22,6 +23,7 @@ from antswarm_record import (
     ROUNDS,
     RUNNING,
     SAVE_EVERY,
+    SPEED,
     STATE,
     STOPPED,
     TIMED_OUT,
@@ -69,6 +71,7 @@ class Robot:
         self.boot = FIRST_BOOT + board.noise
         self.last_command = self.reports = 0
         self.lines = Lines()
+        self.room = 0  # for what it may still write unasked, before the host must have spoken again
         self.trial: "Trial | None" = None
         self.now = board.clock.ticks_ms()
         self.left_ms = -1  # to the start when armed, to the time limit when running; negative for never
@@ -104,9 +107,12 @@ class Robot:
             self.left_ms = max(0, self.left_ms - elapsed_ms)
         data = board.link.read()
         if data:
+            self.room = self.body.unasked_bytes
             for line in self.lines.feed(data):
-                board.link.write(self.obey(decode(line)))
+                if line:
+                    self.write(self.obey(decode(line)))
         if record[STATE] == ARMED and (self.left_ms == 0 or (record[BUTTON_START] and board.panel.pressed())):
+            record[PROPERTIES] |= BY_BUTTON * (self.left_ms != 0)
             self.start()
         elif self.trial and self.left_ms == 0:
             self.enter(TIMED_OUT)
@@ -133,6 +139,8 @@ class Robot:
             self.enter(FINISHED)
         elif trial.round == record[ROUNDS] > 0:
             if trial.round % record[SAVE_EVERY] == 0:
+                if record[SPEED]:  # a write can block for over a second, and the robot would drive blind
+                    self.body.stop()
                 self.checkpoints.save()
             if trial.round % record[REPORT_EVERY] == 0:
                 self.report(MARKED + 2 * trial.lanes)
@@ -151,7 +159,16 @@ class Robot:
 
     def report(self, end: int) -> None:
         self.reports += 1
-        self.board.link.write(self.page(PROGRESS, self.reports, PROPERTIES, end))
+        if self.room > 0:
+            line = self.page(PROGRESS, self.reports, PROPERTIES, end)
+            if len(line) <= self.room:
+                self.write(line)
+            else:
+                self.room = 0
+
+    def write(self, line: bytes) -> None:
+        self.room -= len(line)
+        self.board.link.write(line)
 
     def page(self, kind: int, number: int, start: int, end: int) -> bytes:
         """A line with as much of this part of the record as fits."""
@@ -159,8 +176,9 @@ class Robot:
         room = MAX_LINE - LINE_FRAME
         for value in self.record[start:end]:
             room -= len(str(value)) + 1
-            if room >= 0:
-                fields.append(value)
+            if room < 0:
+                break
+            fields.append(value)
         return encode(kind, self.boot, number, fields)
 
     def hello(self, number: int) -> bytes:

@@ -11,6 +11,7 @@ from antswarm_record import (
     LANES,
     LAST_ROUND,
     LEAD_IN,
+    MARK_CHANGED,
     MARKED,
     NUMBER,
     PROPERTIES,
@@ -52,7 +53,7 @@ class Trial:
         self.beacon = bytearray(BEACON_SHARED)
         put_number(self.beacon, BEACON_TRIAL, 3, record[TRIAL])
         put_number(self.beacon, BEACON_SENDER, 2, record[NUMBER])
-        self.beacon[BEACON_PROPERTIES] = record[PROPERTIES]
+        self.beacon[BEACON_PROPERTIES] = record[PROPERTIES] & 0xFF
 
     def column(self, typecode: str) -> "list[int]":
         return [0] * self.lanes
@@ -65,8 +66,9 @@ class Trial:
 
     def set_property(self, lane: int, carried: bool) -> None:
         """The others see it from the next beacon on."""
-        properties = self.record[PROPERTIES] & ~(1 << lane) | bool(carried) << lane
-        self.record[PROPERTIES] = self.beacon[BEACON_PROPERTIES] = properties
+        if bool(carried) != self.has_property(lane):
+            self.record[PROPERTIES] = self.record[PROPERTIES] ^ 1 << lane | MARK_CHANGED * (lane == 0)
+            self.beacon[BEACON_PROPERTIES] ^= 1 << lane
 
     def meet(self, beacon: "bytes | bytearray") -> None:
         """Count one neighbour of this round."""

@@ -14,6 +14,9 @@ STOP_TRIES = 3
 
 
 class WheeledBody:
+    # Native USB does not notice a pulled cable. Once its buffer of this size is full, a write hangs.
+    unasked_bytes = 256
+
     def __init__(self, drive: "Drive", ranger: "Ranger | None") -> None:
         self.drive = drive
         self.ranger = ranger

@@ -31,19 +31,3 @@ def number_at(packet: "bytes | bytearray", at: int, size: int) -> int:
     for byte in range(size):
         number |= packet[at + byte] << 8 * byte
     return number
-
-
-def agree(packet: "bytes | bytearray", own: "bytes | bytearray", start: int, end: int) -> bool:
-    """Like comparing two slices, which would allocate."""
-    while start < min(end, len(packet)) and packet[start] == own[start]:
-        start += 1
-    return start == end
-
-
-def sender_of(packet: "bytes | bytearray", own: bytearray, robots: int) -> int:
-    """The number of the other robot that sent this beacon in the trial of our `own`; otherwise -1."""
-    if len(packet) == len(own) and agree(packet, own, 0, BEACON_SENDER):
-        sender = number_at(packet, BEACON_SENDER, 2)
-        if sender < robots and sender != number_at(own, BEACON_SENDER, 2):
-            return sender
-    return -1

@@ -45,8 +45,11 @@ SHARE_GAIN = 29
 SHARE_FLOOR = 30
 CURVE = 31  # at each of KNOTS encounter rates: that rate, its variance factor and its density, in thousandths
 BUTTON_START = 46  # if set, an armed robot starts at its button, and stays armed through a reboot
-PROPERTIES = 47  # a bit for each; a progress line starts here
+PROPERTIES = 47  # a bit for each, and then the two below; a progress line starts here
 TRIAL = 48
+
+MARK_CHANGED = 0x100  # the first property has changed during the trial
+BY_BUTTON = 0x200  # it was the button that started the robot
 
 # Progress
 STATE = 49

@@ -12,6 +12,8 @@ from antswarm_host.virtual.fleet import VirtualFleet
 from antswarm_host.virtual.world import World
 from rigs.bench import opened, wait_until
 
+HOLD = "import time\nboard.panel.pressed()\ntime.sleep_ms(60)\n"
+
 
 @contextmanager
 def rig(board):
@@ -20,8 +22,8 @@ def rig(board):
         device.repl.ring = 1000
 
         def evaluate(part, expression, first=""):
-            source = f"{parts_source(fleet.profile, [part])}\n{first}\nprint(repr({expression}))"
-            return ast.literal_eval(device.execute(link(source)).strip())
+            source = f"{parts_source(fleet.profile, [part])}\n{first}\nprint()\nprint(repr({expression}))"
+            return ast.literal_eval(device.execute(link(source)).splitlines()[-1])
 
         yield fleet, evaluate
 
@@ -78,7 +80,7 @@ def test_an_alvik_takes_the_nearest_of_the_zones_that_have_reported():
 
 
 class Echoes(World):
-    def broadcast(self, sender, packet):
+    def broadcast(self, sender, packet, gain):
         for _ in range(40):
             self.robots[sender].hear(packet, b"sender", -55)
 
@@ -106,7 +108,7 @@ def test_light_and_button(board):
         assert evaluate("board", "board.panel.pressed()", "board.panel.light(True)") is False
         wait_until(lambda: fleet.boards[0].hardware.lit)
         fleet.boards[0].press()
-        assert evaluate("board", "board.panel.pressed()", "board.panel.light(False)") is True
+        assert evaluate("board", "board.panel.pressed()", HOLD + "board.panel.light(False)") is True
         wait_until(lambda: not fleet.boards[0].hardware.lit)
 
 

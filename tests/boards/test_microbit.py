@@ -63,13 +63,13 @@ def test_the_bundle_has_every_module_leaves_room_and_uses_nothing_that_is_lackin
     assert [found for text in bundle.program.files.values() for found in lacking(text)] == []
 
 
-def test_heap_use_is_flat_within_64_kb(tmp_path):
+def test_heap_use_is_flat(tmp_path):
     """benchmarks/boards_heap.py does the same over 100,000 rounds."""
     final, free = free_heap_over(4000, tmp_path)
     assert (final.outcome, final.rounds) == ("done", 4000)
     assert final.encounters > 400
     assert max(free) - min(free) <= 128, free  # four small objects
-    assert 8 * 1024 < min(free) < 64 * 1024
+    assert 8 * 1024 < min(free) < 128 * 1024
 
 
 @pytest.fixture(scope="module")
@@ -78,9 +78,9 @@ def microbit():
         yield device
 
 
-def test_the_model_has_the_boards_version_and_heap(microbit):
+def test_the_model_has_the_boards_version_and_twice_its_heap(microbit):
     assert microbit.facts.version == (1, 18, 0)
-    assert 60 * 1024 < int(microbit.repl.run("import gc; gc.collect(); print(gc.mem_free())")) <= 64 * 1024
+    assert 124 * 1024 < int(microbit.repl.run("import gc; gc.collect(); print(gc.mem_free())")) <= 128 * 1024
 
 
 @pytest.mark.parametrize(
@@ -94,7 +94,7 @@ def test_the_model_has_the_boards_version_and_heap(microbit):
         ("os.rename", "AttributeError"),
         ("open('a', 'a')", "illegal mode"),
         ("open('a.mpy', 'w').close()\ntry: import a\nfinally: os.remove('a.mpy')", "ImportError"),
-        ("bytearray(66000)", "MemoryError"),
+        ("bytearray(132000)", "MemoryError"),
     ],
 )
 def test_the_model_lacks_what_the_board_lacks(microbit, code, error):

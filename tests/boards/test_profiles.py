@@ -82,7 +82,7 @@ def test_the_drive_is_made_first_and_parts_with_one_driver_are_one_object():
         (BASE + "[drive]\ndriver = 'antswarm_hbridge.L298'", "has no class L298; it has Drv8833, Tb6612"),
         (BASE + "[drive]\ndriver = 'mine.Motors'", "cannot read the driver"),
         (BASE + "[drive]\ndriver = 'import os; os.Motors'", "module.Class"),
-        (BASE + "[radio]\nchannel = 14", "expected 1 to 13"),
+        (BASE + "[radio]\nchannel = 14", "expected 1 to 11"),
         (BASE + "[radio]\ndriver = 'antswarm_microbit.Radio'\nchannel = 1\npower = 1", "does not run on"),
     ],
 )
@@ -99,7 +99,7 @@ def test_users_text_stays_text_in_main_py(profile, tmp_path):
     )
     script = ast.parse(main_source(mine, [], b"key", "hash"))
     constants = {node.value for node in ast.walk(script) if isinstance(node, ast.Constant)}
-    assert {text, "hash my--robot"} <= constants
+    assert {text, "hash my--robot swarm=6b65 channel=6 power=2 budget=600"} <= constants
 
 
 KEYS = st.sampled_from(["base", "driver", "left", "enable", "channel", "led", "family", "drive", "x"])

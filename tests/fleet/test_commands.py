@@ -91,7 +91,7 @@ def test_check_tries_every_part_and_names_what_fails(antswarm, serve):
         ["drive"],
         ["radio"],
     ]
-    assert "switched on?" in parts[1]["drive"]["detail"]
+    assert "switch the chassis on" in parts[1]["drive"]["detail"]
     assert parts[2]["radio"]["detail"].endswith("heard by 0")
     assert parts[0]["walls"]["detail"] == "obstacle at 250 mm"
     driven = [message[:2] for kind, message, *_ in sound.hardware.trace if kind == "i2c" and message[2]]

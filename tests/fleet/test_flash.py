@@ -9,7 +9,7 @@ import pytest
 from antswarm_host.boards.profile import load_profile
 from antswarm_host.fleet.bundle import Choice, files_of, free_on_microbit, make_bundle
 from antswarm_host.fleet.flash import flash, flash_as_plugged
-from antswarm_host.fleet.home import swarm_key
+from antswarm_host.fleet.home import REHEARSAL_KEY
 from antswarm_host.fleet.ports import open_port
 from rigs.bench import arm, babbling_port, files_on, hello_of, opened, put, silent_port, wait_until
 
@@ -34,7 +34,7 @@ def test_flash_recognises_boards_and_a_second_run_writes_nothing(antswarm, serve
 def test_mpremote_reads_back_what_was_flashed(serve, tmp_path, board):
     (port,) = serve(1, board).ports
     assert not flash([port], board)[0].error
-    files = files_of(make_bundle(load_profile(board), Choice()), swarm_key(), mpy=board == "virtual")
+    files = files_of(make_bundle(load_profile(board), Choice()), REHEARSAL_KEY, mpy=board == "virtual")
     reads = [word for name in files for word in ("+", "exec", f"print(list(open({name!r},'rb').read()))")]
     if board == "virtual":
         reads = ["fs", "cp", *(f":{name}" for name in files), str(tmp_path)]
@@ -143,9 +143,9 @@ def test_a_gateway_gets_the_swarm_key_and_stays_a_gateway_among_discovered_board
     antswarm("flash", "--gateway").assert_refused("name the port")
     assert antswarm("flash", spare, "--gateway").status == 0
     assert antswarm("flash", "--board", CUTEBOT).status == 0
-    assert hello_of(spare).key == swarm_key()
+    assert hello_of(spare).key == REHEARSAL_KEY
     assert not hello_of(robot).is_gateway
-    assert repr(swarm_key()).encode() in files_on(robot)["main.py"]
+    assert repr(REHEARSAL_KEY).encode() in files_on(robot)["main.py"]
 
 
 def test_hooks_are_flashed_and_their_traceback_speaks_of_the_source(antswarm, serve, tmp_path):

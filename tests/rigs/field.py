@@ -180,6 +180,7 @@ class Field(Cables):
         self.collisions = True
         self.events, self.order = [], itertools.count()
         self.boards, self.arrivals, self.plugged, self.refusals = [], [], {}, {}
+        self.released = {}
         self.on_air, self.sent, self.commands = [], [], []
         self.damage = lambda data: data
         self.robots = [Board(self, number, **board) for number in range(robots)]
@@ -196,6 +197,7 @@ class Field(Cables):
     def unplug(self, board):
         self.arrivals.append((board.port, b""))
         del self.plugged[board.port]
+        self.released.pop(board.port, None)
         board.port = None
 
     def at(self, time, action):
@@ -234,13 +236,16 @@ class Field(Cables):
         self.after((len(packet) + 11) * 8e-6, land)
 
     def __exit__(self, *_):
-        pass
+        self.released.clear()
 
     def now(self):
         return self.time
 
     def paths(self):
-        return list(self.plugged)
+        return [port for port in self.plugged if port not in self.released]
+
+    def release(self, path):
+        self.released[path] = None
 
     def require(self):
         pass
@@ -252,7 +257,7 @@ class Field(Cables):
         if not self.arrivals:
             self.pass_time(max(seconds, 1e-4), until=lambda: self.arrivals)
         arrivals, self.arrivals = self.arrivals, []
-        return arrivals
+        return [(port, data) for port, data in arrivals if port not in self.released]
 
     def write(self, path, data):
         self.commands.append(data)

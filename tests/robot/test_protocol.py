@@ -2,10 +2,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from antswarm_beacon import BEACON_SENDER, number_at, put_number, sender_of
+from antswarm_beacon import number_at, put_number
 from antswarm_host.trials.hello import parse_hello
-from antswarm_signature import round_keys, signature, speck_round
+from antswarm_record import HEARD, LANES, NUMBER, REJECTED, ROBOTS, ROUND_MS
+from antswarm_signature import round_keys, signature, speck
 from antswarm_wire import MAX_LINE, Lines, checksum, decode, encode
+from rigs.field import Field
 
 numbers = st.integers(-(2**30), 2**30)
 messages = st.tuples(st.integers(0, 8), numbers, numbers, st.lists(numbers, max_size=15))
@@ -67,10 +69,8 @@ def test_a_hello_of_another_version_still_names_the_robot():
 
 
 def test_speck_gives_its_authors_test_vector():
-    block = [0x6574, 0x694C]
-    for round_key in round_keys(b"id" + bytes.fromhex("0001 0809 1011 1819")):
-        speck_round(block, round_key)
-    assert block == [0xA868, 0x42F2]
+    keys = round_keys(b"id" + bytes.fromhex("0001 0809 1011 1819"))
+    assert speck(0x6574, 0x694C, keys) == (0xA868, 0x42F2)
 
 
 @pytest.mark.parametrize("length", range(1, 10))
@@ -84,11 +84,16 @@ def test_every_byte_of_text_and_secret_enters_the_signature(length):
 
 @given(st.integers(0, 2**30), st.binary(max_size=14), st.integers(0, 12))
 def test_only_a_beacon_like_our_own_has_a_sender(number, tail, kept):
-    own = bytearray(range(1, 13))
-    put_number(own, BEACON_SENDER, 2, 3)
+    board = Field(1).robots[0]
+    robot = board.firmware
+    robot.record[ROBOTS], robot.record[NUMBER], robot.record[LANES], robot.record[ROUND_MS] = 600, 3, 1, 1000
+    robot.start()
+    own = robot.trial.beacon
     packet = bytes(own[:kept]) + tail
     sender = int.from_bytes(packet[6:8], "little")
     sound = len(packet) == 12 and packet[:6] == own[:6] and sender < 600 and sender != 3
-    assert sender_of(packet, own, 600) == (sender if sound else -1)
+    board.hear(packet, -50)
+    robot.body.poll(robot.trial, 0)
+    assert (robot.record[HEARD], robot.record[REJECTED]) == (sound, not sound)
     put_number(own, 8, 4, number)
     assert number_at(own, 8, 4) == number

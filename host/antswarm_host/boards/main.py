@@ -53,12 +53,14 @@ def main_source(
     if "radio" in profile.parts:
         tuning = profile.parts["radio"].settings
         words += [swarm_word(key), *(f"{name}={tuning[name]}" for name in TUNING if name in tuning)]
+        words += [f"budget={profile.family.budget}"] if profile.family.budget else []
     about = " ".join(words)
     if gateway:
         return (
             f"{parts_source(profile, ['board', 'radio'])}\n"
             "from antswarm_gateway import Gateway\n"
-            f"Gateway(board, radio, {key!r}, {about!r}).run()\n"
+            f"gateway = Gateway(board, radio, {key!r}, {about!r})\n"
+            f"{_run(profile, 'gateway')}"
         )
     parts = [name for name in ("drive", "board", "walls", profile.sensor) if name in profile.parts]
     body, arguments, _ = BODIES[profile.sensor]
@@ -80,6 +82,13 @@ def main_source(
         f"robot = Robot(board, body, [{', '.join(uses.values())}], {about!r} + {SAYS_IF_VIRTUAL})",
         *(["Failsafe(robot)"] if "drive" in parts else []),
         *(["Remote(robot, KEY)"] if "remote" in modules else []),
-        "robot.run()\n",
+        _run(profile, "robot"),
     ]
     return "\n".join(lines)
+
+
+def _run(profile: Profile, name: str) -> str:
+    """A micro:bit's radio would stay on through a soft reset, and write packets over the next program."""
+    if profile.family.name == "microbit":
+        return f"from radio import off\ntry:\n    {name}.run()\nfinally:\n    off()\n"
+    return f"{name}.run()\n"

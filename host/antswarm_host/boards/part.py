@@ -4,12 +4,14 @@ import ast
 import difflib
 import re
 from collections import Counter
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
 
 import antswarm_random
+from antswarm_host.boards.family import ESP32_DBM, MICROBIT_DBM
 from antswarm_sim.errors import BadInput
 from antswarm_sim.settings import convert
 
@@ -19,6 +21,7 @@ PIN_SETTINGS = ("left", "right", "enable", "trigger", "echo", "led", "button")
 TYPES: dict[str, Any] = {
     "int": int,
     "int | None": int | None,
+    "int | str | None": int | str | None,
     "float": float,
     "bool": bool,
     "str": str,
@@ -26,11 +29,11 @@ TYPES: dict[str, Any] = {
     "tuple[int, int, int]": tuple[int, int, int],
 }
 PLAIN = int | float | bool | str | list[int | float | bool | str]
-RANGES = {
+RANGES: dict[tuple[str, str], Collection[int]] = {
     ("antswarm_microbit", "channel"): range(84),
-    ("antswarm_microbit", "power"): range(8),
-    ("antswarm_espnow", "channel"): range(1, 14),
-    ("antswarm_espnow", "power"): range(2, 21),
+    ("antswarm_microbit", "power"): MICROBIT_DBM.keys(),
+    ("antswarm_espnow", "channel"): range(1, 12),  # 12 and 13 are not allowed by default
+    ("antswarm_espnow", "power"): ESP32_DBM.keys(),
     ("antswarm_pololu", "level"): range(1, 7),
 }
 PINS = range(64)
@@ -41,6 +44,11 @@ class Part(NamedTuple):
     driver: str
     settings: dict[str, Any]
     arguments: tuple[Any, ...]  # the settings, in the order in which the driver takes them
+
+    def pins(self) -> list[tuple[str, int | str]]:
+        """Each with its setting's name. Only our own drivers' settings are known to be pins."""
+        keys = PIN_SETTINGS if _is_ours(self.module) else ()
+        return [(key, pin) for key in keys for pin in _each(self.settings.get(key))]
 
 
 def read_parts(tables: dict[str, dict[str, Any]], folder: Path | None) -> dict[str, Part]:
@@ -54,7 +62,7 @@ def read_parts(tables: dict[str, dict[str, Any]], folder: Path | None) -> dict[s
             parts[name] = _read_part(driver, settings, folder)
         except BadInput as error:
             raise BadInput(f"in [{name}], {error}") from None
-    _check_pins({(part.module, part.driver): part for part in parts.values() if _is_ours(part.module)})
+    _check_used_once({(part.module, part.driver): part for part in parts.values()})
     return parts
 
 
@@ -109,26 +117,24 @@ def _signature(path: Path, name: str) -> ast.arguments:
 def _checked(module: str, parameter: ast.arg, value: Any) -> Any:
     key = parameter.arg
     annotation = ast.unparse(parameter.annotation).strip("'") if parameter.annotation else ""
-    if value is False and annotation == "int | None":  # TOML has no None
+    if value is False and annotation.endswith("| None"):  # TOML has no None
         return None
     holder = msgspec.defstruct("Setting", [("value", TYPES.get(annotation, PLAIN))], rename={"value": key})
     value = msgspec.structs.astuple(convert({key: value}, holder))[0]
     allowed = PINS if _is_ours(module) and key in PIN_SETTINGS else RANGES.get((module, key))
-    if allowed and any(number not in allowed for number in _numbers(value)):
-        raise BadInput(f"{key} cannot be {value}: expected {allowed[0]} to {allowed[-1]}")
+    if allowed and any(isinstance(one, int) and one not in allowed for one in _each(value)):
+        raise BadInput(f"{key} cannot be {value}: expected {min(allowed)} to {max(allowed)}")
     return value
 
 
-def _check_pins(parts: dict[Any, Part]) -> None:
-    uses = Counter(
-        pin for part in parts.values() for key in PIN_SETTINGS for pin in _numbers(part.settings.get(key))
-    )
+def _check_used_once(parts: dict[Any, Part]) -> None:
+    uses = Counter(pin for part in parts.values() for _, pin in part.pins())
     for pin, count in uses.items():
         if count > 1:
             raise BadInput(f"pin {pin} is used twice; move one use, or drop it, as in led = false")
 
 
-def _numbers(value: Any) -> tuple[int, ...]:
+def _each(value: Any) -> tuple[Any, ...]:
     return () if value is None else value if isinstance(value, tuple) else (value,)
 
 

@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from antswarm_host.boards.family import FAMILIES, Family
 from antswarm_host.boards.part import Part, read_parts
+from antswarm_host.boards.pins import check_pins
 from antswarm_sim.errors import BadInput
 from antswarm_sim.settings import convert, read_toml
 
@@ -91,6 +92,7 @@ def _read(path: Path, folder: Path | None) -> Profile:
         file = convert(settings, ProfileFile)
         parts = read_parts({name: table for name in PARTS if (table := getattr(file, name))}, folder)
         _check_parts(parts, file.family)
+        check_pins(parts.values(), file.machine)
     except BadInput as error:
         raise BadInput(f"{path}: {error}") from None
     return Profile(

@@ -25,7 +25,10 @@ Without = Annotated[
 Hooks = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Your own code, which defines attach(trial).")
 ]
-Gateway = Annotated[bool, typer.Option("--gateway", help="Make the board the swarm's radio gateway.")]
+Gateway = Annotated[
+    bool | None,
+    typer.Option("--gateway/--robot", help="Make the board the swarm's radio gateway, or a robot again."),
+]
 BAR_WIDTH = 20
 
 
@@ -36,7 +39,7 @@ def flash(
     with_modules: With = None,
     without_modules: Without = None,
     hooks: Hooks = None,
-    gateway: Gateway = False,
+    gateway: Gateway = None,
     runtime: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Install MicroPython first: a .hex, .uf2 or .bin.")
     ] = None,
@@ -75,32 +78,36 @@ def build(
     with_modules: With = None,
     without_modules: Without = None,
     hooks: Hooks = None,
-    gateway: Gateway = False,
+    gateway: Gateway = None,
     json: Json = False,
 ) -> None:
     """Write a drag-and-drop micro:bit hex with the firmware inside."""
     from antswarm_host.fleet.build import build_hex
     from antswarm_host.fleet.bundle import free_on_microbit
+    from antswarm_host.fleet.heap import free_heap
 
     bundle = build_hex(hex, board, _choice(with_modules, without_modules, hooks, gateway))
-    free = free_on_microbit(bundle.program.file_sizes())
+    free, heap = free_on_microbit(bundle.program.file_sizes()), free_heap(bundle.program.files).running
     summary = {
         "hex": hex,
         "firmware": bundle.firmware,
         "modules": bundle.modules,
         "left_out": bundle.left_out,
+        "holds_swarm_key": True,
     }
     if json:
-        print_json(summary | {"bytes": bundle.program.sizes, "free_bytes": free})
+        print_json(summary | {"bytes": bundle.program.sizes, "free_bytes": free, "free_heap_bytes": heap})
         return
     print_table(("source", "bytes"), sorted(bundle.program.sizes.items(), key=lambda item: -item[1]))
-    print(f"Wrote {printable(str(hex))}: firmware {bundle.firmware}, {free:,} bytes to spare.")
+    print(f"Wrote {printable(str(hex))}: firmware {bundle.firmware}.")
+    print(f"To spare: {free:,} bytes of flash, and about {heap:,} of heap for what your code allocates.")
+    print("It holds your swarm key, so only you can read it. Whoever gets a copy can command your robots.")
     if bundle.left_out:
         print(f"No room for: {', '.join(bundle.left_out)}. Choose with --with and --without.")
 
 
 def _choice(
-    wanted: list[str] | None, unwanted: list[str] | None, hooks: Path | None, gateway: bool
+    wanted: list[str] | None, unwanted: list[str] | None, hooks: Path | None, gateway: bool | None
 ) -> "Choice":
     from antswarm_host.fleet.bundle import Choice
 
@@ -146,6 +153,7 @@ def _outcome(report: "Flashed") -> Iterator[str]:
         yield f"{name_of(report)} FAILED: {report.error}"
     else:
         work = f"wrote {len(report.written)} files" if report.written else "already up to date"
-        yield f"{name_of(report)} ready: {report.board} {report.firmware}, {work}"
+        role = "gateway, " * report.gateway
+        yield f"{name_of(report)} ready: {role}{report.board} {report.firmware}, {work}"
     yield from (f"  your file is saved as {path}" for path in report.saved)
     yield from (f"  {line}" for line in (report.traceback or "").splitlines())

@@ -9,6 +9,7 @@ from antswarm_host.cli.output import Json, print_json, print_table, printable
 from antswarm_host.cli.signals import ending_as_by_ctrl_c
 
 if TYPE_CHECKING:
+    from antswarm_host.fleet.roll import Listed
     from antswarm_host.fleet.visit import Report
 
 app = typer.Typer()
@@ -19,6 +20,7 @@ Ports = Annotated[list[str] | None, typer.Argument(metavar="[PORT]...", help="De
 Board = Annotated[str | None, typer.Option(metavar="NAME", help="A built-in profile, or your own .toml.")]
 Ignore = Annotated[list[str] | None, typer.Option(metavar="PORT", help="Leave this port alone.")]
 Robot = Annotated[str, typer.Argument(metavar="ROBOT", help="Its port, chip id or label.")]
+LISTED = ("port", "label", "id", "board", "firmware", "modules", "swarm", "state")
 VERDICTS = {True: "ok", False: "FAILED", None: "look"}
 
 
@@ -36,16 +38,18 @@ def list_(ports: Ports = None, ignore: Ignore = None, json: Json = False) -> Non
     if json:
         print_json({"robots": robots})
     elif robots:
-        print_table(
-            ("port", "label", "id", "board", "firmware", "modules", "state"),
-            (
-                (r.port, r.label, r.id, r.board or r.usb, r.firmware, ",".join(r.modules) or None, state)
-                for r in robots
-                for state in [r.error or r.state or "no answer"]
-            ),
-        )
+        print_table(LISTED, map(_row, robots))
+        for robot in robots:
+            if robot.odd:
+                print(printable(f"{name_of(robot)} {robot.odd}"))
     else:
         print("No boards found. If one is plugged in, run `antswarm doctor`.")
+
+
+def _row(robot: "Listed") -> tuple[str | None, ...]:
+    board, modules = robot.board or robot.usb, ",".join(robot.modules) or None
+    state = robot.error or robot.state or "no answer"
+    return robot.port, robot.label, robot.id, board, robot.firmware, modules, robot.swarm, state
 
 
 @group.command()

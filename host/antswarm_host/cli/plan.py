@@ -33,6 +33,7 @@ def plan_command(
     json: Json = False,
 ) -> None:
     """Work out the rounds needed for --error, or the error left after --rounds or --duration."""
+    from antswarm_host.boards.budget import mention_budget
     from antswarm_sim.theory.plan import plan
 
     if error is not None and LENGTHS & settings.keys():
@@ -41,7 +42,9 @@ def plan_command(
         error = USUAL_ERROR
     if error is not None and settings.get("algorithm") == "independent":
         settings["rounds"] = 1  # the default would be too long for it
-    result = plan(make_scenario(file, **settings), error, quantity)
+    scenario = make_scenario(file, **settings)
+    mention_budget(scenario)
+    result = plan(scenario, error, quantity)
     if json:
         print_json(result)
     else:

@@ -14,6 +14,7 @@ import msgspec
 from antswarm_host.boards.family import FLAT_CHUNK_BYTES, FLAT_CHUNKS, flat_chunks
 from antswarm_host.boards.main import OPTIONAL_MODULES, main_source, optional_modules, swarm_word
 from antswarm_host.boards.profile import Profile
+from antswarm_host.fleet.heap import free_heap
 from antswarm_host.fleet.home import KEY_BYTES
 from antswarm_host.fleet.linker.link import link
 from antswarm_host.fleet.linker.sources import is_ours, parse_file
@@ -42,7 +43,7 @@ class Choice:
     with_modules: Sequence[str] = ()
     without_modules: Sequence[str] = ()
     hooks: Path | None = None
-    gateway: bool = False
+    gateway: bool | None = None  # by default a gateway stays one, and any other board becomes a robot
 
     def __post_init__(self) -> None:
         for name in (*self.with_modules, *self.without_modules):
@@ -71,16 +72,20 @@ def make_bundle(profile: Profile, choice: Choice) -> Bundle:
 
     chosen = set(wanted)
     program = attempt(chosen)
-    if _excess(profile, program) > 0:
+    if _shortage(profile, program):
         chosen = set(choice.with_modules)
         program = attempt(chosen)
-        if (excess := _excess(profile, program)) > 0:
+        if shortage := _shortage(profile, program):
             extras = [*choice.with_modules, *(n for n in program.files if not _is_linked(n))]
-            raise BadInput(
-                f"{profile.name} with {', '.join(extras)} is {excess:,} bytes too big for its board"
+            asked = [name for name in wanted if name in chosen]
+            kept = next(
+                (n for n in reversed(range(len(asked))) if not _shortage(profile, attempt({*asked[:n]}))),
+                None,
             )
+            remedy = "make your code smaller" if kept is None else f"leave out {', '.join(asked[kept:])}"
+            raise BadInput(f"{profile.name} with {', '.join(extras)} is {shortage}; {remedy}")
         for name in wanted:
-            if name not in chosen and _excess(profile, larger := attempt(chosen | {name})) <= 0:
+            if name not in chosen and not _shortage(profile, larger := attempt(chosen | {name})):
                 chosen, program = chosen | {name}, larger
     firmware = _hash(program.files)
     own = [(name, text) for name, text in sorted(program.files.items()) if not _is_linked(name)]
@@ -125,10 +130,15 @@ def _hash(files: object) -> str:
     return hashlib.sha256(repr(files).encode()).hexdigest()[:HASH_DIGITS]
 
 
-def _excess(profile: Profile, program: Program) -> int:
-    if profile.family.filesystem != "flat":  # the others hold a megabyte or more
-        return 0
-    return -free_on_microbit(program.file_sizes())
+def _shortage(profile: Profile, program: Program) -> str | None:
+    if profile.family.name == "microbit":  # the others hold a megabyte or more, and need not compile
+        for room, free in (
+            ("flash", free_on_microbit(program.file_sizes())),
+            ("heap", min(free_heap(program.files))),
+        ):
+            if free < 0:
+                return f"{-free:,} bytes too big for its board's {room}"
+    return None
 
 
 def _is_linked(name: str) -> bool:
@@ -138,7 +148,7 @@ def _is_linked(name: str) -> bool:
 def _link(profile: Profile, choice: Choice, modules: list[str]) -> Program:
     hooks = Path(choice.hooks) if choice.hooks else None
     module = hooks.stem if hooks else None
-    main = main_source(profile, modules, BLANK_KEY, BLANK_HASH, module, choice.gateway, BLANK_CODE)
+    main = main_source(profile, modules, BLANK_KEY, BLANK_HASH, module, bool(choice.gateway), BLANK_CODE)
     return link(main, [folder for folder in (hooks and hooks.parent, profile.folder) if folder])
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from antswarm_host.boards.main import parts_source
 from antswarm_host.boards.profile import Profile, load_profile
 from antswarm_host.fleet.bundle import linked
-from antswarm_host.fleet.device import Device, decoded
+from antswarm_host.fleet.device import Device, telling, told
 from antswarm_host.fleet.program import recall
 from antswarm_host.fleet.recognise import ONE_AT_A_TIME, profile_for
 from antswarm_host.fleet.repl import DeviceError
@@ -100,19 +100,17 @@ def _profile(
 
 def _try(device: Device, profile: Profile, part: str, *arguments: str) -> Any:
     parts = list(dict.fromkeys(["board", part]))
-    main = (
-        f"{parts_source(profile, parts)}\n"
-        f"from antswarm_exercise import try_{part}\n"
-        f"print(try_{part}({', '.join([*parts, *arguments])}))"
-    )
-    program = linked(main, profile.folder)
-    return decoded(device.execute(program).strip().rpartition("\n")[2], RESULTS[part])
+    call = telling(f"try_{part}({', '.join([*parts, *arguments])})")
+    main = f"{parts_source(profile, parts)}\nfrom antswarm_exercise import try_{part}\n{call}"
+    return told(device.execute(linked(main, profile.folder)), RESULTS[part])
 
 
 def _remedy(error: DeviceError) -> str:
     if "ImportError" in error.traceback:
         return "; flash it first, and install its maker's library"
-    return "; is the chassis switched on?" if "OSError" in error.traceback else ""
+    return (
+        "; is the chassis switched on?" if "OSError" in error.traceback and "switch" not in str(error) else ""
+    )
 
 
 def _judge(part: str, result: Any) -> Finding:

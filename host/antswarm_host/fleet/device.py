@@ -1,23 +1,25 @@
 """A board at its raw REPL: what it is, and its files. Every transfer is checked on the board."""
 
 import base64
+import re
 from collections.abc import Callable, Iterator
 from typing import Annotated, Any
 
 import msgspec
 
+from antswarm_host.boards.family import EMULATED_ID
 from antswarm_host.fleet.program import PART_PREFIX, Program
-from antswarm_host.fleet.repl import Garbled, RawRepl
+from antswarm_host.fleet.repl import CIRCUITPYTHON, Garbled, NoRepl, RawRepl
 
 # Files are compared by their remainder: the micro:bit has no hashlib, but it has fast long integers.
 PRIME = 0xC96C5795D7870F75
 READ_BYTES = 256
 PROGRAM_SECONDS = 30.0
 
-_IMPORTS = "import os,sys,machine;i=sys.implementation;text=lambda s:list(bytes(s,'utf8'))"
+_IMPORTS = "import os,sys;i=sys.implementation;text=lambda s:list(bytes(s,'utf8'))"
 _FACTS = (
-    "[list(machine.unique_id()),text(os.uname().machine),text(sys.platform),"
-    "list(i.version[:3]),getattr(i,'_mpy',0)&255]"
+    "[list(__import__('machine').unique_id()),text(os.uname().machine),text(sys.platform),"
+    "list(i.version[:3]),getattr(i,'_mpy',0)&255,int('virtual'in str(os.uname()))]"
 )
 _DIGEST = f"""def digest(n):
  h=1;f=open(n,'rb');b=f.read(128)
@@ -36,17 +38,23 @@ class Facts(msgspec.Struct, frozen=True):
     platform: str
     version: Version  # of MicroPython
     mpy_version: int
+    virtual: bool = False
 
 
 def digest(data: bytes) -> int:
     return int.from_bytes(b"\x01" + data) % PRIME
 
 
-def decoded(printed: str, kind: Any) -> Any:
+def telling(expression: str) -> str:
+    """Code that prints a value between marks, since a board's libraries may print too."""
+    return f"print('<:',{expression},':>')"
+
+
+def told(printed: str, kind: Any) -> Any:
     try:
-        return msgspec.json.decode(printed, type=kind)
-    except ValueError:
-        raise Garbled(f"answered {printed[:40]!r}") from None
+        return msgspec.json.decode(re.findall("<: (.*?) :>", printed)[-1], type=kind)
+    except (IndexError, ValueError):
+        raise Garbled(f"answered {printed[-40:]!r}") from None
 
 
 def _text(codes: list[int]) -> str:
@@ -58,10 +66,14 @@ class Device:
         self.repl = repl
         repl.enter()
         repl.run(_IMPORTS)
-        chip, machine, platform, version, mpy = self._evaluate(
-            _FACTS, tuple[Bytes, Bytes, Bytes, Version, int]
+        if self._evaluate("int(i.name=='circuitpython')", int):
+            raise NoRepl(CIRCUITPYTHON)
+        chip, machine, platform, version, mpy, modelled = self._evaluate(
+            _FACTS, tuple[Bytes, Bytes, Bytes, Version, int, int]
         )
-        self.facts = Facts(bytes(chip).hex(), _text(machine), _text(platform), version, mpy)
+        chip_id = bytes(chip).hex()
+        virtual = bool(modelled) or chip_id.startswith(EMULATED_ID)
+        self.facts = Facts(chip_id, _text(machine), _text(platform), version, mpy, virtual)
         repl.run(_DIGEST)
 
     def names(self) -> list[str]:
@@ -113,4 +125,4 @@ class Device:
         self.repl.run(f"os.remove({name!r})")
 
     def _evaluate(self, expression: str, kind: Any) -> Any:
-        return decoded(self.repl.run(f"print({expression})"), kind)
+        return told(self.repl.run(telling(expression)), kind)

@@ -11,7 +11,10 @@ import psutil
 from antswarm_host.fleet import drives
 from antswarm_host.fleet.ports import choose_ports, present_ports
 from antswarm_host.fleet.recognise import check_runtime
+from antswarm_host.fleet.repl import ENDLESS_BOOT, RobotFailed
 from antswarm_host.fleet.visit import Crew, Report, on_each
+from antswarm_host.trials.fitness import mistuned
+from antswarm_host.trials.hello import Hello
 
 MEDDLERS = {
     "ModemManager": "types AT commands at new boards; stop it with `sudo systemctl stop ModemManager`",
@@ -29,6 +32,7 @@ class Diagnosis:
 @dataclass
 class _Examined(Report):
     runtime: str = ""
+    hello: Hello | None = None
 
 
 def diagnose(ports: Sequence[str] = (), ignore: Sequence[str] = ()) -> list[Diagnosis]:
@@ -46,18 +50,23 @@ def diagnose(ports: Sequence[str] = (), ignore: Sequence[str] = ()) -> list[Diag
             found.append(Diagnosis(port, False, f"is held by {holders[port]}; close that program"))
         else:
             reachable.append(_Examined(port))
-    for report in on_each(reachable, _examine):
-        found.append(Diagnosis(report.port, not report.error, report.error or report.runtime))
+    odd = mistuned([report.hello for report in on_each(reachable, _examine) if report.hello])
+    for report in reachable:
+        trouble = report.error or odd.get(report.id or "")
+        found.append(Diagnosis(report.port, not trouble, trouble or report.runtime))
     return found
 
 
 def _examine(crew: Crew[_Examined], report: _Examined) -> None:
     with crew.visit(report) as visit:
+        report.hello = visit.hello
         if visit.hello and visit.hello.busy:
             report.runtime = f"antswarm's firmware, {visit.hello.state_name}"
             return
         with visit.device() as device:
             check_runtime(device.facts)
+            if not (visit.hello or device.repl.boot_py_ends):
+                raise RobotFailed(ENDLESS_BOOT)
             report.runtime = f"{device.facts.machine}, MicroPython {'.'.join(map(str, device.facts.version))}"
 
 
@@ -71,6 +80,8 @@ def _drives() -> Iterator[Diagnosis]:
         yield Diagnosis(
             str(drive), False, "an RP2 board is in its bootloader; flash it with --runtime FILE.uf2"
         )
+    for drive in drives.pololu_drives():
+        yield Diagnosis(str(drive), False, "eject this Pololu robot's drive, as two writers damage it")
     for drive in drives.mounted():
         if drive.name == "MAINTENANCE":
             yield Diagnosis(

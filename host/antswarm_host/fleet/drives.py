@@ -1,10 +1,13 @@
 """The USB drives through which micro:bits and RP2 boards take a new runtime."""
 
+import os
 import re
 from contextlib import suppress
 from pathlib import Path
 
 import psutil
+
+POLOLU_LIBRARIES = ("pololu_3pi_2040_robot", "zumo_2040_robot")
 
 
 def mounted() -> list[Path]:
@@ -23,6 +26,12 @@ def microbit_drive(usb_serial: str) -> Path | None:
 def rp2_drives() -> list[Path]:
     """Those of boards that wait in their bootloader."""
     return [drive for drive in mounted() if re.search("RPI-RP2|RP2350", read_note(drive / "INFO_UF2.TXT"))]
+
+
+def pololu_drives() -> list[Path]:
+    """Those that this computer may write to. They do not say which robot they belong to."""
+    writable = (drive for drive in mounted() if os.access(drive, os.W_OK))
+    return [drive for drive in writable if any(os.access(drive / name, os.F_OK) for name in POLOLU_LIBRARIES)]
 
 
 def read_note(path: Path) -> str:

@@ -9,15 +9,15 @@ from pathlib import Path
 
 from antswarm_host.boards.main import parts_source
 from antswarm_host.boards.profile import Profile, load_profile
+from antswarm_host.fleet import drives
 from antswarm_host.fleet.bundle import CHECKPOINTS, MPY_VERSION, Choice, files_of, linked, make_bundle
 from antswarm_host.fleet.device import Device
-from antswarm_host.fleet.home import swarm_key
+from antswarm_host.fleet.home import REHEARSAL_KEY, swarm_key
 from antswarm_host.fleet.install import Files, back_up, install, our_files
-from antswarm_host.fleet.linker.sources import is_ours
 from antswarm_host.fleet.ports import present_ports, usb_boards
 from antswarm_host.fleet.program import Bundle, recall, remember
 from antswarm_host.fleet.recognise import MICROBIT_V1, ONE_AT_A_TIME, NeedsBoard, profile_for
-from antswarm_host.fleet.repl import Console, DeviceError, Garbled, NoRepl, RobotFailed
+from antswarm_host.fleet.repl import ENDLESS_BOOT, DeviceError, Garbled, NoRepl, RawRepl, RobotFailed
 from antswarm_host.fleet.runtime import Runtime, enter_bootloader, load_runtime
 from antswarm_host.fleet.tracebacks import in_source_terms
 from antswarm_host.fleet.visit import WATCH_SECONDS, Crew, Report, Visit, usable_ports
@@ -43,6 +43,7 @@ class Flashed(Report):
     saved: list[Path] = field(default_factory=list)  # the user's files, now on this computer
     traceback: str | None = None
     needs_board: bool = False
+    gateway: bool = False
 
 
 Watcher = Callable[[list[Flashed]], None]
@@ -58,7 +59,7 @@ def flash(
     watch: Watcher | None = None,
 ) -> list[Flashed]:
     """Flash these ports, or every board on USB. `watch` sees the reports ten times a second."""
-    job = _Job(board, choice or Choice(), runtime, named=bool(ports))
+    job = _Job(board, choice or Choice(), runtime)
     blank = job.runtime.waiting_drives() if job.runtime and not ports else []
     targets = blank + (present_ports((), ignore) if blank else usable_ports(ports, ignore))
     if job.choice.gateway and not ports and len(targets) > 1:
@@ -90,7 +91,7 @@ def flash_as_plugged(
     until: Callable[[list[Flashed]], bool] = lambda reports: False,
 ) -> list[Flashed]:
     """Flash each board once whenever it is plugged in, until `until` says so or Ctrl-C is pressed."""
-    job = _Job(board, choice or Choice(), runtime, named=bool(ports))
+    job = _Job(board, choice or Choice(), runtime)
     if job.choice.gateway:
         raise BadInput("a swarm has one gateway, so --gateway does not go with --watch")
     plugged: list[Flashed] = []
@@ -111,17 +112,14 @@ def flash_as_plugged(
 class _Job:
     """What is the same for every board. All that can be refused is refused here, before any is touched."""
 
-    def __init__(
-        self, board: str | Path | None, choice: Choice, runtime: Path | str | None, named: bool
-    ) -> None:
+    def __init__(self, board: str | Path | None, choice: Choice, runtime: Path | str | None) -> None:
         self.profile = load_profile(board) if board else None
         self.choice = choice
         self.runtime = load_runtime(Path(runtime)) if runtime else None
-        self.named = named
-        self._prepared: dict[tuple[str, bool, bool], tuple[Bundle, Files]] = {}
+        self._prepared: dict[tuple[str, bool, bool, bytes], tuple[Bundle, Files]] = {}
         self._bundles: dict[tuple[str, bool], Bundle] = {}
         if self.profile:
-            self._bundles[self.profile.name, choice.gateway] = make_bundle(self.profile, choice)
+            self._bundles[self.profile.name, bool(choice.gateway)] = make_bundle(self.profile, choice)
             if self.runtime and self.runtime.platform != self.profile.family.platform:
                 raise BadInput(f"{self.runtime.path} is not a runtime for {self.profile.name}")
 
@@ -145,8 +143,7 @@ class _Job:
                     raise
 
     def _install_firmware(self, visit: Visit, report: Flashed) -> None:
-        # A gateway that merely happens to be plugged in stays one.
-        gateway = self.choice.gateway or bool(not self.named and visit.hello and visit.hello.is_gateway)
+        gateway = self._choose_role(visit, report)
         with visit.device() as device:
             profile = profile_for(device.facts, self.profile, ("board", "radio") if gateway else None)
             device.repl.ring = profile.family.receive_ring
@@ -155,37 +152,42 @@ class _Job:
             elif not visit.hello:
                 _stop_chassis(device, profile)
             mpy = profile.family.imports_mpy and device.facts.mpy_version == MPY_VERSION
-            bundle, files = self._prepare(profile, gateway, mpy)
+            bundle, files = self._prepare(profile, gateway, mpy, _key_for(device))
+            if profile.family.filesystem == "fat" and (mounted := drives.pololu_drives()):
+                raise RobotFailed(f"may be the drive {mounted[0]}; eject that, as two writers damage it")
             report.board, report.firmware = profile.name, bundle.firmware
             report.modules, report.left_out = bundle.modules, bundle.left_out
             report.stage = "writing"
-            previous = self._previous_files(visit)
+            previous = _previous_files(visit, device)
             report.written += install(
                 device, files, previous, report.saved, lambda share: setattr(report, "progress", share)
             )
         report.stage = "restarting"
-        _await_hello(visit.console, bundle, report)
+        _await_hello(device.repl, bundle, report)
         report.stage = "ready"
 
-    def _prepare(self, profile: Profile, gateway: bool, mpy: bool) -> tuple[Bundle, Files]:
+    def _choose_role(self, visit: Visit, report: Flashed) -> bool:
+        """Whether it is to be a gateway. The report remembers, as a new runtime erases the board."""
+        was_one = report.gateway or bool(visit.hello and visit.hello.is_gateway)
+        report.gateway = was_one if self.choice.gateway is None else self.choice.gateway
+        return report.gateway
+
+    def _prepare(self, profile: Profile, gateway: bool, mpy: bool, key: bytes) -> tuple[Bundle, Files]:
         with ONE_AT_A_TIME:
             kind = profile.name, gateway
             if kind not in self._bundles:
                 self._bundles[kind] = make_bundle(profile, Choice(gateway=True) if gateway else self.choice)
-            if (*kind, mpy) not in self._prepared:
+            if (*kind, mpy, key) not in self._prepared:
                 bundle = self._bundles[kind]
                 remember(bundle)
-                self._prepared[*kind, mpy] = bundle, files_of(bundle, swarm_key(), mpy)
-            return self._prepared[*kind, mpy]
-
-    def _previous_files(self, visit: Visit) -> Files:
-        bundle = visit.hello and recall(visit.hello.firmware)
-        return files_of(bundle, swarm_key()) if bundle else {}
+                self._prepared[*kind, mpy, key] = bundle, files_of(bundle, key, mpy)
+            return self._prepared[*kind, mpy, key]
 
     def _install_runtime(self, runtime: Runtime, crew: Crew[Flashed], report: Flashed) -> None:
         """A runtime may erase the board, so what is on it is seen to first."""
         if not Path(report.port).is_dir():
             with crew.visit(report) as visit:
+                self._choose_role(visit, report)
                 try:
                     with visit.device() as device:
                         if "nRF51" in device.facts.machine:
@@ -193,7 +195,7 @@ class _Job:
                         runtime.check_suits(report.port, device)
                         _check_holds_no_result(visit, device)
                         names = [name for name in device.names() if name not in CHECKPOINTS]
-                        ours = our_files(device, names, self._previous_files(visit))
+                        ours = our_files(device, names, _previous_files(visit, device))
                         report.saved += back_up(device, [name for name in names if name not in ours])
                 except NoRepl:
                     if visit.hello:
@@ -209,6 +211,15 @@ class _Job:
         crew.cancel.wait(SETTLE_SECONDS)
 
 
+def _key_for(device: Device) -> bytes:
+    return REHEARSAL_KEY if device.facts.virtual else swarm_key()
+
+
+def _previous_files(visit: Visit, device: Device) -> Files:
+    bundle = visit.hello and recall(visit.hello.firmware)
+    return files_of(bundle, _key_for(device)) if bundle else {}
+
+
 def _check_holds_no_result(visit: Visit, device: Device) -> None:
     if visit.hello and visit.hello.protocol == VERSION:
         if visit.hello.holds_result:
@@ -220,21 +231,25 @@ def _check_holds_no_result(visit: Visit, device: Device) -> None:
 
 
 def _stop_chassis(device: Device, profile: Profile) -> None:
-    """An I2C chassis keeps the speed that the interrupted program gave it, even through a reset."""
+    """A chassis with its own processor keeps the speed that it was last given, even through a reset."""
     drive = profile.parts.get("drive")
-    if device.facts.platform == "microbit" and drive and is_ours(drive.module):
+    if drive and drive.module in ("antswarm_i2c_chassis", "antswarm_alvik"):
         with suppress(DeviceError):  # it is switched off
             device.execute(linked(parts_source(profile, ["drive"])))
 
 
-def _await_hello(console: Console, bundle: Bundle, report: Flashed) -> None:
-    deadline = time.monotonic() + BOOT_SECONDS
+def _await_hello(repl: RawRepl, bundle: Bundle, report: Flashed) -> None:
+    console, deadline = repl.console, time.monotonic() + BOOT_SECONDS
     while not (hello := ask_hello(console, seconds=0.5)):
         if found := TRACEBACK.search(console.heard.rpartition(b"soft reboot")[2]):
             text = found[0].decode(errors="replace").replace("\r", "").strip()
             report.traceback = in_source_terms(text, bundle.program)
-            raise RobotFailed(f"has its files, but fails as it starts: {report.traceback.splitlines()[-1]}")
+            error = report.traceback.splitlines()[-1]
+            if "MemoryError" in error and bundle.modules:
+                error += f"; make your code smaller, or try --without {','.join(reversed(bundle.modules))}"
+            raise RobotFailed(f"has its files, but fails as it starts: {error}")
         if time.monotonic() > deadline:
-            raise RobotFailed("has its files, but does not say hello; is its power switch on?")
+            silent = "has its files, but does not say hello; is its power switch on?"
+            raise RobotFailed(console.trouble or (silent if repl.boot_py_ends else ENDLESS_BOOT))
     if (hello.id, hello.firmware) != (report.id, bundle.firmware):
         raise RobotFailed(f"restarted as robot {hello.id} with firmware {hello.firmware}")

@@ -13,6 +13,7 @@ from antswarm_host.files import replacing
 from antswarm_sim.errors import BadInput
 
 KEY_BYTES = 16
+REHEARSAL_KEY = b"only a rehearsal"  # for virtual boards, whose flash is a file that gets passed around
 
 
 def home(*parts: str) -> Path:

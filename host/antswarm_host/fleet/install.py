@@ -19,6 +19,8 @@ from antswarm_host.fleet.repl import RobotFailed
 
 Files = Mapping[str, bytes]
 PART_NAME = re.compile(PART_PREFIX + r"\d+\.m?py")
+OUR_MAIN = re.compile(rb"(import [\w,]+;)?from %s\d+ import\*\n" % PART_PREFIX.encode())
+KEY = re.compile(rb"""b'(\\.|[^'])*'|b"(\\.|[^"])*"|swarm=\w+""")
 
 
 def install(
@@ -54,8 +56,15 @@ def our_files(device: Device, present: Iterable[str], previous: Files) -> list[s
     return [
         name
         for name in present
-        if PART_NAME.fullmatch(name) or (name in previous and device.holds(name, previous[name]))
+        if PART_NAME.fullmatch(name)
+        or (name in previous and device.holds(name, previous[name]))
+        or (name == "main.py" and _is_our_main(device.read(name), previous.get(name)))
     ]
+
+
+def _is_our_main(text: bytes, previous: bytes | None) -> bool:
+    """It may be from another computer, or have another key. One that the user has edited is theirs."""
+    return KEY.sub(b"", text) == KEY.sub(b"", previous) if previous else bool(OUR_MAIN.match(text))
 
 
 def back_up(device: Device, names: Iterable[str]) -> list[Path]:
@@ -68,6 +77,7 @@ def back_up(device: Device, names: Iterable[str]) -> list[Path]:
         path = (
             folder / f"{time.strftime('%Y%m%d-%H%M%S')}-{digest(data) % 0x10000:04x}-{quote(name, safe='')}"
         )
+        path.touch(mode=0o600)  # it may hold a key or a password
         with path.open("wb") as file:
             file.write(data)
             file.flush()

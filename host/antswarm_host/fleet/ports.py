@@ -16,16 +16,18 @@ from serial.tools import list_ports
 from antswarm_sim.errors import BadInput
 
 BAUD = 115_200
+SLOW_BOOT_SECONDS = 10.0
 DRAIN_SECONDS = 0.2
 MICROBIT_USB = (0x0D28, 0x0204)
 MICROBIT_SERIALS = {"micro:bit v1": ("9900", "9901"), "micro:bit v2": ("9903", "9904", "9905", "9906")}
+ESP32_JTAG, ESP32_NATIVE = "ESP32 (USB-JTAG)", "ESP32 (native USB)"
 USB_NAMES = {
     (0x10C4, 0xEA60): "ESP32 (CP210x)",
     (0x1A86, 0x7523): "ESP32 (CH340)",
     (0x1A86, 0x55D3): "ESP32 (CH343)",
     (0x1A86, 0x55D4): "ESP32 (CH9102)",
-    (0x303A, 0x1001): "ESP32 (USB-JTAG)",
-    (0x303A, 0x4001): "ESP32 (native USB)",
+    (0x303A, 0x1001): ESP32_JTAG,
+    (0x303A, 0x4001): ESP32_NATIVE,
     (0x2341, 0x056B): "Arduino Alvik",
     (0x2E8A, 0x0005): "Raspberry Pi Pico",
     (0x1FFB, 0x2043): "Pololu 3pi+ 2040",
@@ -39,6 +41,12 @@ class UsbBoard:
     port: str
     kind: str
     usb_serial: str  # of the USB chip, which boards may share: it never identifies a robot
+
+    @property
+    def mac(self) -> str | None:
+        """The chip id of an ESP32 that needs no USB chip. Its bootloader writes that with colons."""
+        own_usb = self.kind in (ESP32_JTAG, ESP32_NATIVE)
+        return self.usb_serial.replace(":", "").lower()[:12] if own_usb else None
 
 
 class Port(serial.Serial):
@@ -102,6 +110,11 @@ def usb_boards(ports: Sequence[str]) -> dict[str, UsbBoard]:
     """The discovered boards that are behind these ports, which may be links."""
     boards = {os.path.realpath(board.port): board for board in discover()}
     return {path: board for path in ports if (board := boards.get(os.path.realpath(path)))}
+
+
+def boots_slowly(ports: Sequence[str]) -> bool:
+    """A Pololu robot plays a splash of 6.7 s before it runs main.py, and an Alvik's base takes four."""
+    return any(board.kind.startswith(("Pololu", "Arduino")) for board in usb_boards(ports).values())
 
 
 def _kind(usb_id: tuple[int, int], usb_serial: str) -> str | None:

@@ -2,6 +2,7 @@
 
 import threading
 
+from antswarm_host.boards.pins import check_pins
 from antswarm_host.boards.profile import Profile, recognise
 from antswarm_host.fleet.device import Facts
 from antswarm_host.fleet.repl import RobotFailed
@@ -34,6 +35,7 @@ def profile_for(facts: Facts, given: Profile | None, parts: tuple[str, ...] | No
     if given:
         if facts.platform != given.family.platform or not given.fits(facts.machine):
             raise RobotFailed(f"is {facts.machine!r}, which {given.name} is not for")
+        check_pins(given.parts.values(), facts.machine)
         return given
     with ONE_AT_A_TIME:
         profiles = recognise(facts.machine)

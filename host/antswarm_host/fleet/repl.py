@@ -16,6 +16,13 @@ ENTER_RAW = b"\x01"
 LEAVE_RAW = b"\x02"
 END = b"\x04"  # of a command or its output; at an empty prompt, a soft reset
 RAW_BANNER = b"raw REPL; CTRL-B to exit\r\n>"
+# A micro:bit v2's radio stays on through a soft reset, and then writes packets over the new heap.
+RADIO_OFF = b"import os\nif'833'in os.uname()[4]:import radio;radio.off()"
+CIRCUITPYTHON = "runs CircuitPython; put it in its bootloader, and install MicroPython with flash --runtime"
+SIGNS = {  # what a board that will not answer may have printed
+    b"waiting for download": "is in its bootloader: press its reset button, without holding BOOT",
+    b"Adafruit CircuitPython": CIRCUITPYTHON,
+}
 
 SMALLEST_RING = 64
 CONNECT_SECONDS = 10.0  # long enough for any board to boot
@@ -31,6 +38,9 @@ _ESCAPED = [
     for byte in range(256)
 ]
 _ESCAPED[10], _ESCAPED[39] = b"\\n", b"\\'"
+
+
+ENDLESS_BOOT = "has a boot.py that does not end, so main.py never starts; mend it, or `mpremote rm :boot.py`"
 
 
 class RobotFailed(Exception):
@@ -58,6 +68,7 @@ class Console:
 
     def __init__(self, port: serial.Serial, cancel: threading.Event) -> None:
         self.heard = b""
+        self.trouble: str | None = None  # the meaning of a sign that it has printed
         self._port = port
         self._cancel = cancel
         self._deadline = time.monotonic() + ROBOT_SECONDS
@@ -73,6 +84,8 @@ class Console:
             raise RobotFailed(f"not finished after {ROBOT_SECONDS:.0f} s")
         data = self._port.read(size)
         self.heard = (self.heard + data)[-MAX_KEPT_BYTES:]
+        recent = self.heard[-len(data) - SMALLEST_RING :]
+        self.trouble = next((meaning for sign, meaning in SIGNS.items() if sign in recent), self.trouble)
         return data
 
     def write(self, data: bytes) -> None:
@@ -100,15 +113,19 @@ class RawRepl:
     def __init__(self, console: Console) -> None:
         self.console = console
         self.ring = SMALLEST_RING
+        self.boot_py_ends = True
 
     def enter(self) -> None:
         """Stop whatever runs, and start afresh: a soft reset frees the heap and stops PWM."""
         self._knock()
+        self.console.write(RADIO_OFF + END)
+        self._reply(REPLY_SECONDS)
         self.console.write(END)
         if self.console.until(b"soft reboot", REPLY_SECONDS) is None:
             raise Garbled("did not restart when asked")
         if self.console.until(RAW_BANNER, BOOT_PY_SECONDS) is None:
-            self._knock()  # its boot.py never ends
+            self.boot_py_ends = False
+            self._knock()
         self.console.write(b"print('ready')" + END)
         if self.console.until(b"OKready", REPLY_SECONDS) is None:  # after the answers to spare knocks
             raise Garbled("stopped answering")
@@ -138,7 +155,10 @@ class RawRepl:
     def reboot(self) -> None:
         """Start main.py, which a soft reset in raw mode would skip."""
         self.console.heard = b""
-        self.console.write(INTERRUPT + LEAVE_RAW + END)
+        self.console.write(INTERRUPT + RADIO_OFF + END)
+        with suppress(RobotFailed):  # even when interrupted, the board must get its program back
+            self.console.until(END + b">", KNOCK_SECONDS)
+        self.console.write(LEAVE_RAW + END)
 
     def run(self, code: str, seconds: float = REPLY_SECONDS) -> str:
         """What `code` prints."""

@@ -3,10 +3,13 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from antswarm_host.fleet.labels import read_labels, set_label
 from antswarm_host.fleet.ports import choose_ports, present_ports, usb_boards
 from antswarm_host.fleet.visit import Crew, Report, on_each, usable_ports
+from antswarm_host.trials.fitness import mistuned
+from antswarm_host.trials.hello import Hello
 from antswarm_sim.errors import BadInput
 from antswarm_wire import VERSION
 
@@ -20,15 +23,23 @@ class Listed(Report):
     firmware: str | None = None
     modules: list[str] = field(default_factory=list)
     state: str | None = None  # None if antswarm's firmware did not answer
+    swarm: str | None = None  # the start of its key
+    odd: str | None = None  # why it would not count the others, or they it
 
 
 def list_fleet(ports: Sequence[str] = (), ignore: Sequence[str] = ()) -> list[Listed]:
     chosen = choose_ports(ports, ignore) if ports else present_ports((), ignore)
     kinds = usb_boards(chosen)
-    return on_each([Listed(port, usb=kinds[port].kind if port in kinds else None) for port in chosen], _ask)
+    reports = [Listed(port, usb=kinds[port].kind if port in kinds else None) for port in chosen]
+    hellos: list[Hello] = []
+    on_each(reports, partial(_ask, hellos))
+    reasons = mistuned(sorted(hellos, key=lambda hello: hello.id))
+    for report in reports:
+        report.odd = reasons.get(report.id or "")
+    return reports
 
 
-def _ask(crew: Crew[Listed], report: Listed) -> None:
+def _ask(hellos: list[Hello], crew: Crew[Listed], report: Listed) -> None:
     with crew.visit(report, ANSWER_SECONDS) as visit:
         if not (hello := visit.hello):
             return
@@ -36,6 +47,8 @@ def _ask(crew: Crew[Listed], report: Listed) -> None:
             report.state = f"protocol {hello.protocol}"
             return
         report.board, report.firmware, report.modules = hello.board, hello.firmware, list(hello.modules)
+        report.swarm = hello.swarm
+        hellos.append(hello)
         report.state = "gateway" if hello.is_gateway else hello.state_name
 
 

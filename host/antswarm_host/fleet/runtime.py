@@ -22,6 +22,7 @@ COPY_ATTEMPTS = 3
 DRIVE_SECONDS = 60.0
 ESPTOOL_SECONDS = 300.0
 POLL_SECONDS = 0.1
+REAPPEAR_SECONDS = 1.0  # for the bootloader's port to have gone
 
 T = TypeVar("T")
 
@@ -114,9 +115,11 @@ class Esp32Image(Runtime):
             raise BadInput(f"{path} is for a chip that esptool does not know")
         self.chip, self.offset = chips[0], CHIP_DEFS[chips[0]].BOOTLOADER_FLASH_OFFSET
 
-    def command(self, port: str) -> list[str]:
+    def command(self, port: str, own_usb: bool = False) -> list[str]:
         """Nothing is erased first, so the board's files stay. esptool refuses any other chip."""
         options = ["--chip", self.chip, "--port", port, "--baud", "460800"]
+        if own_usb:  # a reset through the chip's own USB would leave it in its bootloader
+            options += ["--after", "watchdog-reset"]
         return [
             sys.executable,
             "-m",
@@ -128,8 +131,24 @@ class Esp32Image(Runtime):
         ]
 
     def install(self, port: str, to_bootloader: Callable[[], None], cancel: threading.Event) -> str:
+        """A chip that speaks USB itself has another port in its bootloader, and is known by its MAC."""
+        board = ports.usb_boards([port]).get(port)
+        mac = board and board.mac
+        if board and board.kind == ports.ESP32_NATIVE:
+            to_bootloader()
+            failure = "did not enter its bootloader; hold BOOT as you plug it in"
+            port = _wait(lambda: _port_of(mac, ports.ESP32_JTAG), failure, cancel)
+        self._write(self.command(port, own_usb=bool(mac)), cancel)
+        cancel.wait(REAPPEAR_SECONDS if mac else 0)
+        return _wait(
+            lambda: _port_of(mac) if mac else next(iter(ports.present_ports([port])), None),
+            "did not come back; reset it and flash again",
+            cancel,
+        )
+
+    def _write(self, command: list[str], cancel: threading.Event) -> None:
         with tempfile.TemporaryFile("w+", errors="replace") as said:
-            with subprocess.Popen(self.command(port), stdout=said, stderr=said) as esptool:
+            with subprocess.Popen(command, stdout=said, stderr=said) as esptool:
                 try:
                     _wait(
                         lambda: esptool.poll() is not None, "esptool did not finish", cancel, ESPTOOL_SECONDS
@@ -139,9 +158,10 @@ class Esp32Image(Runtime):
             if esptool.returncode:
                 said.seek(0)
                 raise RobotFailed(f"esptool failed: {' '.join(said.read().split())[-200:]}")
-        return _wait(
-            lambda: ports.present_ports([port]), "did not come back; reset it and flash again", cancel
-        )[0]
+
+
+def _port_of(mac: str | None, kind: str = "ESP32") -> str | None:
+    return next((b.port for b in ports.discover() if b.mac == mac and b.kind.startswith(kind)), None)
 
 
 KINDS: dict[str, type[Runtime]] = {".hex": MicrobitHex, ".uf2": Rp2Uf2, ".bin": Esp32Image}

@@ -10,8 +10,8 @@ from typing import Generic, TypeVar
 
 from antswarm_host.fleet.device import Device
 from antswarm_host.fleet.labels import read_labels
-from antswarm_host.fleet.ports import choose_ports, open_port
-from antswarm_host.fleet.repl import REPLY_SECONDS, Console, Garbled, RawRepl, RobotFailed
+from antswarm_host.fleet.ports import SLOW_BOOT_SECONDS, boots_slowly, choose_ports, open_port
+from antswarm_host.fleet.repl import REPLY_SECONDS, Console, Garbled, NoRepl, RawRepl, RobotFailed
 from antswarm_host.trials.hello import ASK, Hello, ask_hello
 from antswarm_record import CHECK, UNSAVED
 from antswarm_sim.errors import BadInput
@@ -46,6 +46,8 @@ class Visit:
         self.console = console
         self.report = report
         self.hello: Hello | None = _hello_unless_echoed(console, hello_seconds)
+        if not self.hello and boots_slowly([report.port]):
+            self.hello = _hello_unless_echoed(console, SLOW_BOOT_SECONDS - hello_seconds)
         if self.hello:
             self._identify(self.hello.id)
 
@@ -58,7 +60,7 @@ class Visit:
             raise RobotFailed("could not save its result, which a restart would lose; collect it first")
         repl = RawRepl(self.console)
         try:
-            device = Device(repl)
+            device = _connect(repl)
             self._identify(device.facts.id)
             yield device
         finally:
@@ -79,6 +81,15 @@ class Visit:
             raise RobotFailed(f"was robot {self.report.id} a moment ago, and is now {robot_id}")
         self.report.id = robot_id
         self.report.label = read_labels().get(robot_id)
+
+
+def _connect(repl: RawRepl) -> Device:
+    try:
+        return Device(repl)
+    except RobotFailed:
+        if repl.console.trouble:
+            raise NoRepl(repl.console.trouble) from None
+        raise
 
 
 class _Echoed(Exception):

@@ -102,6 +102,7 @@ class Cables:
         self.ports: dict[str, Port] = {}
         self.stop_flags = self._flags = dict[str, StopFlag]()
         self.refusals: dict[str, str] = {}  # why a port that is there could not be opened
+        self.released: dict[str, int | None] = {}  # left closed while the same board stays plugged in
         self.reader = Threaded() if os.name == "nt" else Polled()
 
     def __enter__(self) -> Self:
@@ -127,9 +128,12 @@ class Cables:
         if anywhere and self.named:
             present += present_ports((), [*self.ignore, *present])
         self.refusals = {}
+        self.released = {
+            path: made for path, made in self.released.items() if path in present and _made_at(path) == made
+        }
         _allow_files(FILES_PER_PORT * len(present) + 256)
         for path in present:
-            if path not in self.ports:
+            if path not in self.ports and path not in self.released:
                 try:
                     self.ports[path] = open_port(path, self.reader.timeout)
                 except BadInput as refusal:
@@ -151,12 +155,24 @@ class Cables:
         with suppress(OSError, KeyError):
             self.reader.write(self.ports[path], data)
 
+    def release(self, path: str) -> None:
+        """Close a port whose cable is about to be pulled. Native USB hangs if it is pulled while open."""
+        self._close(path)
+        self.released[path] = _made_at(path)
+
     def _close(self, path: str) -> None:
         port = self.ports.pop(path)
         self.reader.remove(port)
         self._flags.pop(path).close()
         with suppress(OSError):
             port.close()
+
+
+def _made_at(path: str) -> int | None:
+    """The next board may get the same path before its absence has been seen. Windows does not tell."""
+    with suppress(OSError):
+        return os.lstat(path).st_ctime_ns
+    return None
 
 
 def _allow_files(count: int) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from antswarm_host.boards.profile import builtin_profiles
 from antswarm_host.trials.hello import Hello
 
+FIRST_RELEASE_BUDGET = 120
 ALIKE_RADIOS = {"swarm": "swarm key", "channel": "radio channel", "power": "radio power"}
 
 
@@ -23,13 +24,8 @@ def misfit(hello: Hello, usual: Hello, *, mixed: bool) -> str | None:
     if hello.body == "radio":
         if {_is_microbit(usual), _is_microbit(hello)} == {True, False}:
             return "has another kind of radio than the others, and would not hear them"
-        for name, words in ALIKE_RADIOS.items():
-            own, others = getattr(hello, name), getattr(usual, name)
-            if own and others and own != others:
-                return (
-                    f"has another {words} than the rest ({own}, not {others}), so they would not count each "
-                    "other alike; flash them all from one computer, with one profile"
-                )
+        if reason := _mistuned(hello, usual):
+            return reason
     if mixed:
         return None
     if code_of(hello) != code_of(usual):
@@ -43,6 +39,32 @@ def misfit(hello: Hello, usual: Hello, *, mixed: bool) -> str | None:
             "flash them all again"
         )
     return None
+
+
+def mistuned(hellos: Sequence[Hello]) -> dict[str, str]:
+    """By chip id, why a robot or gateway is at odds with most of those that have its kind of radio."""
+    reasons = {}
+    for kind in {_is_microbit(hello) for hello in hellos}:
+        if alike := [hello for hello in hellos if _is_microbit(hello) == kind and hello.swarm]:
+            usual = most_usual(alike)
+            reasons |= {hello.id: reason for hello in alike if (reason := _mistuned(hello, usual))}
+    return reasons
+
+
+def _mistuned(hello: Hello, usual: Hello) -> str | None:
+    for name, words in ALIKE_RADIOS.items():
+        own, others = getattr(hello, name), getattr(usual, name)
+        if own and others and own != others:
+            return (
+                f"has another {words} than the rest ({own}, not {others}), so they would not count each "
+                "other alike; flash them all from one computer, with one profile"
+            )
+    return None
+
+
+def budget_of(hello: Hello) -> int | None:
+    """The beacons that it can take in a second. Firmware that does not say is the slower 0.1.0."""
+    return hello.budget or (FIRST_RELEASE_BUDGET if _is_microbit(hello) else None)
 
 
 def code_of(hello: Hello) -> str | None:

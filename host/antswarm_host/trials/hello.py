@@ -34,6 +34,7 @@ class Hello:
     channel: str | None = None
     power: str | None = None
     code: str | None = None  # a hash of the user's own files, if it has hooks
+    budget: int | None = None  # the beacons that it can take in a second
 
     @property
     def state_name(self) -> str:
@@ -47,6 +48,15 @@ class Hello:
     @property
     def busy(self) -> bool:
         return self.state in (ARMED, RUNNING)
+
+    @property
+    def modelled(self) -> bool:
+        """Whether it runs at a desktop's speed, which an emulated board does not."""
+        return self.virtual and not self.id.startswith(EMULATED_ID)
+
+    @property
+    def on_wheels(self) -> bool:
+        return self.body in ("radio", "proximity")
 
     @property
     def is_gateway(self) -> bool:
@@ -77,8 +87,9 @@ def parse_hello(words: list[bytes] | None) -> Hello | None:
         named = tuple(word for word in modules if word != "virtual" and "=" not in word)
         said = dict(word.split("=", 1) for word in modules if "=" in word)
         virtual = "virtual" in modules or chip.startswith(EMULATED_ID)
-        details = map(said.get, ("swarm", "channel", "power", "code"))
-        return Hello(VERSION, chip, *numbers, body, firmware, board, named, key, virtual, *details)
+        details = said.get("swarm"), said.get("channel"), said.get("power"), said.get("code")
+        budget = max(1, int(said["budget"])) if "budget" in said else None
+        return Hello(VERSION, chip, *numbers, body, firmware, board, named, key, virtual, *details, budget)
     except ValueError:
         return None
 

@@ -20,6 +20,7 @@ from antswarm_record import (
     FAILED,
     FORMAT,
     IDLE,
+    MARK_CHANGED,
     NUMBER,
     PROPERTIES,
     REBOOTED,
@@ -188,7 +189,8 @@ class Keeper:
         self._rows += [*book.reader.series(peer, record), *book.reader.property_counts(peer, record), final]
         if record[STATE] == FAILED:
             trace = explain("\n".join(peer.text), peer.hello.firmware)
-            self._event(book, peer, record[ROUNDS], "failed", trace)
+            unseen = "" if record[ROUNDS] else "it failed at once; is its chassis switched on?"
+            self._event(book, peer, record[ROUNDS], "failed", trace or unseen)
         if record[CHECK] == UNSAVED:
             self._event(
                 book, peer, record[ROUNDS], "unsaved", "it cannot write checkpoints; is its flash full?"
@@ -211,7 +213,8 @@ class Keeper:
     def _note_mark(self, book: Book, peer: Peer, record: list[int]) -> None:
         """Once a robot has changed its mark, no one count was true throughout."""
         marked = book.robots[peer.id].marked if peer.id in book.robots else None
-        if book.trial.true_marked is not None and marked not in (None, record[PROPERTIES] & 1):
+        changed = record[PROPERTIES] & MARK_CHANGED or marked not in (None, record[PROPERTIES] & 1)
+        if changed and book.trial.true_marked is not None:
             self.revise(book, true_marked=None)
 
     def _note_progress(self, peer: Peer) -> None:

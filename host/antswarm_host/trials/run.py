@@ -236,6 +236,7 @@ class Run:
             self.problems.append(
                 f"{peer.name} cannot write checkpoints, so keep it powered until it is collected"
             )
+        self.swarm.release(peer)
         notices.info("Armed %s: %d of %d.", peer.name, len(self.ready), self.design.robots)
         return None
 

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from antswarm_host.fleet.ports import SLOW_BOOT_SECONDS, boots_slowly
 from antswarm_host.trials.cables import Cables
 from antswarm_host.trials.stop_requests import ASKED, STOPPED
 from antswarm_host.trials.swarm import Swarm, Wish
@@ -37,6 +38,8 @@ class Session:
         self._look_due = -math.inf
         self._trouble_due: dict[str, float] = {}
         self._hello_deadline = cables.now() + HELLO_SECONDS
+        if boots_slowly(cables.paths()):
+            self._hello_deadline = cables.now() + SLOW_BOOT_SECONDS
 
     @property
     def all_found(self) -> bool:

@@ -103,7 +103,17 @@ class Swarm:
         """From now on, whatever else is wished, every robot is told to stop."""
         if self.stop_began is None:
             self.stop_began = self.now = self.cables.now()
+            if self.cables.released:
+                self.cables.released.clear()
+                self._scan(anywhere=False)
             self.hurry()
+
+    def release(self, peer: Peer) -> None:
+        """Let go of a robot's cable, so that it can be pulled. A stop takes it up again."""
+        if peer.port:
+            self.cables.release(peer.port)
+            del self.plugs[peer.port]
+            peer.port = None
 
     def not_stopped(self) -> list[Peer]:
         return [peer for peer in self.peers.values() if self._must_stop(peer)]
@@ -146,12 +156,15 @@ class Swarm:
         self._ready = dict.fromkeys(self.peers.values())
         self._someone_lost = any(peer.tries >= LOST_TRIES for peer in self._ready)
         if (self.welcoming or self._unplugged) and self.now >= self._scan_due:
-            self._scan_due = self.now + SCAN_SECONDS
-            self.cables.scan(anywhere=not self.welcoming)
-            self.plugs = {path: self.plugs.get(path) or Plug() for path in self.cables.paths()}
+            self._scan(anywhere=not self.welcoming)
         for path, plug in self.plugs.items():
             if not (plug.peer or plug.gateway):
                 self._ask_hello(path, plug)
+
+    def _scan(self, anywhere: bool) -> None:
+        self._scan_due = self.now + SCAN_SECONDS
+        self.cables.scan(anywhere=anywhere)
+        self.plugs = {path: self.plugs.get(path) or Plug() for path in self.cables.paths()}
 
     def _ask_hello(self, path: str, plug: Plug) -> None:
         if self.now >= plug.ask_due:
@@ -205,6 +218,8 @@ class Swarm:
                 self._take(path, plug, words)
             elif plug.peer and line.strip() and b"@" not in line:
                 plug.peer.text = [*plug.peer.text[1 - TEXT_LINES :], line.decode(errors="replace")]
+        if plug.peer and plug.peer.busy and plug.peer.hello.on_wheels and not plug.lines.pending:
+            self.cables.write(path, b"\n")  # such a robot goes on reporting only while it hears from us
         if plug.hello and plug.lines.pending.endswith((b">>> ", b"... ")):  # a stray Ctrl-C ended ours
             self.cables.write(path, RESTART)
             plug.hello = None

@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any, get_args
 
 import antswarm_record as place
+from antswarm_host.boards.budget import notices, shortest_round_ms
+from antswarm_host.trials.fitness import budget_of
 from antswarm_host.trials.peer import Peer
 from antswarm_host.trials.settings import LONGEST_MOVE_MS, MAX_ROUNDS, MAX_SECONDS, TrialSettings
 from antswarm_sim.arena.layout import make_layout
@@ -21,6 +23,7 @@ WHEELS_ONLY = ("arena", "calibration", "burn_in", "threshold", "speed", "run_ms"
 LATTICE_ROUNDS = 1000
 WHEELED_SECONDS = 600
 SHORTEST_WHEELED_ROUND_MS = 20
+ROUND_STEP_MS = 100
 BUTTON_SECONDS = 60  # in which to press every robot's button
 
 
@@ -38,7 +41,7 @@ class Venue:
 
 def venue_for(settings: TrialSettings, peers: Sequence[Peer], robots: int) -> Venue:
     _, _, side = peers[0].hello.body.partition("lattice:")
-    return _on_lattice(settings, robots, side) if side else _on_wheels(settings, peers)
+    return _on_lattice(settings, robots, side) if side else _on_wheels(settings, peers, robots)
 
 
 def _rounds(settings: TrialSettings, round_ms: int, usual: int) -> int:
@@ -75,7 +78,7 @@ def _on_lattice(settings: TrialSettings, robots: int, side: str) -> Venue:
     )
 
 
-def _on_wheels(settings: TrialSettings, peers: Sequence[Peer]) -> Venue:
+def _on_wheels(settings: TrialSettings, peers: Sequence[Peer], robots: int) -> Venue:
     from antswarm_sim.arena.calibration import read_calibration
     from antswarm_sim.arena.twin import NOMINAL_SPEED, trial_scale
 
@@ -99,9 +102,10 @@ def _on_wheels(settings: TrialSettings, peers: Sequence[Peer]) -> Venue:
 
     def chosen(name: str, usual: Any) -> Any:
         choices = getattr(settings, name), getattr(calibration, name, None), usual
-        return next(choice for choice in choices if choice is not None)
+        return next((choice for choice in choices if choice is not None), None)
 
-    round_ms, walk = chosen("round_ms", typical.round_ms), chosen("walk", "simple")
+    round_ms = _affordable(chosen("round_ms", None), typical.round_ms, peers, robots)
+    walk = chosen("walk", "simple")
     if round_ms < SHORTEST_WHEELED_ROUND_MS:
         raise BadInput(f"a round on wheels takes at least {SHORTEST_WHEELED_ROUND_MS} ms, not {round_ms}")
     rounds = _rounds(settings, round_ms, math.ceil(1000 * WHEELED_SECONDS / round_ms))
@@ -142,6 +146,24 @@ def _on_wheels(settings: TrialSettings, peers: Sequence[Peer]) -> Venue:
             place.HALF_TURN_MS: motion["half_turn_ms"],
         },
     )
+
+
+def _affordable(asked_ms: int | None, usual_ms: int, peers: Sequence[Peer], robots: int) -> int:
+    """A round in which every robot has the time to hear all the others."""
+    hellos = [peer.hello for peer in peers]
+    budget = min(filter(None, map(budget_of, hellos)), default=None)
+    needed_ms = shortest_round_ms(robots, budget)
+    if asked_ms is None:
+        if needed_ms > usual_ms:
+            usual_ms = ROUND_STEP_MS * math.ceil(needed_ms / ROUND_STEP_MS)
+            notices.info("Rounds last %d ms, for each of %d robots to hear the rest.", usual_ms, robots)
+        return usual_ms
+    if asked_ms < needed_ms and not all(hello.modelled for hello in hellos):
+        raise BadInput(
+            f"{robots} robots would miss beacons in rounds of {asked_ms} ms, as each can take {budget} a "
+            f"second; use rounds of {needed_ms} ms or more, in a calibration too"
+        )
+    return asked_ms
 
 
 def arena_area(arena: str | None) -> float | None:

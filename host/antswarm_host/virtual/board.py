@@ -26,6 +26,7 @@ from antswarm_host.virtual.process import (
 )
 
 RAW_BANNER, PROMPT = b"raw REPL; CTRL-B to exit", b"\n>>> "
+USB_BUFFER_BYTES = 256
 BARE_NEWLINE = re.compile(rb"(?<!\r)\n")
 notices = logging.getLogger("antswarm")
 
@@ -63,6 +64,8 @@ class VirtualBoard:
         self.last_output = self.typed_ahead = b""
         self.failure: str | None = None
         self.hard_faults: list[str] = []
+        self.usb_room: int | None = None  # while native USB believes that a pulled cable is still there
+        self.radio_left_on = False  # through a soft reset, so that it uses memory that is no longer its own
         self.seconds_behind = 0.0  # that an emulated board has lost, for want of processor time
         self.emulated = isinstance(chip, EmulatedChip)
         paced = paced and not self.emulated  # an emulated UART sets its own pace
@@ -70,6 +73,10 @@ class VirtualBoard:
         self.noise_in, self.noise_out = LineNoise(self.chance), LineNoise(self.chance)
         self.cable: Cable | None = None
         self.process: Process | None = None
+
+    @property
+    def hung(self) -> bool:
+        return self.usb_room is not None and self.usb_room < 0
 
     @from_any_thread
     def reset(self) -> None:
@@ -81,6 +88,7 @@ class VirtualBoard:
     def power_off(self) -> None:
         self._end_process()
         self.in_raw_repl, self.typed_ahead = False, b""
+        self.usb_room, self.radio_left_on = None, False
         self.inbound.clear()
 
     @from_any_thread
@@ -92,6 +100,8 @@ class VirtualBoard:
     def unplug(self) -> None:
         """The port disappears, and the robot runs on from its battery."""
         if self.cable:
+            if self.chip.model.native_usb and self.cable.is_open():
+                self.usb_room = USB_BUFFER_BYTES
             self.cable.pull()
             self.cable = self.inbound.source = None
             self.inbound.clear()
@@ -104,6 +114,9 @@ class VirtualBoard:
         self.port = str(port or self.port)
         self.cable = Cable(Path(self.port), self._from_host)
         self.inbound.source = self.cable.tap
+        if self.hung and self.process:
+            self.process.hang(False)
+        self.usb_room = None
         return self.port
 
     @from_any_thread
@@ -140,6 +153,7 @@ class VirtualBoard:
 
     def _restart(self, status: int, complaint: str) -> None:
         booted = self.booted
+        self.radio_left_on |= status == SOFT_RESET and self.hardware.radio_outlives_reset
         self._end_process()
         if status in (HARD_RESET, POWER_CUT, -signal.SIGKILL, -signal.SIGTERM):
             self.reset()
@@ -163,6 +177,8 @@ class VirtualBoard:
             self.booted = True
             self.process.type(b"\x01" * self.in_raw_repl + self.typed_ahead.replace(CTRL_C, b""))
             self.typed_ahead = b""
+        elif name == "tune" and self.radio_left_on:
+            self.loop.call_soon(self._restart, HARD_FAULT, "The radio was on during a soft reset")
         elif name == "flash_step":
             reply(self._survives_flash_step())
         elif name == "flash_erase":
@@ -212,4 +228,8 @@ class VirtualBoard:
         self.outbound.send(data if self.in_raw_repl else self.noise_out.damage(data, self.faults))
 
     def _to_host(self, data: bytes) -> int:
+        if self.usb_room is not None:
+            self.usb_room -= len(data)
+            if self.hung and self.process:
+                self.process.hang(True)
         return self.cable.to_host(data) if self.cable else len(data)

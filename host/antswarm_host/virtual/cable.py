@@ -136,6 +136,15 @@ class Cable:
         self.stalled_since = None
         return written
 
+    def is_open(self) -> bool:
+        """Whether a program such as antswarm has the port, which it locks."""
+        try:
+            fcntl.flock(self.slave, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+        fcntl.flock(self.slave, fcntl.LOCK_UN)
+        return False
+
     def pull(self) -> None:
         self.path.unlink(missing_ok=True)
         self.tap.close()

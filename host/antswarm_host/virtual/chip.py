@@ -24,9 +24,14 @@ USUAL_CYCLES = 1.5  # of an emulated instruction
 class Model(NamedTuple):
     machine: str  # os.uname().machine
     libraries: tuple[str, ...] = ()
-    pins: tuple[int, ...] = tuple(range(30))
+    pins: tuple[int | str, ...] = (*range(30), "LED")
     pwm_channels: int = 16
     input_only_pins: tuple[int, ...] = ()
+
+    @property
+    def native_usb(self) -> bool:
+        """Whether the processor itself speaks USB, through TinyUSB."""
+        return self.machine.endswith(("S3", "RP2040"))
 
 
 ESP32_PINS = (*range(6), *range(12, 24), 25, 26, 27, *range(32, 40))
@@ -69,6 +74,7 @@ class Chip:
     side: int
     robots: int
     heap_bytes: int = MICROBIT_HEAP_BYTES  # of a micro:bit, from its next boot
+    splash_ms: int = 0  # before main.py; a Pololu robot's own takes 6,700
     hurry: int = 0  # from the next boot a sleep takes no time, and the clock jumps by this multiple of it
 
     def __post_init__(self) -> None:
@@ -98,6 +104,7 @@ class Chip:
             "noise": random.SystemRandom().getrandbits(30),
             "side": self.side,
             "hurry": self.hurry,
+            "splash_ms": self.splash_ms,
             "power_dbm": list(self.family.power_dbm.values()),
         }
 

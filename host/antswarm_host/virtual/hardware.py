@@ -30,6 +30,7 @@ class Hardware:
         power = profile.parts["radio"].settings.get("power") if "radio" in profile.parts else None
         self.beacon_dbm = profile.family.power_dbm.get(power)
         self.lit = self.pinged = False
+        self.spun_ms = 0  # of sleep that kept the processor busy
         self.pins: dict[int, float] = {}
         self.inputs: dict[str, int] = {}
         self.tuning: str | None = None
@@ -43,6 +44,10 @@ class Hardware:
     @switched_on.setter
     def switched_on(self, on: bool) -> None:
         self.set_inputs({"bus_held_low": not on})
+
+    @property
+    def radio_outlives_reset(self) -> bool:
+        return (self.tuning or "").startswith("nrf")
 
     def power_on(self, notify: Callable[[bytes], None]) -> None:
         self.notify = notify
@@ -121,10 +126,13 @@ class Hardware:
     def on_switched_on(self) -> bool:
         return self.switched_on
 
+    def on_spin(self, ms: int) -> None:
+        self.spun_ms += ms
+
     def on_light(self, on: bool) -> None:
         self.lit = on
 
-    def on_tune(self, tuning: str) -> None:
+    def on_tune(self, tuning: str | None) -> None:
         self.tuning = tuning
 
     def on_send(self, packet: str, dbm: int) -> None:

@@ -3,8 +3,8 @@
 import asyncio
 import fcntl
 import os
+import signal
 import socket
-import subprocess
 import sys
 import termios
 import tty
@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+import psutil
 
 from antswarm_host.virtual.cable import Tap, set_aside
 
@@ -39,6 +40,7 @@ class Process:
         self.call, self.ended = call, ended
         self.complaint = b""
         self.signal_at: float | None = None  # while a Ctrl-C waits
+        self.computed_before = 0.0
         self.interrupted = False
         master, self.terminal = map(set_aside, os.openpty())
         _keep_only_ctrl_c(self.terminal)
@@ -47,7 +49,7 @@ class Process:
         with their_calls, their_events, os.fdopen(their_errors, "wb") as error_pipe:
             sockets = their_calls.fileno(), their_events.fileno()
             setup = setup | {"sockets": sockets, "terminal": os.ttyname(self.terminal)}
-            self.child = subprocess.Popen(
+            self.child = psutil.Popen(
                 command,
                 stdin=self.terminal,
                 stdout=self.terminal,
@@ -79,14 +81,27 @@ class Process:
         if not self.interrupted and termios.tcgetattr(self.terminal)[tty.LFLAG] & termios.ISIG:
             if self.signal_at is None:
                 self.signal_at = now + SIGNAL_AFTER_SECONDS
+                self.computed_before = self._seconds_computed()
                 self.notify(CTRL_C)
-            if now < self.signal_at:
+            if now < self.signal_at or self._awaits_its_turn():
                 return 0
         if not self.interrupted:
             with suppress(BlockingIOError):
                 os.write(self.console.descriptor, CTRL_C)
         self.signal_at, self.interrupted = None, False
         return 1
+
+    def _awaits_its_turn(self) -> bool:
+        """On a loaded computer, a program may not have had the chance to take the interrupt itself."""
+        computed = self._seconds_computed() - self.computed_before
+        return computed < SIGNAL_AFTER_SECONDS and self.child.status() == psutil.STATUS_RUNNING
+
+    def _seconds_computed(self) -> float:
+        return sum(self.child.cpu_times()[:2])
+
+    def hang(self, hanging: bool) -> None:
+        """As in a call into C that does not return: nothing runs, not even a timer."""
+        self.child.send_signal(signal.SIGSTOP if hanging else signal.SIGCONT)
 
     def unread_bytes(self) -> int:
         return int.from_bytes(fcntl.ioctl(self.terminal, termios.FIONREAD, bytes(4)), sys.byteorder)
@@ -107,7 +122,8 @@ class Process:
 
     def close(self) -> bytes:
         """End the process. Returns what was typed and never read."""
-        self.child.kill()
+        with suppress(psutil.NoSuchProcess):
+            self.child.kill()
         self.child.wait()
         unread = b""
         os.set_blocking(self.terminal, False)

@@ -22,7 +22,7 @@ class World:
         self.gap: float | None = None  # metres ahead of every robot
         self.contact = False
 
-    def broadcast(self, sender: int, packet: bytes, gain: int) -> None:
+    def broadcast(self, sender: int, packet: bytes, gain: int = 0) -> None:
         """`gain` is by how many dB it is stronger than a beacon."""
         source = self.robots[sender]
         for robot, signal in zip(self.robots, self.signals(sender), strict=False):

@@ -29,7 +29,7 @@ _ALVIK = "begin brake get_distance get_touch_ok left_led right_led set_color set
 # What antswarm_hardware asks of a driver, which may be `time` itself or come from a library on the board.
 _DRIVERS = """
     chip_id clock distance_mm every light link noise overflows panel pressed print_exception receive reset
-    rssi sleep_ms store ticks_diff ticks_ms touching wheels
+    rssi send_far sleep_ms store ticks_diff ticks_ms touching wheels
 """
 
 FOREIGN_ATTRIBUTES = frozenset(

@@ -10,7 +10,7 @@ from unicorn import UC_HOOK_BLOCK, Uc
 from unicorn.unicorn_py3.unicorn import uclib
 
 MEGAHERTZ = 64
-BYTES_PER_INSTRUCTION = 2.6  # the mean of Thumb's two sizes while the image interprets our firmware
+BYTES_PER_INSTRUCTION = 2.7  # the mean of Thumb's two sizes while the image interprets our firmware
 NOW, STOP, STEP = range(3)
 
 # Unicorn calls this before each straight run of instructions. In Python it would be twenty times too slow,

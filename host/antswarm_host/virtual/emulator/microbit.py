@@ -17,8 +17,10 @@ CHIP_ID = 0x60
 
 # The chip's pins, with port 1 from 32 on.
 EDGE_PINS = {0: 2, 1: 3, 2: 4, 8: 10, 12: 12, 13: 17, 14: 1, 15: 13, 16: 34}
+EDGE_MASK = sum(1 << pin for pin in EDGE_PINS.values())
 INTERNAL_SCL, BUTTON_A, ATTENTION, SCL, SDA = 8, 14, 25, 26, 32
 ECHO_DELAY_US = 460
+LOOK_US = 10
 
 Outside = Callable[..., Any]  # takes the calls that `Hardware` answers
 
@@ -122,6 +124,8 @@ class Pins:
         port, register = self._decode(offset)
         if register not in (self.IN, self.OUT):
             return self.registers[offset]
+        if self.clock.now < self.echo_to:  # fewer looks at an echo save much time, and cost 2 mm
+            self.clock.pass_to(self.clock.now + LOOK_US)
         return (self.outputs if register == self.OUT else ~self._low_pins()) >> 32 * port & 0xFFFF_FFFF
 
     def write(self, engine: Any, offset: int, size: int, value: int, _: Any) -> None:
@@ -145,7 +149,7 @@ class Pins:
 
     def _low_pins(self) -> int:
         board = self.board
-        low = sum(1 << pin for name, pin in EDGE_PINS.items() if not board.inputs.get(str(name)))
+        low = EDGE_MASK  # an edge pin is high only under an echo
         if self.sonar and self.echo_from <= self.clock.now < self.echo_to:
             low &= ~(1 << EDGE_PINS[self.sonar[1]])
         low |= bool(board.inputs.get("button")) << BUTTON_A | board.chips.wants_attention() << ATTENTION

@@ -17,7 +17,8 @@ SYSTEM_CONTROL = 0xE000_0000
 HANDLER_RETURN = 0x3000_0000  # a spare page, which holds one WFI
 WFI, WFE = b"\x30\xbf", b"\x20\xbf"
 FRAME_BYTES = 104  # what a real interrupt pushes, with the floating-point registers
-MASKED_US = 3  # how often to look whether a waiting interrupt has been unmasked
+MASKED_US = 0.001  # while an interrupt waits to be unmasked, code runs one branch at a time
+THUMB = 1 << 24  # as a status word, with no condition pending
 SUPERVISOR_CALL = 2
 IS_SOFTDEVICE_ENABLED, NO_SOFTDEVICE = 0x12, 2
 
@@ -134,6 +135,7 @@ class Processor:
         self.pending &= ~(1 << number)
         self.interrupted.append(Interrupted(priority, engine.context_save(), self.address))
         engine.reg_write(arm.UC_ARM_REG_SP, (engine.reg_read(arm.UC_ARM_REG_SP) - FRAME_BYTES) & ~7)
+        engine.reg_write(arm.UC_ARM_REG_EPSR, THUMB)  # or the handler would finish a conditional block
         engine.reg_write(arm.UC_ARM_REG_LR, HANDLER_RETURN | 1)
         self.address = int.from_bytes(engine.mem_read(self.control[VTOR] + 4 * (16 + number), 4), "little")
         return True

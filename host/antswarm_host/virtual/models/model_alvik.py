@@ -8,8 +8,11 @@ MILLIMETRES = {"mm": 1, "cm": 10, "m": 1000}
 
 
 class Led:
+    known = False  # the library ignores a colour until the base has been started
+
     def set_color(self, red: bool, green: bool, blue: bool) -> None:
-        wire.tell("light", bool(red or green or blue))
+        if self.known:
+            wire.tell("light", bool(red or green or blue))
 
 
 class ArduinoAlvik:
@@ -25,7 +28,8 @@ class ArduinoAlvik:
         while not self.is_on():
             print("Please turn on your Arduino Alvik!")
             model_time.sleep(1)
-        self.begun = True
+        print("\x1b[2K\x1b[1G \U0001f40d", end="")  # its animation, which ends no line
+        self.begun = self.left_led.known = True
         return 0
 
     def set_wheels_speed(self, left_speed: float, right_speed: float, unit: str = "rpm") -> None:

@@ -3,6 +3,7 @@
 import gc
 import random
 
+import model_time
 import model_wire as wire
 
 SIGHUP, DEFAULT_ACTION = 1, 0
@@ -20,6 +21,7 @@ def boot(scope: dict) -> None:
     try:
         wire.tell("booted")
         for name in wire.setup["scripts"]:
+            model_time.sleep_us(1000 * wire.setup["splash_ms"] * (name == "main.py"))
             port.run_file(name, scope)
     except SystemExit:
         pass

@@ -7,6 +7,7 @@ from model_wire import module, within
 MAX_DATA_LEN = 250
 HEADER_BYTES = 13
 STA_IF, AP_IF = 0, 1
+ETIMEDOUT = 116
 
 
 class WLAN:
@@ -26,7 +27,7 @@ class WLAN:
         for name, value in settings.items():
             if name not in WLAN.settings:
                 raise ValueError("unknown config param")
-            low, high = {"channel": (1, 13), "txpower": (2, 21), "pm": (0, 2)}[name]
+            low, high = {"channel": (1, 11), "txpower": (2, 21), "pm": (0, 2)}[name]
             if not low <= value <= high:
                 raise OSError("Wifi Invalid Argument")
         WLAN.settings.update(settings)
@@ -36,6 +37,7 @@ class ESPNow:
     def __init__(self) -> None:
         self.rxbuf, self.peers, self.queue = 526, [], []
         self.room = None  # bytes free in the receive buffer, while active
+        self.out_of_step = self.reply_lost = False  # faults that last until active(False)
         self.sent = self.received = self.dropped = 0
 
     def config(self, *, rxbuf: int) -> None:
@@ -44,6 +46,7 @@ class ESPNow:
     def active(self, on: bool) -> None:
         if not on:
             self.room, self.peers, self.queue = None, [], []
+            self.out_of_step = self.reply_lost = False
             wire.listeners.clear()
         elif self.room is None:
             self.room = self.rxbuf - 1
@@ -60,6 +63,8 @@ class ESPNow:
         self.check(mac in self.peers, "NOT_FOUND")
         self.check(WLAN.started[STA_IF], "IF")
         self.check(0 < len(message) <= MAX_DATA_LEN, "ARG")
+        if sync and self.reply_lost:
+            raise OSError(ETIMEDOUT)
         self.sent += 1
         wire.tell("send", wire.text(message), WLAN.settings["txpower"])
         return True
@@ -75,6 +80,8 @@ class ESPNow:
     def recvinto(self, into: list, timeout_ms: int = 300000) -> int:
         self.check(True, "")
         wire.take_events()
+        if self.out_of_step:
+            raise ValueError("ESPNow.recv(): buffer error")
         if not self.queue:
             model_time.sleep_us(timeout_ms * 1000)
             return 0

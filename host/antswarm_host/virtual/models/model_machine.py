@@ -13,6 +13,7 @@ from model_wire import module, setup, within
 
 BLOCK_BYTES = 4096
 BLOCKS = 352
+TICK_MS = 10
 COUNT_BLOCKS, MEASURE_BLOCK, ERASE_BLOCK = 4, 5, 6
 ERASED = b"\xff" * BLOCK_BYTES
 
@@ -100,10 +101,19 @@ class ConsolePoll:
         self.found = ((stream, events),)
 
     def ipoll(self, ms: int = -1) -> tuple:
-        return self.found if model_time.console_ready() or (ms and wire.ready(wire.watcher(0), ms)) else ()
+        while ms and not model_time.console_ready():
+            model_time.sleep_ms(ms if ms > 0 else model_time.IDLE_NAP_MS)
+            ms = min(ms, 0)
+        return self.found if model_time.console_ready() else ()
 
     def poll(self, ms: int = -1) -> list:
         return list(self.ipoll(ms))
+
+
+def sleep_in_ticks(ms: int) -> None:
+    """An ESP32 rests only for whole ticks of its scheduler, and spins for what is left."""
+    wire.tell("spin", min(ms, TICK_MS))
+    model_time.sleep_ms(ms)
 
 
 def public(source: object, *without: str) -> list:
@@ -131,6 +141,8 @@ def install() -> None:
     uname = namedtuple("uname", "sysname nodename release version machine")
     about = uname(platform, platform, release, "v%s on virtual hardware" % release, setup["machine"])
     clock = {name: getattr(model_time, name) for name in model_time.NAMES}
+    if platform == "esp32":
+        clock["sleep_ms"] = sleep_in_ticks
     sys.modules["utime"] = module("time", time, public(time, *clock), **clock)
     sys.modules["uos"] = module("os", os, public(os, "system", "VfsPosix"), uname=lambda: about)
     module("sys", sys, public(sys, "platform"), platform=platform)

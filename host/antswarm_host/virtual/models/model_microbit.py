@@ -1,4 +1,4 @@
-"""The micro:bit v2 port, release 2.1.2: its few modules, its pins and its 64 KB heap."""
+"""The micro:bit v2 port, release 2.1.2: its few modules, its pins and its heap."""
 
 import builtins
 import gc
@@ -14,6 +14,8 @@ from model_timer import Periodic
 from model_wire import module, setup, within
 
 ENODEV = 19
+I2C_TIMEOUT_MS = 11000
+PORT_LEVELS = {0x50000510: 1 << 26, 0x50000810: 1}  # the registers with the I2C lines, and their bits
 MODULES = (
     "array builtins collections errno gc machine math microbit micropython os radio random struct sys time"
 )
@@ -23,6 +25,7 @@ _import = builtins.__import__
 _byte = bytearray(1)
 _read = wire.libc.func("i", "read", "ipl")
 _ballast = []
+_radio_imported = []  # the first import turns it on
 
 
 class Pin:
@@ -39,7 +42,13 @@ class Pin:
         return wire.level(self.number)
 
 
+class Memory:
+    def __getitem__(self, address: int) -> int:
+        return 0 if wire.level("bus_held_low") else PORT_LEVELS[address]
+
+
 def read_console(limit: int = 256) -> "bytes | None":
+    bytearray(limit)  # as the board allocates, even when nothing has arrived
     received = b""
     while len(received) < limit and model_time.console_ready():
         received += read_byte()
@@ -53,6 +62,8 @@ def read_byte() -> bytes:
 
 
 def i2c_transfer(*call: object) -> object:
+    if wire.level("bus_held_low"):
+        model_time.sleep_ms(I2C_TIMEOUT_MS)
     reply = wire.ask(*call)
     if reply is None:
         raise OSError(ENODEV)
@@ -62,6 +73,8 @@ def i2c_transfer(*call: object) -> object:
 def import_if_present(name: str, *context: object) -> object:
     """There is no .mpy import, and nothing of the desktop's library."""
     plain = name[1:] if name.startswith("u") else name
+    if plain == "radio" and not _radio_imported:
+        _radio_imported.append(model_radio.on())
     if " %s " % plain in " %s " % MODULES:
         return _import(plain)
     if name in sys.modules or name + ".py" in model_flat.listdir():
@@ -94,6 +107,7 @@ def install() -> None:
         "machine",
         unique_id=lambda: wire.data(setup["id"]),
         reset=lambda: wire.halt(wire.HARD_RESET),
+        mem32=Memory(),
         time_pulse_us=model_time.time_pulse_us,
     )
     uname = namedtuple("uname", ("sysname", "nodename", "release", "version", "machine"))

@@ -13,25 +13,27 @@ _used = 0
 
 
 def on() -> None:
+    global _pool, _used
+    _pool, _used = bytearray(_settings["queue"] * (_settings["length"] + HEADER_BYTES)), 0
+    wire.listeners[:] = [hear]
     config()
 
 
 def off() -> None:
     wire.listeners.clear()
+    wire.tell("tune", None)
 
 
 def config(**settings: int) -> None:
-    global _pool, _used
     for name, value in settings.items():
         if name not in RANGES:
             raise ValueError("unknown argument '%s'" % name)
         wire.within(value, RANGES[name][0], RANGES[name][1], name)
     _settings.update(settings)
-    size = _settings["queue"] * (_settings["length"] + HEADER_BYTES)
-    if size != len(_pool):
-        _pool, _used = bytearray(size), 0
-    wire.listeners[:] = [hear]
-    wire.tell("tune", "nrf %(channel)d %(group)d" % _settings)
+    if wire.listeners and ("length" in settings or "queue" in settings):
+        on()
+    elif wire.listeners:
+        wire.tell("tune", "nrf %(channel)d %(group)d" % _settings)
 
 
 def send_bytes(packet: bytes) -> None:

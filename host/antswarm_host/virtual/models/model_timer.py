@@ -1,40 +1,52 @@
 """A periodic timer whose callback interrupts the program, as one that MicroPython schedules does.
 
-Desktop MicroPython cannot safely be interrupted while it allocates. So a callback runs where the program
-calls on its hardware, and from a signal only after a whole period of computing without such a call.
+A callback runs where the program calls on its hardware. For a program that only computes, a second thread
+runs it. A signal handler could not: it would wait for ever for the heap's lock, if the program held that.
 """
 
-from array import array
+import _thread
 
-import ffi
 import model_time
 import model_wire as wire
 
-SIGVTALRM, ITIMER_VIRTUAL = 26, 1
+SIGINT = 2
+COMPUTING_SHARE = 10  # a program that took less than one part in this of a period was waiting for something
 
-_set_alarm = wire.libc.func("i", "setitimer", "iPp")
-_set_handler = wire.libc.func("p", "signal", "iC")
+_hold_signal = wire.libc.func("i", "sighold", "i")
+_sleep_us = wire.libc.func("i", "usleep", "i")
+_processor_us = wire.libc.func("l", "clock", "")
 
 
 class Periodic:
     def __init__(self, ms: int, callback: object) -> None:
         self.ms, self.callback = wire.within(ms, 1, 2**29, "period"), callback
-        self.alarm = array("l", (0, 0, ms // 1000, ms % 1000 * 1000))
-        self.handler = ffi.callback("v", lambda _: self.fire(), "i")
-        _set_handler(SIGVTALRM, self.handler)
-        self.wind()
-        wire.timers.append(self.poll)
-
-    def wind(self) -> None:
         self.since = model_time.ticks_ms()
-        _set_alarm(ITIMER_VIRTUAL, self.alarm, None)
+        self.turn = _thread.allocate_lock()
+        self.caller = None  # the thread that is in the callback
+        self.polled = False
+        wire.timers.append(self.poll)
+        _thread.start_new_thread(self.watch, ())
 
     def poll(self) -> None:
-        if self.since is not None and model_time.ticks_diff(model_time.ticks_ms(), self.since) >= self.ms:
-            self.fire()
+        if self.caller != _thread.get_ident():  # callbacks never nest
+            with self.turn:
+                self.polled = True
+                self.call_if_due()
 
-    def fire(self) -> None:
-        if self.since is not None:
-            self.since = None  # callbacks never nest
-            self.callback()
-            self.wind()
+    def watch(self) -> None:
+        _hold_signal(SIGINT)  # Ctrl-C is for the program
+        while True:
+            self.polled, used_us = False, _processor_us()
+            for _ in range(COMPUTING_SHARE):  # collecting garbage cuts a sleep short
+                _sleep_us(1000 * self.ms // COMPUTING_SHARE)
+            with self.turn:
+                if not self.polled and _processor_us() - used_us > 1000 * self.ms // COMPUTING_SHARE:
+                    self.call_if_due()
+
+    def call_if_due(self) -> None:
+        if model_time.ticks_diff(model_time.ticks_ms(), self.since) >= self.ms:
+            self.caller = _thread.get_ident()
+            try:
+                self.callback()
+            finally:
+                self.caller, self.since = None, model_time.ticks_ms()

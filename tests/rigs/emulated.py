@@ -1,0 +1,152 @@
+"""One micro:bit on its maker's image, in emulated time only. Every run is the same, however busy the host."""
+
+import statistics
+import struct
+from pathlib import Path
+
+import antswarm_record as place
+from antswarm_beacon import BEACON, COMMAND, header
+from antswarm_host.boards.profile import load_profile
+from antswarm_host.fleet.home import swarm_key
+from antswarm_host.trials.airtime import Gateway
+from antswarm_host.trials.hello import parse_hello
+from antswarm_host.virtual.emulator.flash import image_of
+from antswarm_host.virtual.emulator.microbit import Microbit
+from antswarm_host.virtual.emulator.processor import Reset
+from antswarm_host.virtual.hardware import Hardware
+from antswarm_host.virtual.world import World
+from antswarm_wire import DATA, GO, READ, WRITE, decode, encode
+
+TRIAL = 9001
+SETTINGS = {
+    place.FORMAT: place.RECORD_FORMAT,
+    place.SEED: 5,
+    place.ROBOTS: 100,
+    place.LAST_ROUND: 1000,
+    place.ROUND_MS: 1000,
+    place.LANES: 1,
+    place.LIMIT_MS: 10**7,
+    place.REPORT_EVERY: 1000,
+    place.SAVE_EVERY: 1000,
+    place.SAMPLE_EVERY: 1000,
+    place.SPEED: 40,
+    place.RUN_MS: 3000,
+    place.HALF_TURN_MS: 700,
+    place.THRESHOLD: -60,
+    place.TRIAL: TRIAL,
+}
+
+
+def beacon(sender, sequence, properties=0, totals=()):
+    body = struct.pack(f"<HBBH{len(totals)}I", sender, sequence, properties, 0, *totals)
+    return header(BEACON, swarm_key()) + TRIAL.to_bytes(3, "little") + body
+
+
+class Bench(World):
+    def __init__(self, hex_file, board="microbit-cutebot", cycles=1.5):
+        super().__init__()
+        self.image = bytearray(image_of(Path(hex_file).read_text()))
+        self.hardware = Hardware(0, "00" * 8, load_profile(board), self)
+        self.cycles, self.sent, self.number = cycles, [], 0
+        self.on_erase = lambda: None
+        self._boot()
+        self.run(
+            20,
+            until=lambda: self.printed.endswith(b"\n") and (b"@" in self.printed or b"Error" in self.printed),
+        )
+        self.hello = parse_hello(decode(self.printed.strip()))
+
+    def _boot(self):
+        sonar = self.hardware.chassis.sonar
+        self.board = Microbit(self.image, b"emulated", self._answer, sonar=sonar, cycles=self.cycles, seed=1)
+        self.processor, self.clock = self.board.processor, self.board.processor.clock
+        self.printed = self.board.uart.outgoing
+        self.hardware.power_on(lambda event: self.board.inputs.update(self.hardware.inputs))
+
+    def _answer(self, name, *arguments):
+        replies = [True]
+        if name == "flash_erase":
+            self.on_erase()
+        elif name != "flash_step":
+            self.hardware.answer(replies.append, name, *arguments)
+        return replies[-1]
+
+    def broadcast(self, sender, packet, gain):
+        self.sent.append((packet, gain))
+
+    def run(self, seconds, until=None):
+        """Returns how long it ran."""
+        start = self.clock.now
+        while (now := self.clock.now) < start + seconds * 1e6 and not (until and until()):
+            try:
+                self.processor.run_until(min(now + 1000, start + seconds * 1e6))
+            except Reset:
+                self._boot()
+                start = 0
+        return (self.clock.now - start) / 1e6
+
+    def line(self, kind, *fields):
+        self.number += 1
+        return encode(kind, self.hello.boot, self.number, fields)
+
+    def signed(self, boot, *command):
+        self.number += 1
+        return (
+            header(COMMAND, swarm_key()) + Gateway(swarm_key()).signed(boot, self.number, command, 0).strip()
+        )
+
+    def ask(self, kind, *fields):
+        """The values in the answer."""
+        self.printed.clear()
+        self.board.uart.type(self.line(kind, *fields))
+        self.run(15, until=lambda: b"@1 %d " % DATA in self.printed and self.printed.endswith(b"\n"))
+        return [int(word) for word in decode(bytes(self.printed.splitlines()[-1]))[5:]]
+
+    def start(self, changes=()):
+        for at, value in (SETTINGS | dict(changes)).items():
+            self.ask(WRITE, at, value)
+        self.ask(GO, TRIAL, 0)
+
+    def record(self):
+        values = []
+        while len(values) < place.RECORD_LENGTH:
+            values += self.ask(READ, len(values))
+        return values
+
+    def busy_share(self, seconds, rate=0, action=None):
+        """The share of the time that the processor is awake, while `action(count)` happens at this rate."""
+        start, slept = self.clock.now, self.processor.slept_us
+        for count in range(round(seconds * rate)):
+            action(count)
+            self.processor.run_until(start + 1e6 * (count + 1) / rate)
+        self.processor.run_until(start + 1e6 * seconds)
+        return 1 - (self.processor.slept_us - slept) / (self.clock.now - start)
+
+    def next_pass_ms(self):
+        """How long the processor is awake until the loop next naps. Shorter spells serve the image itself."""
+        processor = self.processor
+        began = woke = self.clock.now - processor.slept_us
+        while True:
+            processor.run_until(self.clock.now + 100)
+            awake = self.clock.now - processor.slept_us
+            if processor.asleep and awake - woke > 1000 * self.cycles:
+                return (awake - began) / 1000
+            woke = awake if processor.asleep else woke
+
+    def pass_ms(self, action=lambda count: None):
+        """The usual pass of the loop that follows `action(count)`."""
+        times = []
+        for count in range(25):
+            self.next_pass_ms()
+            action(count)
+            times.append(self.next_pass_ms())
+        return statistics.quantiles(times)[0]  # the longer ones also read a sensor, or collect garbage
+
+    def free_heap(self):
+        """Ends the firmware, whose objects all stay, and asks at the prompt."""
+        self.board.uart.type(b"\x03")
+        self.run(5, until=lambda: self.printed.endswith(b">>> "))
+        self.printed.clear()
+        self.board.uart.type(b"import gc;gc.collect();print(gc.mem_free())\r")
+        self.run(5, until=lambda: self.printed.endswith(b">>> "))
+        return int(self.printed.split()[-2])
