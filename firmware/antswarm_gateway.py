@@ -40,6 +40,6 @@ class Gateway:
                 else:
                     self.send(self.command + line[line.rfind(b"@") :])
         packet = self.radio.receive()
-        if packet and packet.startswith(self.answer):
+        if packet and packet[:HEADER_BYTES] == self.answer:
             link.write(packet[HEADER_BYTES:])
         return packet is not None

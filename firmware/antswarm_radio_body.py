@@ -66,12 +66,12 @@ class RadioBody(WheeledBody):
             packet = self.radio.receive()
             if packet is None:
                 break
-            if trial and packet.startswith(self.this_trial):
+            if trial and self.this_trial in packet:  # before MicroPython 1.20, a bytearray has no startswith
                 self.hear(trial, packet)
-            elif packet.startswith(self.command):
+            elif self.command in packet:
                 if self.on_command and self.on_command(packet):
                     break  # it may have ended the trial
-            elif trial and not packet.startswith(self.answer):
+            elif trial and self.answer not in packet:
                 trial.record[REJECTED] += 1
         if over:
             forget_neighbours(self.neighbours)

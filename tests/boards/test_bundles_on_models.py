@@ -124,9 +124,10 @@ def test_a_hook_that_never_returns_ends_the_trial_and_keeps_the_counts(board, tm
     assert (final.outcome, final.rounds) == ("timed out", 3)
 
 
+@pytest.mark.parametrize("work", ["pass", "[bytearray(size) for size in range(0, 3000, 100)]"])
 @pytest.mark.parametrize("board", ["microbit-cutebot", "esp32-tb6612"])
-def test_the_motors_stop_under_a_hook_that_spins_without_touching_hardware(board, tmp_path):
-    with on_bench(board, hooks=hooks_that(tmp_path, "while True: pass")) as fleet:
+def test_the_motors_stop_under_a_hook_that_spins_without_touching_hardware(board, work, tmp_path):
+    with on_bench(board, hooks=hooks_that(tmp_path, f"while True: {work}")) as fleet:
         hardware = fleet.boards[0].hardware
         finals(fleet.ports, tmp_path / "log", rounds=100, countdown=0, run_ms=16_000, **QUICK)
         wait_until(lambda: holds(hardware.trace, FORWARD[board]) and hardware.chassis.wheels == STILL)

@@ -130,3 +130,71 @@ def test_light_and_button(board):
 def test_the_models_refuse_what_the_hardware_would(board, statement, error):
     with rig(board) as (_, evaluate), pytest.raises(DeviceError, match=error):
         evaluate("drive", "0", statement)
+
+
+def test_a_pulse_on_the_boot_pin_is_no_press():
+    with rig("esp32-drv8833") as (fleet, evaluate):
+        fleet.boards[0].press()
+        assert evaluate("board", "board.panel.pressed()") is False
+        assert evaluate("board", "board.panel.pressed()", HOLD) is True
+
+
+def test_an_alvik_that_is_switched_off_shows_its_light_on_its_nano():
+    with rig("alvik") as (fleet, evaluate):
+        hardware = fleet.boards[0].hardware
+        hardware.switched_on = False
+        evaluate("board", "board.panel.light(True)")
+        wait_until(lambda: hardware.pins.get(0) == 0, 5)
+
+
+@pytest.mark.parametrize("fault", ["out_of_step", "reply_lost"])
+def test_esp_now_recovers_from_an_error_that_would_last(fault):
+    with rig("esp32-drv8833") as (fleet, evaluate):
+        fleet.world.__class__ = Echoes
+        again = "radio.send(b'hi')\nopen('barrier', 'w').close()"
+        spoil = f"radio.espnow.{fault} = True\nradio.send(b'')\nradio.receive()\n{again}"
+        assert evaluate("radio", "bytes(radio.receive())", spoil) == b"hi"
+
+
+class Meter(World):
+    def broadcast(self, sender, packet, gain):
+        self.gains.append(gain)
+
+
+@pytest.mark.parametrize(("board", "louder"), [("microbit-maqueen", 24), ("esp32-drv8833", 18)])
+def test_only_what_is_sent_far_goes_at_full_power(board, louder):
+    with rig(board) as (fleet, evaluate):
+        fleet.world.__class__, fleet.world.gains = Meter, []
+        evaluate("radio", "[radio.send(b'a'), radio.send_far(b'b'), radio.send(b'c')]")
+        wait_until(lambda: fleet.world.gains == [0, louder, 0], 5)
+
+
+def test_an_esp32_naps_without_spinning():
+    with rig("esp32-drv8833") as (fleet, evaluate):
+        evaluate("board", "board.clock.sleep_ms(5)", "import time")
+        evaluate("board", "time.sleep_ms(1)", "import time")
+        wait_until(lambda: fleet.boards[0].hardware.spun_ms, 5)
+        assert fleet.boards[0].hardware.spun_ms == 1
+
+
+def test_a_quiet_console_allocates_no_buffer_on_a_microbit():
+    with rig("microbit-cutebot") as (_, evaluate):
+        used = (
+            "def used(read):\n gc.collect(); before = gc.mem_alloc(); read(); return gc.mem_alloc() - before"
+        )
+        ours, plain = evaluate(
+            "board",
+            "[used(board.link.read), used(uart.read)]",
+            f"import gc\nfrom microbit import uart\n{used}",
+        )
+        assert ours <= plain - 256
+
+
+def test_a_chassis_that_holds_the_bus_low_is_never_written_to():
+    with rig("microbit-maqueen-plus") as (fleet, evaluate):
+        hardware = fleet.boards[0].hardware
+        hardware.switched_on = False
+        hardware.on_i2c_write = lambda *message: hardware.trace.append(message)
+        with pytest.raises(DeviceError, match="switch the chassis on"):
+            evaluate("drive", "drive.wheels(40, 40)")
+        assert not hardware.trace

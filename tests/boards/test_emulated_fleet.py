@@ -15,7 +15,7 @@ from rigs.field import rows
 CUTEBOT = "microbit-cutebot"
 SHORT = ("--rounds", 4, "--round-ms", 500, "--threshold", -90, "--log", "day.db", "--headless")
 BOTH_SPEEDS = pytest.mark.parametrize("cycles", [1.5, 4])
-TALKER = "import radio\nradio.config(channel=50)\nwhile True:\n    radio.send('x' * 29)\n    __import__('time').sleep_ms(30)\n"
+TALKER = "import radio, time\nradio.config(channel=50)\nwhile 1: radio.send('x' * 29); time.sleep_ms(30)"
 
 pytestmark = pytest.mark.xdist_group("real time")  # one at a time, so that each has the cores it needs
 

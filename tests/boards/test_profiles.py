@@ -116,3 +116,26 @@ LINES = st.tuples(KEYS, VALUES).map(" = ".join) | st.sampled_from(
 def test_any_profile_is_refused_or_gives_valid_python(profile, lines):
     with suppress(BadInput):
         assert ast.parse(main_source(profile(BASE + "\n".join(lines)), [], b"key", "hash")).body
+
+
+@pytest.mark.parametrize(
+    ("base", "setting", "cause"),
+    [
+        ("esp32-drv8833", "[drive]\nenable = 6", "on an ESP32, it belongs to the flash memory"),
+        ("esp32-drv8833", "[board]\nled = 1", "console"),
+        ("esp32-drv8833", "[walls]\ntrigger = 34", "only an input"),
+        ("esp32s3-drv8833", "[drive]\nleft = [19, 21]", "USB port"),
+        ("esp32s3-drv8833", "[board]\nled = 23", "there is none"),
+        ("esp32c3-drv8833", "[walls]\necho = 12", "flash memory"),
+        ("microbit-cutebot", "[walls]\necho = 19", "I2C bus"),
+        ("esp32-drv8833", "[radio]\nchannel = 12", "expected 1 to 11"),
+    ],
+)
+def test_what_the_chip_cannot_do_is_refused(profile, base, setting, cause):
+    with pytest.raises(BadInput, match=cause):
+        profile(f'base = "{base}"\n{setting}')
+
+
+def test_an_input_only_pin_takes_an_echo_and_a_pin_may_have_a_name(profile):
+    parts = profile(BASE + '[walls]\necho = 34\n[board]\nled = "LED"').parts
+    assert (parts["walls"].settings["echo"], parts["board"].arguments[0]) == (34, "LED")

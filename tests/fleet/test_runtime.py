@@ -6,7 +6,7 @@ from contextlib import ExitStack
 import pytest
 import serial
 
-from antswarm_host.fleet import drives
+from antswarm_host.fleet import drives, ports
 from antswarm_host.fleet.flash import flash
 from antswarm_host.fleet.repl import RobotFailed
 from antswarm_host.fleet.runtime import load_runtime
@@ -180,6 +180,37 @@ def test_an_esp32_image_goes_to_its_chips_offset_and_nothing_is_erased(image, ch
 def test_esptool_takes_the_command_and_its_failure_is_reported(image, tmp_path):
     with pytest.raises(RobotFailed, match=r"esptool failed.*No such file"):
         load_runtime(image("esp.bin", esp_image(0))).install(str(tmp_path / "gone"), None, threading.Event())
+
+
+def test_an_esp32_with_its_own_usb_is_followed_through_its_bootloader_by_its_mac(image, monkeypatch):
+    """It leaves its bootloader only by the watchdog, and has a new port each time."""
+    neighbour = ports.UsbBoard("other", ports.ESP32_NATIVE, "0a0b0c0d0e0f0000")
+    boards = [neighbour, ports.UsbBoard("first", ports.ESP32_NATIVE, "aabbccddeeff0000")]
+    monkeypatch.setattr(ports, "discover", lambda: boards)
+    monkeypatch.setattr("antswarm_host.fleet.runtime.REAPPEAR_SECONDS", 0)
+
+    def to_bootloader():
+        boards[1] = ports.UsbBoard("second", ports.ESP32_JTAG, "AA:BB:CC:DD:EE:FF")
+
+    def esptool(command, cancel):
+        if "--port second" in " ".join(command) and "--after watchdog-reset" in " ".join(command):
+            boards[1] = ports.UsbBoard("third", ports.ESP32_NATIVE, "aabbccddeeff0000")
+
+    runtime = load_runtime(image("esp.bin", esp_image(9)))
+    monkeypatch.setattr(runtime, "_write", esptool)
+    assert runtime.install("first", to_bootloader, threading.Event()) == "third"
+
+
+def test_files_in_folders_are_saved_before_a_runtime_that_may_erase_them(
+    serve, image, monkeypatch, short_hello
+):
+    (port,) = serve(1, "pololu-3pi").ports
+    with opened(port) as device:
+        device.repl.run("os.mkdir('data'); os.mkdir('data/may')")
+        device.write("data/may/run.csv", b"1,2")
+    monkeypatch.setattr("antswarm_host.fleet.runtime.Rp2Uf2.install", lambda self, port, *_: port)
+    (report,) = flash([port], runtime=image("pololu.uf2", b"UF2\n"))
+    assert (report.error, [path.read_bytes() for path in report.saved]) == (None, [b"1,2"])
 
 
 def test_a_runtime_for_another_kind_of_board_is_refused(antswarm, serve, image, usb, impatient):

@@ -215,7 +215,7 @@ def test_nothing_is_freed_that_a_full_disk_refused(log, monkeypatch):
         patch.setattr(Log, "store", full)
         collect(field, log)
     field.pass_time(1)
-    assert not [line for line in field.commands if line.split()[1] == b"%d" % FREE]
+    assert not [line for line in field.commands if line.split()[1:2] == [b"%d" % FREE]]
     assert collect(field, log).views[0].tally == "2 of 2"
 
 

@@ -210,3 +210,15 @@ def test_a_statement_that_cannot_be_true_is_refused(log, antswarm, arguments, ca
     antswarm("trial", "ran", log, *arguments.split()).assert_refused(cause)
     with Log(log) as opened:
         assert not opened.spans()
+
+
+def test_a_mark_that_is_switched_and_back_out_of_the_hosts_sight_has_no_true_fraction(log):
+    field = Field(3)
+    field.robots[1].hook = lambda trial: trial.on_round.append(
+        lambda: trial.set_property(0, 10 < trial.round < 30)
+    )
+    field.robots[1].boot()
+    run_trial(field, log, **SHORT | {"countdown": 1, "marked": 0})
+    field.pass_time(60)
+    collect(field, log)
+    assert truths(log, "true_fraction") == [None] * 3

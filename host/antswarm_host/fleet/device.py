@@ -82,6 +82,16 @@ class Device:
         names = "os.listdir()" if flat else "[e[0]for e in os.ilistdir()if e[1]&32768]"
         return list(map(_text, self._evaluate(f"list(map(text,{names}))", list[Bytes])))
 
+    def names_below(self, folder: str = "") -> Iterator[str]:
+        """The paths of all files, in folders too."""
+        if self.facts.platform == "microbit":
+            yield from self.names()
+            return
+        entries = f"[[text(e[0]),e[1]&16384]for e in os.ilistdir({'/' + folder!r})]"
+        for name, is_folder in self._evaluate(entries, list[tuple[Bytes, int]]):
+            path = folder + _text(name)
+            yield from self.names_below(path + "/") if is_folder else [path]
+
     def size(self, name: str) -> int:
         return self._evaluate(f"os.size({name!r})", int)
 

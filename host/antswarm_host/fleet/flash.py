@@ -13,7 +13,7 @@ from antswarm_host.fleet import drives
 from antswarm_host.fleet.bundle import CHECKPOINTS, MPY_VERSION, Choice, files_of, linked, make_bundle
 from antswarm_host.fleet.device import Device
 from antswarm_host.fleet.home import REHEARSAL_KEY, swarm_key
-from antswarm_host.fleet.install import Files, back_up, install, our_files
+from antswarm_host.fleet.install import Files, back_up, back_up_data_log, install, our_files
 from antswarm_host.fleet.ports import present_ports, usb_boards
 from antswarm_host.fleet.program import Bundle, recall, remember
 from antswarm_host.fleet.recognise import MICROBIT_V1, ONE_AT_A_TIME, NeedsBoard, profile_for
@@ -158,6 +158,8 @@ class _Job:
             report.board, report.firmware = profile.name, bundle.firmware
             report.modules, report.left_out = bundle.modules, bundle.left_out
             report.stage = "writing"
+            if not visit.hello or "hooks" in visit.hello.modules:
+                report.saved += back_up_data_log(report.port, device)
             previous = _previous_files(visit, device)
             report.written += install(
                 device, files, previous, report.saved, lambda share: setattr(report, "progress", share)
@@ -194,7 +196,9 @@ class _Job:
                             raise RobotFailed(MICROBIT_V1)
                         runtime.check_suits(report.port, device)
                         _check_holds_no_result(visit, device)
-                        names = [name for name in device.names() if name not in CHECKPOINTS]
+                        at_risk = device.names_below() if runtime.may_erase else device.names()
+                        names = [name for name in at_risk if name not in CHECKPOINTS]
+                        report.saved += back_up_data_log(report.port, device)
                         ours = our_files(device, names, _previous_files(visit, device))
                         report.saved += back_up(device, [name for name in names if name not in ours])
                 except NoRepl:

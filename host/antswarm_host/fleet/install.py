@@ -11,13 +11,16 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from urllib.parse import quote
 
+from antswarm_host.fleet import drives
 from antswarm_host.fleet.bundle import CHECKPOINTS, free_on_microbit
 from antswarm_host.fleet.device import Device, digest
 from antswarm_host.fleet.home import home
+from antswarm_host.fleet.ports import usb_boards
 from antswarm_host.fleet.program import PART_PREFIX
 from antswarm_host.fleet.repl import RobotFailed
 
 Files = Mapping[str, bytes]
+DATA_LOG = "MY_DATA.HTM"
 PART_NAME = re.compile(PART_PREFIX + r"\d+\.m?py")
 OUR_MAIN = re.compile(rb"(import [\w,]+;)?from %s\d+ import\*\n" % PART_PREFIX.encode())
 KEY = re.compile(rb"""b'(\\.|[^'])*'|b"(\\.|[^"])*"|swarm=\w+""")
@@ -69,21 +72,26 @@ def _is_our_main(text: bytes, previous: bytes | None) -> bool:
 
 def back_up(device: Device, names: Iterable[str]) -> list[Path]:
     """Copy files to this computer's disk, each to a new path."""
-    paths = []
+    return [_keep(device, name, device.read(name)) for name in names]
+
+
+def back_up_data_log(port: str, device: Device) -> list[Path]:
+    """What a micro:bit has logged shows only on its drive, and a new main.py or runtime erases it."""
+    board = usb_boards([port]).get(port) if device.facts.platform == "microbit" else None
+    drive = board and drives.microbit_drive(board.usb_serial)
+    return [_keep(device, DATA_LOG, file.read_bytes()) for file in (drive.glob(DATA_LOG) if drive else ())]
+
+
+def _keep(device: Device, name: str, data: bytes) -> Path:
     folder = home("backups", device.facts.id)
-    for name in names:
-        data = device.read(name)
-        folder.mkdir(parents=True, exist_ok=True)
-        path = (
-            folder / f"{time.strftime('%Y%m%d-%H%M%S')}-{digest(data) % 0x10000:04x}-{quote(name, safe='')}"
-        )
-        path.touch(mode=0o600)  # it may hold a key or a password
-        with path.open("wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        paths.append(path)
-    return paths
+    folder.mkdir(parents=True, exist_ok=True)
+    path = folder / f"{time.strftime('%Y%m%d-%H%M%S')}-{digest(data) % 0x10000:04x}-{quote(name, safe='')}"
+    path.touch(mode=0o600)  # it may hold a key or a password
+    with path.open("wb") as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+    return path
 
 
 def _check_room(device: Device, files: Files, others: list[str]) -> None:

@@ -31,6 +31,7 @@ class Runtime(ABC):
     platform: str  # as sys.platform has it
     usb_kinds: tuple[str, ...]
     magic: bytes
+    may_erase = True  # the files on the board
 
     def __init__(self, path: Path, image: bytes) -> None:
         self.path = path
@@ -104,6 +105,7 @@ class Rp2Uf2(Runtime):
 
 class Esp32Image(Runtime):
     platform, usb_kinds, magic = "esp32", ("ESP32",), b"\xe9"
+    may_erase = False
 
     def __init__(self, path: Path, image: bytes) -> None:
         from esptool.targets import CHIP_DEFS
@@ -133,7 +135,7 @@ class Esp32Image(Runtime):
     def install(self, port: str, to_bootloader: Callable[[], None], cancel: threading.Event) -> str:
         """A chip that speaks USB itself has another port in its bootloader, and is known by its MAC."""
         board = ports.usb_boards([port]).get(port)
-        mac = board and board.mac
+        mac = board.mac if board else None
         if board and board.kind == ports.ESP32_NATIVE:
             to_bootloader()
             failure = "did not enter its bootloader; hold BOOT as you plug it in"

@@ -43,7 +43,7 @@ def misfit(hello: Hello, usual: Hello, *, mixed: bool) -> str | None:
 
 def mistuned(hellos: Sequence[Hello]) -> dict[str, str]:
     """By chip id, why a robot or gateway is at odds with most of those that have its kind of radio."""
-    reasons = {}
+    reasons: dict[str, str] = {}
     for kind in {_is_microbit(hello) for hello in hellos}:
         if alike := [hello for hello in hellos if _is_microbit(hello) == kind and hello.swarm]:
             usual = most_usual(alike)

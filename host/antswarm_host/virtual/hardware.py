@@ -27,8 +27,8 @@ class Hardware:
         self.panel = profile.parts["board"].settings
         self.trace: deque[tuple[Any, ...]] = deque(maxlen=TRACE_LENGTH)  # the latest outputs
         self.refusals: set[str] = set()
-        power = profile.parts["radio"].settings.get("power") if "radio" in profile.parts else None
-        self.beacon_dbm = profile.family.power_dbm.get(power)
+        radio = profile.parts.get("radio")
+        self.beacon_dbm = profile.family.power_dbm.get(radio.settings.get("power", -1)) if radio else None
         self.lit = self.pinged = False
         self.spun_ms = 0  # of sleep that kept the processor busy
         self.pins: dict[int, float] = {}

@@ -47,10 +47,10 @@ def serve(setup: dict[str, Any]) -> None:
         if (behind_us := _real_us() - began_us - clock.now) > MOST_BEHIND_US:
             began_us += behind_us
             outside("fell_behind", behind_us / 1e6)
-        ready = select.select([CONSOLE, events], [], [], max(0, -behind_us / 1e6))[0]
+        ready = select.select([CONSOLE, events.fileno()], [], [], max(0, -behind_us / 1e6))[0]
         if CONSOLE in ready:
             board.uart.type(os.read(CONSOLE, 4096) or sys.exit())
-        if events in ready:
+        if events.fileno() in ready:
             _take_events(events, board)
         if _real_us() - began_us >= clock.now:
             processor.run_until(clock.now + TURN_US)

@@ -36,9 +36,9 @@ class Periodic:
     def watch(self) -> None:
         _hold_signal(SIGINT)  # Ctrl-C is for the program
         while True:
-            self.polled, used_us = False, _processor_us()
-            for _ in range(COMPUTING_SHARE):  # collecting garbage cuts a sleep short
-                _sleep_us(1000 * self.ms // COMPUTING_SHARE)
+            self.polled, used_us, began = False, _processor_us(), model_time.ticks_ms()
+            while (slept_ms := model_time.ticks_diff(model_time.ticks_ms(), began)) < self.ms:
+                _sleep_us(1000 * (self.ms - slept_ms))  # collecting garbage cuts it short
             with self.turn:
                 if not self.polled and _processor_us() - used_us > 1000 * self.ms // COMPUTING_SHARE:
                     self.call_if_due()
