@@ -10,7 +10,8 @@ import numpy as np
 from antswarm_host.calibration.area import calibrate
 from antswarm_host.cli.output import print_table
 from antswarm_host.log.simulated import store_result
-from antswarm_sim.run import Result, simulate
+from antswarm_sim.replicates import Result
+from antswarm_sim.run import simulate
 
 IN_ALL = 1000  # robots, over a setting's replicates
 ROOM = {"arena": [[0, 0], [4, 0], [4, 1.6], [2.2, 1.6], [2.2, 3], [0, 3]], "obstacles": ["circle:0.4@1.1,2"]}

@@ -6,10 +6,11 @@ from typing import Any
 _HOMES = {
     "antswarm_sim.errors": "BadInput",
     "antswarm_sim.settings": "make_scenario",
-    "antswarm_sim.run": "simulate Result",
+    "antswarm_sim.run": "simulate",
+    "antswarm_sim.replicates": "Result",
     "antswarm_sim.summary": "summarise",
     "antswarm_sim.theory.plan": "plan",
-    "antswarm_sim.theory.spectrum": "spectrum_of",
+    "antswarm_sim.lattice.spectrum": "spectrum_of",
     "antswarm_sim.viewer.api": "show record",
     "antswarm_sim.network.netsize": "estimate_size",
     "antswarm_sim.network.sensors": "sample_grid random_grid read_grid",

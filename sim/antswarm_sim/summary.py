@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from antswarm_sim.run import Result
+from antswarm_sim.replicates import Result
 
 
 def summarise(result: Result) -> dict[str, Any]:

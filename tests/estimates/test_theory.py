@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from antswarm_sim.lattice.spectrum import spectrum_of
 from antswarm_sim.run import simulate
 from antswarm_sim.settings import make_scenario
-from antswarm_sim.theory.spectrum import spectrum_of
 
 REFERENCE = [
     ({"side": 15, "rounds": 200}, 3.1467),

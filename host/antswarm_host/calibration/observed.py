@@ -22,7 +22,7 @@ from antswarm_sim.errors import BadInput
 from antswarm_sim.lattice.scenario import LatticeScenario
 from antswarm_sim.run import simulate
 from antswarm_sim.scenario import Scenario, replicate_seed
-from antswarm_sim.settings import convert
+from antswarm_sim.validation import convert
 
 Progress = Callable[[float], None]
 

@@ -9,7 +9,8 @@ import msgspec
 import typer
 
 from antswarm_sim.errors import BadInput
-from antswarm_sim.settings import SCENARIOS, bare_type
+from antswarm_sim.settings import SCENARIOS
+from antswarm_sim.validation import bare_type
 
 Command = Callable[..., Any]
 METAVARS = {msgspec.inspect.IntType: "N", msgspec.inspect.FloatType: "X"}

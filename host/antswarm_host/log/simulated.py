@@ -13,7 +13,7 @@ from antswarm_host.log.provenance import firmware_hash, sim_command
 from antswarm_host.log.records import SIMULATED, Final, Sample, Trial, now
 from antswarm_host.log.store import Log
 from antswarm_sim.dataframes import as_frame, pl
-from antswarm_sim.run import Result
+from antswarm_sim.replicates import Result
 from antswarm_sim.scenario import Scenario, replicate_seed
 from antswarm_sim.settings import make_scenario, settings_of
 

@@ -8,7 +8,8 @@ from scipy import sparse
 from antswarm_host.reproduce.claim import Curve, Verdict
 from antswarm_sim.estimates import estimate
 from antswarm_sim.network.netsize import compare_with_baseline
-from antswarm_sim.run import Result, simulate
+from antswarm_sim.replicates import Result
+from antswarm_sim.run import simulate
 
 STANDARD_ERRORS = 4
 TOLERANCE = 0.05

@@ -9,8 +9,8 @@ from scipy import stats
 from antswarm_host.reproduce.claim import Curve, Verdict
 from antswarm_sim.lattice.pilots import recollisions
 from antswarm_sim.lattice.scenario import LatticeScenario
+from antswarm_sim.lattice.spectrum import spectrum_of
 from antswarm_sim.run import simulate
-from antswarm_sim.theory.spectrum import spectrum_of
 
 EXPONENT_TOLERANCE = 0.1
 TOLERANCE = 0.1

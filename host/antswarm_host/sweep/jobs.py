@@ -6,7 +6,8 @@ import msgspec
 import numpy as np
 
 from antswarm_sim.estimates import Columns, Scale
-from antswarm_sim.run import Result, sample_rounds, simulate
+from antswarm_sim.replicates import Result, sample_rounds
+from antswarm_sim.run import simulate
 from antswarm_sim.scenario import Scenario
 
 Packed = dict[str, tuple[str, tuple[int, ...], bytes]]

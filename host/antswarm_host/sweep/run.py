@@ -22,7 +22,7 @@ from antswarm_host.sweep.workers import run_locally, run_on_cluster
 from antswarm_host.tables import write_csv, write_parquet
 from antswarm_sim.dataframes import pl
 from antswarm_sim.errors import BadInput
-from antswarm_sim.run import MAX_SAMPLES, MAX_THREADS, Result
+from antswarm_sim.replicates import MAX_SAMPLES, MAX_THREADS, Result
 
 File = Path | str | None
 

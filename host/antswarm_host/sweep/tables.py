@@ -9,7 +9,7 @@ from antswarm_host.accuracy import across_trials, measures, predicted_error
 from antswarm_host.sweep.grid import Point
 from antswarm_sim.dataframes import as_frame, pl
 from antswarm_sim.estimates import Columns, Scale, estimate
-from antswarm_sim.run import Result
+from antswarm_sim.replicates import Result
 from antswarm_sim.scenario import replicate_seed
 from antswarm_sim.summary import mean_by_rounds
 

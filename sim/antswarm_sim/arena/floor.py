@@ -11,7 +11,7 @@ from antswarm_sim.arena.grid import Floats, Grid, make_grid, search_cells, sort_
 from antswarm_sim.arena.physics import NOTHING, Bodies, Physics, move
 from antswarm_sim.arena.placement import fits, place, wall_array
 from antswarm_sim.arena.radio import make_air, mean_rssi
-from antswarm_sim.arena.scenario import FIRST_REPLICATE, ArenaScenario
+from antswarm_sim.arena.settings import ArenaSettings
 from antswarm_sim.jit import columns, kernel
 from antswarm_sim.scenario import is_marked, replicate_seed
 
@@ -28,9 +28,7 @@ WORK_PER_CALL = 1_000_000  # compiled code cannot be interrupted, so a call take
 class Floor:
     """Arrays have an entry a robot, replicate after replicate. Robots can be edited in a single replicate."""
 
-    def __init__(
-        self, scenario: ArenaScenario, replicates: range = FIRST_REPLICATE, sight: float = 0
-    ) -> None:
+    def __init__(self, scenario: ArenaSettings, replicates: range = range(1), sight: float = 0) -> None:
         self.scenario = scenario
         self.seeds = replicate_seed(scenario.seed, np.array(replicates))
         self.randoms = [np.random.default_rng(seed) for seed in self.seeds]
@@ -215,7 +213,7 @@ def joined(first: T, second: T) -> T:
     return first if first is None else np.concatenate((first, second))  # type: ignore
 
 
-def _physics(scenario: ArenaScenario, sight: float) -> Physics:
+def _physics(scenario: ArenaSettings, sight: float) -> Physics:
     body, proximity = scenario.body, scenario.sensor == "proximity"
     stride = body.speed * (1 + WIDEST_BIAS * body.bias) * scenario.step_ms / 1000
     sight = max(sight, scenario.sight)

@@ -16,6 +16,7 @@ Shape = str | Polygon
 MAX_METRES = 10_000
 MAX_CORNERS = 2_000
 CIRCLE_CORNERS = 48
+AREA_TOLERANCE = 0.01  # the share of the floor that may be overlapped or cut off
 NUMBER = r"(\d+(?:[.,]\d*)?|\.\d+)\s*m?"
 RECTANGLE = re.compile(rf"\s*(torus\s*:)?\s*{NUMBER}\s*[x*\u00d7]\s*{NUMBER}\s*", re.IGNORECASE)
 CIRCLE = re.compile(rf"\s*circle\s*:\s*{NUMBER}\s*", re.IGNORECASE)
@@ -65,10 +66,20 @@ def make_layout(arena: Shape, obstacles: tuple[Shape, ...] = ()) -> Layout:
     if len(layout.walls) > MAX_CORNERS:
         raise BadInput(f"the arena and its obstacles are past the limit of {MAX_CORNERS:,} corners")
     if obstacles or not isinstance(arena, str):
-        from antswarm_sim.arena.rooms import check_plan
-
-        check_plan(layout)
+        _check_polygons(layout)
     return layout
+
+
+def _check_polygons(layout: Layout) -> None:
+    """The polygons' areas add up to the free floor only if none crosses itself or another."""
+    import shapely
+
+    outline, *obstacles = polygons = [shapely.Polygon(each) for each in (layout.outline, *layout.obstacles)]
+    if not shapely.is_valid(polygons).all():
+        raise BadInput("the outline of the arena or of an obstacle crosses itself; give its corners in order")
+    free = outline.difference(shapely.union_all(obstacles)).area
+    if layout.area <= 0 or free - layout.area > AREA_TOLERANCE * free:
+        raise BadInput("obstacles overlap, fill the arena or lie outside it")
 
 
 def edges(polygon: Polygon) -> Iterator[tuple[Point, Point]]:

@@ -9,7 +9,7 @@ from antswarm_sim.arena import radio
 from antswarm_sim.arena.controller import Robot, load_controller
 from antswarm_sim.arena.floor import move_for
 from antswarm_sim.arena.mind import Mind, local_ms, meet, think
-from antswarm_sim.arena.scenario import ArenaScenario
+from antswarm_sim.arena.settings import ArenaSettings
 from antswarm_sim.arena.world import ArenaWorld
 from antswarm_sim.jit import kernel
 
@@ -17,7 +17,7 @@ transmit, listeners, receive = kernel(radio.transmit), kernel(radio.listeners), 
 
 
 class ObjectWorld(ArenaWorld):
-    def __init__(self, scenario: ArenaScenario, replicates: range) -> None:
+    def __init__(self, scenario: ArenaSettings, replicates: range) -> None:
         self.swarm: list[Robot] = []
         self.control = load_controller(scenario.controller) if scenario.controller else None
         super().__init__(scenario, replicates)

@@ -10,9 +10,9 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
+from antswarm_sim.arena.compiled import CompiledWorld
 from antswarm_sim.arena.layout import Layout
-from antswarm_sim.arena.scenario import ArenaScenario
-from antswarm_sim.arena.world import ArenaWorld
+from antswarm_sim.arena.settings import ArenaSettings
 from antswarm_sim.cache import cached
 from antswarm_sim.errors import BadInput
 from antswarm_sim.estimates import Columns
@@ -49,36 +49,36 @@ class Pilot(Struct, frozen=True):
     gains: list[list[float]]  # variance without sharing over variance with it
 
 
-def pilots(scenario: ArenaScenario) -> list[Pilot]:
+def pilots(scenario: ArenaSettings) -> list[Pilot]:
     """From sparse to crowded, at densities that follow from the robots' size and range alone."""
     return _pilots(_bare(scenario))
 
 
-def pilot_at(scenario: ArenaScenario, robots: int) -> Pilot:
+def pilot_at(scenario: ArenaSettings, robots: int) -> Pilot:
     return _pilot_at(_bare(scenario), robots)
 
 
-def background(scenario: ArenaScenario) -> float:
+def background(scenario: ArenaSettings) -> float:
     """The encounter rate of a robot alone, whose sensor may take walls for robots."""
     return _background(_bare(scenario)) if scenario.sensor == "proximity" else 0.0
 
 
-def _bare(scenario: ArenaScenario) -> ArenaScenario:
+def _bare(scenario: ArenaSettings) -> ArenaSettings:
     """Only what a pilot depends on."""
     kept = ("arena", "obstacles", "sensor", "range", "round_ms", "step_ms", "walk", "share", "body", "radio")
     settings = {name: getattr(scenario, name) for name in kept}
-    return ArenaScenario(robots=1, marked=0.5, seed=SEED, **settings)
+    return ArenaSettings(robots=1, marked=0.5, seed=SEED, **settings)
 
 
 @cached
-def _background(bare: ArenaScenario) -> float:
-    world = bare.world(range(ROBOTS))
+def _background(bare: ArenaSettings) -> float:
+    world = CompiledWorld(bare, range(ROBOTS))
     world.advance(_shortened(LONGEST, bare))
     return float(world.counts()["encounters"].mean() / world.round)
 
 
 @cached
-def _pilots(bare: ArenaScenario) -> list[Pilot]:
+def _pilots(bare: ArenaSettings) -> list[Pilot]:
     logging.getLogger("antswarm").info("Measuring the sensing area by pilot runs; later runs skip this.")
     rounds_for: dict[int, int] = {}
     for packing, neighbours, rounds in BINARY_LEVELS if bare.sensor == "proximity" else LEVELS:
@@ -94,15 +94,15 @@ def _pilots(bare: ArenaScenario) -> list[Pilot]:
 
 
 @cached
-def _pilot_at(bare: ArenaScenario, robots: int) -> Pilot:
+def _pilot_at(bare: ArenaSettings, robots: int) -> Pilot:
     return _run_or_stand_in(bare, robots, LONGEST)
 
 
-def _shortened(rounds: int, scenario: ArenaScenario) -> int:
+def _shortened(rounds: int, scenario: ArenaSettings) -> int:
     return max(4 * SAMPLE_ROUNDS, rounds >> int(math.log2(max(1, scenario.round_seconds))))
 
 
-def _run_or_stand_in(bare: ArenaScenario, robots: int, rounds: int) -> Pilot:
+def _run_or_stand_in(bare: ArenaSettings, robots: int, rounds: int) -> Pilot:
     rounds, in_all = _shortened(rounds, bare), max(ROBOTS, rounds // 2)  # long runs are of rare meetings
     if robots <= MOST_ROBOTS:
         return _run(replace(bare, robots=robots), rounds, in_all)
@@ -125,9 +125,9 @@ def _stand_ins(layout: Layout, area: float) -> dict[str, float]:
     return {arena: weight for arena, weight in ((square, walled), (f"torus:{square}", 1 - walled)) if weight}
 
 
-def _run(scenario: ArenaScenario, rounds: int, in_all: int) -> Pilot:
+def _run(scenario: ArenaSettings, rounds: int, in_all: int) -> Pilot:
     scenario = replace(scenario, burn_in=SETTLING_ROUNDS * scenario.round_seconds)
-    world = scenario.world(range(math.ceil(in_all / scenario.robots)))
+    world = CompiledWorld(scenario, range(math.ceil(in_all / scenario.robots)))
     for gains in (world.bodies.sending_gain, world.bodies.receiving_gain):  # a typical fleet, not a lucky one
         gains[:] = (gains - gains.mean()) / (gains.std() or 1) * scenario.radio.spread / math.sqrt(2)
     world.advance(SETTLING_ROUNDS)
@@ -138,7 +138,7 @@ def _run(scenario: ArenaScenario, rounds: int, in_all: int) -> Pilot:
     return _analyse(world, {name: np.array([sample[name] for sample in samples]) for name in samples[0]})
 
 
-def _analyse(world: ArenaWorld, series: Columns) -> Pilot:
+def _analyse(world: CompiledWorld, series: Columns) -> Pilot:
     """Each of `series` has a row for each sample and a column for each robot."""
     scenario, met = world.scenario, series["encounters"]
     times = np.arange(len(met)) * SAMPLE_ROUNDS

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from antswarm_random import Generator, choose, draw
 from antswarm_sim.arena.grid import Floats, Grid, search
 from antswarm_sim.arena.physics import Bodies
-from antswarm_sim.arena.scenario import ArenaScenario
+from antswarm_sim.arena.settings import ArenaSettings
 
 CAPTURE_DB = 6  # a packet this much louder than another survives their collision
 TAIL = 3  # standard deviations of luck; a sender that would need more to be counted is out of reach
@@ -32,7 +32,7 @@ class Air(NamedTuple):
     intact: NDArray[np.bool_]
 
 
-def make_air(scenario: ArenaScenario, robots: int) -> Air:
+def make_air(scenario: ArenaSettings, robots: int) -> Air:
     radio = scenario.radio
     luck = TAIL * math.hypot(radio.shadowing, radio.spread) + (CAPTURE_DB if not radio.shadowing else 0)
     reach = scenario.range * 10 ** (luck / (10 * radio.exponent) if scenario.sensor == "rssi" else 0)

@@ -8,21 +8,9 @@ import numpy as np
 import shapely
 from shapely.affinity import translate
 
-from antswarm_sim.arena.layout import Layout
-from antswarm_sim.errors import BadInput
+from antswarm_sim.arena.layout import AREA_TOLERANCE, Layout
 
-TOLERANCE = 0.01  # of the floor
 MOST_SITES = 20_000
-
-
-def check_plan(layout: Layout) -> None:
-    """The polygons' areas add up to the free floor only if none crosses itself or another."""
-    outline, *obstacles = polygons = [shapely.Polygon(each) for each in (layout.outline, *layout.obstacles)]
-    if not shapely.is_valid(polygons).all():
-        raise BadInput("the outline of the arena or of an obstacle crosses itself; give its corners in order")
-    free = outline.difference(shapely.union_all(obstacles)).area
-    if layout.area <= 0 or free - layout.area > TOLERANCE * free:
-        raise BadInput("obstacles overlap, fill the arena or lie outside it")
 
 
 @lru_cache(maxsize=64)
@@ -31,7 +19,7 @@ def is_one_room(layout: Layout, radius: float) -> bool:
     outline, centres = shapely.Polygon(layout.outline), _centres(layout, radius)
     largest = max(shapely.get_parts(centres), key=lambda room: room.area, default=centres)
     reached = shapely.union_all(shapely.intersection(_copies(largest, layout), outline))
-    return bool(reached.area >= (1 - TOLERANCE) * centres.intersection(outline).area)
+    return bool(reached.area >= (1 - AREA_TOLERANCE) * centres.intersection(outline).area)
 
 
 @lru_cache(maxsize=64)

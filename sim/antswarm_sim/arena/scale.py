@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from antswarm_sim.arena.calibration import ROBOT_SETTINGS, Calibration
 from antswarm_sim.arena.pilot import Pilot, background, pilot_at, pilots
-from antswarm_sim.arena.scenario import MAX_NEIGHBOURS, ArenaScenario
+from antswarm_sim.arena.settings import MAX_NEIGHBOURS, ArenaSettings
 from antswarm_sim.errors import BadInput
 from antswarm_sim.estimates import Scale
 
@@ -24,18 +24,18 @@ KNOTS = np.unique([*2 ** np.arange(11), *4 ** np.arange(6, 16)])  # rounds at wh
 DENSITY, FRACTION, BOTH = [0], [1], [0, 1]  # rows of a pilot's factors and gains
 
 
-def arena_scale(scenario: ArenaScenario) -> Scale:
+def arena_scale(scenario: ArenaSettings) -> Scale:
     """It does not depend on how many robots the scenario has."""
     both, of_density, of_fraction = (_calibrated_scale(scenario, rows) for rows in (BOTH, DENSITY, FRACTION))
     return replace(both, of_density=of_density, of_fraction=of_fraction)
 
 
-def _calibrated_scale(scenario: ArenaScenario, rows: list[int]) -> Scale:
+def _calibrated_scale(scenario: ArenaSettings, rows: list[int]) -> Scale:
     if not isinstance(calibration := scenario.calibration, Calibration):
         return _pilot_scale(scenario, rows)
     robots = {name: getattr(calibration, name) for name in ROBOT_SETTINGS}
     scale = _pilot_scale(replace(scenario, **robots), rows)
-    measured = ArenaScenario(arena=calibration.arena, obstacles=calibration.obstacles, robots=1, **robots)
+    measured = ArenaSettings(arena=calibration.arena, obstacles=calibration.obstacles, robots=1, **robots)
     correction = float(_pilot_scale(measured, rows).density(calibration.encounter_rate)) / calibration.density
     if not (scale.sensing_area and 0 < correction < math.inf):
         raise BadInput("the calibration's encounter rate says nothing about density for its robots")
@@ -47,7 +47,7 @@ def _calibrated_scale(scenario: ArenaScenario, rows: list[int]) -> Scale:
     )
 
 
-def planning_scale(scenario: ArenaScenario, quantity: Literal["density", "fraction"]) -> Scale:
+def planning_scale(scenario: ArenaSettings, quantity: Literal["density", "fraction"]) -> Scale:
     """The scale with one quantity's variance at the scenario's own density, which a plan may know."""
     row = int(quantity == "fraction")
     scale, run = _calibrated_scale(scenario, [row]), pilot_at(scenario, scenario.robots)
@@ -63,7 +63,7 @@ def planning_scale(scenario: ArenaScenario, quantity: Literal["density", "fracti
     )
 
 
-def _pilot_scale(scenario: ArenaScenario, rows: list[int]) -> Scale:
+def _pilot_scale(scenario: ArenaSettings, rows: list[int]) -> Scale:
     """Crowding changes both the area and the variance, so each robot looks them up by its own count."""
     saturating = scenario.sensor == "proximity"
     runs, neighbours = _usable(pilots(scenario), saturating)
@@ -88,7 +88,7 @@ def _pilot_scale(scenario: ArenaScenario, rows: list[int]) -> Scale:
     return _with_share_shift(scale, runs, scenario) if scenario.share else scale
 
 
-def _with_share_shift(scale: Scale, runs: list[Pilot], scenario: ArenaScenario) -> Scale:
+def _with_share_shift(scale: Scale, runs: list[Pilot], scenario: ArenaSettings) -> Scale:
     """The shift goes on growing below the sparsest pilot, so one more run measures it there."""
     sparse = pilot_at(scenario, 2 + int(runs[0].density * scenario.area / SPARSER))
     shift, (lowest, _, factor) = [(run.rate, run.raw_rate / run.rate) for run in runs], scale.crowding[0]
@@ -124,7 +124,7 @@ def _usable(runs: list[Pilot], saturating: bool) -> tuple[list[Pilot], Any]:
     return usable, np.array(neighbours[1:])
 
 
-def _factors(run: Pilot, rounds: Any, scenario: ArenaScenario) -> Any:
+def _factors(run: Pilot, rounds: Any, scenario: ArenaSettings) -> Any:
     """A row for the density and one for the fraction.
 
     Past the pilot's end they keep growing as they last did, until the robots have mixed.
@@ -142,7 +142,7 @@ def _factors(run: Pilot, rounds: Any, scenario: ArenaScenario) -> Any:
     return factors
 
 
-def _final_factors(runs: list[Pilot], scenario: ArenaScenario, rows: list[int]) -> tuple[Any, float]:
+def _final_factors(runs: list[Pilot], scenario: ArenaSettings, rows: list[int]) -> tuple[Any, float]:
     """Each pilot's factor at the trial's end, and the `share_gain` that goes with them.
 
     A scale has one gain for every density: where sharing gains less than that, the factor makes up for it.

@@ -12,8 +12,8 @@ from antswarm_sim.arena.presets import PRESETS
 from antswarm_sim.arena.scenario import ArenaScenario
 from antswarm_sim.errors import BadInput
 from antswarm_sim.estimates import Scale
-from antswarm_sim.run import simulate
-from antswarm_sim.settings import convert
+from antswarm_sim.replicates import run_replicates
+from antswarm_sim.validation import convert
 
 USUAL_ARENA = "5x5"  # for the intervals of a trial that names none
 OPEN_FLOOR = "1000x1000"
@@ -77,7 +77,7 @@ def fit_range(twin: ArenaScenario, rate: float) -> ArenaScenario:
     for _ in range(FIT_PASSES):
         rounds = max(20, min(200, FIT_ROBOT_ROUNDS // twin.robots))
         replicates = math.ceil(FIT_ROBOT_ROUNDS / (rounds * twin.robots))
-        result = simulate(replace(twin.lasting(rounds), replicates=replicates))
+        result = run_replicates(replace(twin.lasting(rounds), replicates=replicates))
         counted = max(1, result["encounters"].sum()) / (result["rounds"].sum() + 1)
         shortfall = math.log1p(-rate) / math.log1p(-min(counted, 0.999)) if binary else rate / counted
         if abs(shortfall - 1) < FIT_TOLERANCE:

@@ -13,7 +13,7 @@ from antswarm_share import Shared
 from antswarm_sim.arena.floor import Floor, sown
 from antswarm_sim.arena.mind import Mind, Orders, Round
 from antswarm_sim.arena.parts import Walk
-from antswarm_sim.arena.scenario import ArenaScenario, Event
+from antswarm_sim.arena.settings import ArenaSettings, Event
 from antswarm_sim.counters import counters
 from antswarm_sim.estimates import Columns
 from antswarm_sim.jit import columns
@@ -25,7 +25,7 @@ MOST_SLOTS = 2048
 
 
 class ArenaWorld(Floor):
-    def __init__(self, scenario: ArenaScenario, replicates: range) -> None:
+    def __init__(self, scenario: ArenaSettings, replicates: range) -> None:
         super().__init__(scenario, replicates)
         numbers = np.arange(scenario.robots)
         self.orders = _orders(scenario)
@@ -133,7 +133,7 @@ class ArenaWorld(Floor):
         self.marked[gaining], self.marked[losing] = True, False
 
 
-def _orders(scenario: ArenaScenario) -> Orders:
+def _orders(scenario: ArenaSettings) -> Orders:
     body = scenario.body
     return Orders(
         walk=get_args(Walk).index(scenario.walk),
@@ -147,7 +147,7 @@ def _orders(scenario: ArenaScenario) -> Orders:
     )
 
 
-def _slots(scenario: ArenaScenario) -> int:
+def _slots(scenario: ArenaSettings) -> int:
     """Room for the most neighbours that a round is at all likely to have."""
     swept = 2 * scenario.body.speed * scenario.round_ms / 1000
     reach = scenario.range * (2 if scenario.sensor == "rssi" else 1) + swept

@@ -33,7 +33,7 @@ from antswarm_sim.lattice.kernels import (
     scatter_robots,
     wake_robots,
 )
-from antswarm_sim.lattice.scenario import LatticeScenario
+from antswarm_sim.lattice.settings import LatticeSettings
 from antswarm_sim.quorum import scenario_weights
 from antswarm_sim.scenario import is_marked, replicate_seed
 from antswarm_walks import Course
@@ -50,7 +50,7 @@ MAX_CREWS = 3  # every crew repeats the walking, so more gain little and cost me
 
 
 class CompiledWorld:
-    def __init__(self, scenario: LatticeScenario, replicates: range, threads: int = 1) -> None:
+    def __init__(self, scenario: LatticeSettings, replicates: range, threads: int = 1) -> None:
         self.scenario = scenario
         self.round = 0
         batch, robots = len(replicates), scenario.robots
@@ -162,7 +162,7 @@ def _places(graph: Graph, seeds: NDArray[Any], numbers: NDArray[Any]) -> Places:
     return places
 
 
-def _swarm(scenario: LatticeScenario, robots: int) -> Swarm:
+def _swarm(scenario: LatticeSettings, robots: int) -> Swarm:
     weights = scenario_weights(scenario)
     return Swarm(
         columns(Generator, robots),
@@ -176,7 +176,7 @@ def _swarm(scenario: LatticeScenario, robots: int) -> Swarm:
     )
 
 
-def _census(scenario: LatticeScenario, batch: int, marked: NDArray[np.bool_]) -> Census:
+def _census(scenario: LatticeSettings, batch: int, marked: NDArray[np.bool_]) -> Census:
     robots = len(marked)
     dense = batch * scenario.cells <= max(DENSE_CELLS, DENSE_CELLS_PER_ROBOT * robots)
     slots = batch * scenario.cells if dense else robots

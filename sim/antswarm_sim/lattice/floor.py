@@ -10,14 +10,14 @@ from numpy.typing import NDArray
 
 from antswarm_random import Generator
 from antswarm_sim.lattice.graph import Places, drawn_positions, make_graph, move, place, visiting_order
-from antswarm_sim.lattice.scenario import LatticeScenario
+from antswarm_sim.lattice.settings import LatticeSettings
 from antswarm_sim.scenario import is_marked, replicate_seed
 
 
 class Floor:
     """Robots are known by their number. They are told only what a sensor would tell them."""
 
-    def __init__(self, scenario: LatticeScenario, replicate: int = 0) -> None:
+    def __init__(self, scenario: LatticeSettings, replicate: int = 0) -> None:
         robots = scenario.robots
         self.scenario = scenario
         self.seed = replicate_seed(scenario.seed, replicate)

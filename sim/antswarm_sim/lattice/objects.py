@@ -10,12 +10,12 @@ from antswarm_ant import Ant
 from antswarm_sim.counters import counters
 from antswarm_sim.estimates import Columns
 from antswarm_sim.lattice.floor import Floor
-from antswarm_sim.lattice.scenario import LatticeScenario
+from antswarm_sim.lattice.settings import LatticeSettings
 from antswarm_sim.quorum import scenario_weights
 
 
 class ObjectWorld:
-    def __init__(self, scenario: LatticeScenario, replicate: int = 0) -> None:
+    def __init__(self, scenario: LatticeSettings, replicate: int = 0) -> None:
         self.floor = floor = Floor(scenario, replicate)
         self.share = scenario.share
         self.marked = np.array(floor.marked)

@@ -1,14 +1,17 @@
 """Short runs that measure what the exact theory does not cover. None depends on the number of robots."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from msgspec.structs import replace
 
+from antswarm_interval import shared_factor
 from antswarm_sim.cache import cached
 from antswarm_sim.lattice.compiled import CompiledWorld
-from antswarm_sim.lattice.scenario import LatticeScenario
-from antswarm_sim.pilot import fit_sharing
-from antswarm_sim.run import simulate
+from antswarm_sim.lattice.settings import LatticeSettings
+from antswarm_sim.replicates import Result, run_replicates
 
+CAUTION = 1.15  # covers the pilots' own noise
 PILOT_SEED = 20_160_310
 PILE = 120  # robots; the most that the narrow grid holds
 SETTLING_ROUNDS = 128  # until runs are at every stage
@@ -20,13 +23,13 @@ SHARING_ROBOTS = 8000  # over all replicates, at the least
 SHARING_REPLICATES = 250
 
 
-def bare(scenario: LatticeScenario, **changes: object) -> LatticeScenario:
+def bare(scenario: LatticeSettings, **changes: object) -> LatticeSettings:
     """Only the world and the walk."""
     kept = {name: getattr(scenario, name) for name in ("side", "topology", "dims", "degree", "walk")}
-    return replace(LatticeScenario(robots=1, seed=PILOT_SEED, **kept), **changes)
+    return replace(type(scenario)(robots=1, seed=PILOT_SEED, **kept), **changes)
 
 
-def recollisions(world: LatticeScenario, rounds: int, piles: int = 200) -> list[float]:
+def recollisions(world: LatticeSettings, rounds: int, piles: int = 200) -> list[float]:
     """b(1) to b(rounds): how often two robots that have met meet again that many rounds later."""
     swarm = CompiledWorld(replace(world, robots=PILE), range(piles))
     swarm.advance(SETTLING_ROUNDS)
@@ -42,18 +45,18 @@ remembered_recollisions = cached(recollisions)
 
 
 @cached
-def sharing(world: LatticeScenario, factor: float) -> tuple[float, float]:
+def sharing(world: LatticeSettings, factor: float) -> tuple[float, float]:
     """Gain and floor for a world that `smaller` has cut down to size."""
     crowds = [round(count * world.cells / world.rounds) for count in SHARING_COUNTS]
     crowds = [max(robots, 4 << k) for k, robots in enumerate(crowds)]
     pilots = (
-        simulate(replace(world, robots=robots, replicates=_replicates(robots, world), share=True))
+        run_replicates(replace(world, robots=robots, replicates=_replicates(robots, world), share=True))
         for robots in crowds
     )
-    return fit_sharing(pilots, factor)
+    return _fit_sharing(pilots, factor)
 
 
-def smaller(scenario: LatticeScenario) -> LatticeScenario:
+def smaller(scenario: LatticeSettings) -> LatticeSettings:
     """A quick stand-in with as many cells a round, or fewer, which can only make sharing look worse."""
     rounds = min(scenario.rounds, SHARING_ROUNDS)
     cells = min(scenario.cells / scenario.rounds, SHARING_CELLS_PER_ROUND) * rounds
@@ -69,7 +72,32 @@ def smaller(scenario: LatticeScenario) -> LatticeScenario:
     return replace(world, side=min(side, world.side))
 
 
-def _replicates(robots: int, world: LatticeScenario) -> int:
+def _replicates(robots: int, world: LatticeSettings) -> int:
     """Robots that have mixed err together, so a small world needs many replicates."""
     independent_regions = max(1, world.cells / world.rounds)
     return min(int(SHARING_REPLICATES / independent_regions), 4 * SHARING_ROBOTS // robots + 4) + 1
+
+
+def _fit_sharing(pilots: Iterable[Result], factor: float) -> tuple[float, float]:
+    """`Scale.share_gain` and `share_floor`: the tightest curve above every pilot's measured variance factor.
+
+    `factor` is that of the raw counts. The pilots share, and have both marked and unmarked robots.
+    """
+    counts, measured = np.array([_measure(pilot) for pilot in pilots]).T
+    measured *= CAUTION
+    gains = np.concatenate([[0], np.geomspace(1e-5, 1.5, 400)])[:, None]
+    falling = np.asarray(shared_factor(factor, counts, gains, 0))  # type: ignore[arg-type]
+    # The floor answers for densities beyond the pilots', so it keeps half of the last one's variance.
+    floors = np.maximum((measured - falling).max(axis=1), measured[counts.argmax()] / 2)
+    best = np.log((falling + floors[:, None]) / measured).sum(axis=1).argmin()
+    return float(gains[best, 0]), float(floors[best])
+
+
+def _measure(pilot: Result) -> tuple[float, float]:
+    """The mean shared count, and the variance factor of the density or the fraction, whichever is larger."""
+    met, marked, rounds = (pilot[f"shared_{name}"] for name in ("encounters", "marked_encounters", "rounds"))
+    expected = rounds * pilot["encounters"].sum() / pilot["rounds"].sum()
+    share = pilot.marked.mean()
+    of_density = np.mean((met - expected) ** 2)
+    of_fraction = np.mean((marked - pilot.true_fraction * met) ** 2) / (share * (1 - share))
+    return expected.mean(), max(of_density, of_fraction) / expected.mean()

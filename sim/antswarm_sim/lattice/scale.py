@@ -7,8 +7,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from antswarm_sim.estimates import Scale
-from antswarm_sim.lattice.scenario import LatticeScenario
-from antswarm_sim.theory.spectrum import RESTING, spectrum_of
+from antswarm_sim.lattice.settings import LatticeSettings
+from antswarm_sim.lattice.spectrum import RESTING, spectrum_of
 from antswarm_walks import LONGEST_RUN
 
 MARKS_PER_DOUBLING = 2
@@ -20,13 +20,13 @@ SPREAD = {"persistent": 7.0, "levy": float(np.sum((2 * _RUNS - 1) / _RUNS) / np.
 Factor = Callable[[float], float]
 
 
-def lattice_scale(scenario: LatticeScenario) -> Scale:
+def lattice_scale(scenario: LatticeSettings) -> Scale:
     # Nothing about the swarm itself may reach the intervals, nor spoil the cache.
     return _scale(replace(scenario, robots=1, marked=0, seed=0, replicates=1, engine="compiled"))
 
 
 @lru_cache(maxsize=256)
-def _scale(scenario: LatticeScenario) -> Scale:
+def _scale(scenario: LatticeSettings) -> Scale:
     factor = variance_factor(scenario)
     marks = np.geomspace(1, scenario.rounds, MARKS_PER_DOUBLING * scenario.rounds.bit_length()).round()
     gain, floor = _sharing(scenario) if scenario.share else (0.0, 0.0)
@@ -39,7 +39,7 @@ def _scale(scenario: LatticeScenario) -> Scale:
     )
 
 
-def variance_factor(scenario: LatticeScenario) -> Factor:
+def variance_factor(scenario: LatticeSettings) -> Factor:
     """F as a function of rounds: a robot's count has F times the variance of a Poisson count."""
     if scenario.algorithm == "independent":  # twice a binomial count
         return lambda rounds: 2 - rounds / scenario.cells
@@ -48,7 +48,7 @@ def variance_factor(scenario: LatticeScenario) -> Factor:
     return _measured_factor(scenario)
 
 
-def _measured_factor(scenario: LatticeScenario) -> Factor:
+def _measured_factor(scenario: LatticeSettings) -> Factor:
     """Measured over the first rounds. Seen from further off, any walk is a simple one that spreads faster."""
     from antswarm_sim.lattice.pilots import bare, remembered_recollisions
 
@@ -65,7 +65,7 @@ def _measured_factor(scenario: LatticeScenario) -> Factor:
     return factor
 
 
-def _sharing(scenario: LatticeScenario) -> tuple[float, float]:
+def _sharing(scenario: LatticeSettings) -> tuple[float, float]:
     from antswarm_sim.lattice.pilots import sharing, smaller
 
     world = smaller(scenario)

@@ -12,8 +12,8 @@ from antswarm_sim.arena.scenario import ArenaScenario
 from antswarm_sim.errors import BadInput
 from antswarm_sim.estimates import Scale
 from antswarm_sim.lattice.scenario import LatticeScenario
+from antswarm_sim.lattice.spectrum import RESTING, spectrum_of
 from antswarm_sim.scenario import MAX_ROUNDS, Scenario
-from antswarm_sim.theory.spectrum import RESTING, spectrum_of
 
 CAUTION = 1.08  # counts are skewed and whole, so a normal error a little understates theirs
 SHARING_PASSES = 3

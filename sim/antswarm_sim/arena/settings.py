@@ -1,0 +1,284 @@
+"""Settings of the continuous world. Lengths are in metres."""
+
+import hashlib
+import math
+from contextlib import suppress
+from os import PathLike
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from msgspec import Meta, Struct, to_builtins
+from msgspec.structs import replace
+
+from antswarm_sim.arena.calibration import ROBOT_SETTINGS, Calibration, read_calibration
+from antswarm_sim.arena.layout import MAX_METRES, Layout, Polygon, make_layout
+from antswarm_sim.arena.parts import Body, Radio, Sensor, Walk
+from antswarm_sim.arena.presets import PRESETS
+from antswarm_sim.errors import BadInput
+from antswarm_sim.scenario import MAX_ROUNDS, Scenario, about
+
+MAX_ARENA_ROBOTS = 1_000_000
+MAX_PACKING = 0.45  # share of the floor under robots
+MAX_NEIGHBOURS = 500
+MAX_PAIRS = 30_000_000  # robots x neighbours in range
+MAX_SECONDS = 100_000_000
+LONGEST_PLAN_SECONDS = 7 * 86_400
+BATCH_ROBOTS = 512
+LONGEST_STEP_MS = 100
+DOOR_SHYNESS = 2  # robots turn away from door posts, so pass fewer doors than diffusion would
+SHORTEST_USUAL_RANGE = 0.1  # a shorter range implies smaller robots than the default ones
+SMALLEST_SHRINK = 0.03
+BODY_LENGTHS = ("radius", "track", "speed", "avoid")
+HINT = "For smaller robots, use --set body.radius=METRES"
+
+Count = Annotated[int, Meta(ge=0, le=MAX_ARENA_ROBOTS)]
+
+
+class Event(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """How many robots do what, `at` so many seconds from the start."""
+
+    at: Annotated[float, Meta(ge=0, le=MAX_SECONDS)]
+    join: Count = 0
+    fail: Count = 0
+    mark: Count = 0
+    unmark: Count = 0
+
+
+class ArenaSettings(Scenario, frozen=True, kw_only=True):
+    arena: (
+        Annotated[str, about("WIDTHxHEIGHT, circle:DIAMETER or torus:WIDTHxHEIGHT in metres; not a lattice.")]
+        | Polygon
+    )
+    obstacles: tuple[str | Polygon, ...] = ()
+    board: Annotated[str, about("In an arena, take this board's size, speed and sensor.")] | None = None
+    sensor: Annotated[Sensor, about("How an arena's robots count.")] = "disc"
+    range: Annotated[float, about("Sensing range in metres, centre to centre.", gt=0, le=MAX_METRES)] = 0.3
+    duration: Annotated[float, about("Seconds of counting in an arena.", gt=0, le=MAX_SECONDS)] = 600.0
+    round_ms: Annotated[int, about("Length of a round in an arena.", ge=20, le=60_000)] = 1000
+    step_ms: Annotated[int, Meta(ge=1, le=1000)] = LONGEST_STEP_MS
+    walk: Walk = "simple"
+    start: Annotated[Literal["uniform", "cluster"], about("Spread over the arena, or in a heap.")] = "uniform"
+    burn_in: (
+        Annotated[
+            float, about("Seconds before counting; by default, for a heap to spread.", ge=0, le=MAX_SECONDS)
+        ]
+        | None
+    ) = None
+    controller: Annotated[str, about("Your Python file that drives an arena's robots.")] | None = None
+    calibration: (
+        Annotated[str, about("A calibration file: take its robots and its sensing area.")]
+        | Calibration
+        | None
+    ) = None
+    body: Body = Body()
+    radio: Radio = Radio()
+    schedule: tuple[Event, ...] = ()
+
+    unit: ClassVar[str] = "square metre"
+
+    @classmethod
+    def with_defaults(cls, settings: dict[str, Any]) -> dict[str, Any]:
+        """Fill in what follows from a calibration, a board, the range, a controller and round_ms."""
+        settings = dict(settings)
+        if isinstance(file := settings.get("calibration"), str | PathLike):
+            calibration = settings["calibration"] = to_builtins(read_calibration(file))
+            _lay_under(settings, {name: calibration[name] for name in ROBOT_SETTINGS})
+        if isinstance(board := settings.get("board"), str):
+            settings["board"] = board.strip().lower()
+            _lay_under(settings, PRESETS.get(settings["board"], {}))
+        with suppress(KeyError, TypeError, ValueError):  # a bad setting is named later
+            shrink = float(settings["range"]) / SHORTEST_USUAL_RANGE
+            if SMALLEST_SHRINK <= shrink < 1 and not (board or "radius" in settings.get("body", {})):
+                body = {name: round(shrink * getattr(Body(), name), 6) for name in BODY_LENGTHS}
+                _lay_under(settings, {"body": body})
+        if settings.get("controller"):
+            settings["controller"] = str(settings["controller"])
+            settings.setdefault("engine", "firmware")
+        if (round_ms := str(settings.get("round_ms"))).isdecimal() and len(round_ms) < 9:
+            longest = max(1, min(LONGEST_STEP_MS, int(round_ms) // 5))
+            settings.setdefault("step_ms", max(s for s in range(1, longest + 1) if int(round_ms) % s == 0))
+        return settings
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for cause, refused in self._refusals().items():
+            if refused:
+                raise BadInput(cause)
+
+    def _refusals(self) -> dict[str, Any]:
+        body, layout = self.body, self.layout
+        return {
+            f"robots is past the limit of {MAX_ARENA_ROBOTS:,} in an arena": self.robots > MAX_ARENA_ROBOTS,
+            f"board cannot be {self.board!r}: expected one of {', '.join(PRESETS)}": (
+                self.board and self.board not in PRESETS
+            ),
+            f"{self.robots:,} robots of radius {body.radius} m jam this arena; {self.room:,} fit. {HINT}": (
+                self.robots > self.room
+            ),
+            f"range {self.range} m is no more than two bodies that touch, {2 * body.radius:g} m. {HINT}": (
+                self.range <= 2 * body.radius
+            ),
+            "walls cut the floor into rooms that robots cannot pass between; leave a gap, or simulate one": (
+                not self._is_one_room()
+            ),
+            f"range {self.range} m covers the whole arena, so every robot would always count all others": (
+                self.range >= layout.diameter
+            ),
+            f"past the limit of {MAX_NEIGHBOURS} robots in range of each, or {MAX_PAIRS:,} in all": (
+                self.neighbours > min(MAX_NEIGHBOURS, MAX_PAIRS / self.robots)
+            ),
+            "this torus is so narrow that a robot could touch another on both sides": (
+                layout.wraps and min(layout.size) < 6 * body.radius + 4 * body.speed * self.step_ms / 1000
+            ),
+            f"duration {self.duration} s is less than one round": self.duration < self.round_seconds,
+            f"the run is past the limit of {MAX_ROUNDS:,} rounds": self.total_rounds > MAX_ROUNDS,
+            "round_ms must be a multiple of step_ms, with a step or more for each of radio.beacons": (
+                self.round_ms % self.step_ms or self.steps_per_round < self.radio.beacons
+            ),
+            f"these robots turn round in {body.half_turn_ms} ms; set step_ms to half of that or less": (
+                body.half_turn_ms < 2 * self.step_ms
+            ),
+            "a proximity sensor has no radio to share by, and senses no property to decide on": (
+                self.sensor == "proximity" and (self.share or self.quorum_fraction)
+            ),
+            "the calibration was made with another sensor, round_ms or walk": (
+                isinstance(self.calibration, Calibration)
+                and (self.calibration.sensor, self.calibration.round_ms, self.calibration.walk)
+                != (self.sensor, self.round_ms, self.walk)
+            ),
+            "a controller runs only on the firmware engine": self.controller and self.engine != "firmware",
+            "the schedule has an event after the end of the run": any(
+                self.round_at(event.at) >= self.total_rounds for event in self.schedule
+            ),
+            "the schedule leaves no robot running; `robots` includes those that join": any(
+                running < 1 for _, running in self._spells()
+            ),
+        }
+
+    @property
+    def _is_plain(self) -> bool:
+        return isinstance(self.arena, str) and not self.obstacles
+
+    def _is_one_room(self) -> bool:
+        if self._is_plain:
+            return True
+        from antswarm_sim.arena.rooms import is_one_room
+
+        return is_one_room(self.layout, self.body.radius)
+
+    @property
+    def layout(self) -> Layout:
+        return make_layout(self.arena, self.obstacles)
+
+    @property
+    def area(self) -> float:
+        return self.layout.area
+
+    @property
+    def room(self) -> int:
+        """The most robots that can still move."""
+        return int(MAX_PACKING * self.area / (math.pi * self.body.radius**2))
+
+    @property
+    def neighbours(self) -> float:
+        """Roughly how many robots are in range of one, at the start."""
+        taken = (
+            min(self.area, self.robots * (2 * self.body.radius) ** 2)
+            if self.start == "cluster"
+            else self.area
+        )
+        return (self.robots - 1) * min(1, math.pi * self.range**2 / taken)
+
+    @property
+    def sight(self) -> float:
+        """The gap ahead at which a robot turns away. A proximity sensor does that job too."""
+        return self.range - 2 * self.body.radius if self.sensor == "proximity" else self.body.avoid
+
+    @property
+    def threshold(self) -> float:
+        """The mean RSSI at `range`, in dBm."""
+        return self.radio.at_one_metre - 10 * self.radio.exponent * math.log10(self.range)
+
+    @property
+    def steps_per_round(self) -> int:
+        return self.round_ms // self.step_ms
+
+    def round_at(self, seconds: float) -> int:
+        return round(seconds * 1000 / self.round_ms)
+
+    @property
+    def round_seconds(self) -> float:
+        return self.round_ms / 1000
+
+    @property
+    def mixing_rounds(self) -> int:
+        """The decay time of the slowest diffusion mode, for robots that lose half their way to turning."""
+        stride = min(self.body.speed * self.body.run_ms / 1000, self.layout.diameter / 2)
+        diffusion = self.body.speed * stride / 8
+        length = self.layout.diameter
+        if not self._is_plain:
+            from antswarm_sim.arena.rooms import mixing_length
+
+            length = max(length, DOOR_SHYNESS * mixing_length(self.layout, self.body.radius))
+        return self.round_at(length**2 / (math.pi**2 * diffusion)) if diffusion else 0
+
+    @property
+    def burn_in_rounds(self) -> int:
+        if self.burn_in is None and self.start == "cluster":
+            return self.mixing_rounds
+        return self.round_at(self.burn_in or 0)
+
+    @property
+    def total_rounds(self) -> int:
+        return self.burn_in_rounds + self.round_at(self.duration)
+
+    @property
+    def starters(self) -> int:
+        return self.robots - sum(event.join for event in self.schedule)
+
+    @property
+    def true_density(self) -> float:
+        """Of the other running robots, averaged over the counted rounds."""
+        others = sum(rounds * (running - 1) for rounds, running in self._spells())
+        return others / self.round_at(self.duration) / self.area
+
+    def _spells(self) -> list[tuple[int, int]]:
+        """Counted rounds and running robots, from each event to the next."""
+        spells, since, running = [], self.burn_in_rounds, self.starters
+        for event in sorted(self.schedule, key=lambda event: event.at):
+            until = max(since, self.round_at(event.at))
+            spells.append((until - since, running))
+            since, running = until, running + event.join - event.fail
+        return [*spells, (self.total_rounds - since, running)]
+
+    @property
+    def changes(self) -> bool:
+        """Whether robots may join, fail or change their property on the way."""
+        return bool(self.schedule or self.controller)
+
+    @property
+    def code(self) -> str | None:
+        try:
+            return self.controller and hashlib.sha256(Path(self.controller).read_bytes()).hexdigest()[:12]
+        except OSError as error:
+            raise BadInput(f"cannot read the controller {self.controller}: {error.strerror}") from None
+
+    @property
+    def batch(self) -> int:
+        return max(1, BATCH_ROBOTS // self.robots) if self.engine == "compiled" else 1
+
+    @property
+    def longest(self) -> int:
+        return self.round_at(LONGEST_PLAN_SECONDS)
+
+    def lasting(self, rounds: int) -> Self:
+        """With so many rounds, all of them counted, and every robot there throughout."""
+        duration = rounds * self.round_seconds
+        return replace(self, duration=duration, start="uniform", burn_in=None, schedule=())
+
+
+def _lay_under(settings: dict[str, Any], defaults: dict[str, Any]) -> None:
+    for name, value in defaults.items():
+        own = settings.setdefault(name, value)
+        if isinstance(own, dict) and isinstance(value, dict):
+            settings[name] = value | own

@@ -1,0 +1,88 @@
+"""Settings of the paper's worlds."""
+
+from typing import Annotated, ClassVar, Literal, Self
+
+from msgspec.structs import replace
+
+from antswarm_sim.errors import BadInput
+from antswarm_sim.scenario import MAX_ROUNDS, Scenario, about
+from antswarm_walks import FIXED, LAZY, LEVY, PERSISTENT, SIMPLE
+
+MAX_SIDE = 1_000_000_000
+MAX_CELLS = 1 << 60
+MAX_EXPANDER_CELLS = 10_000_000  # its edges are stored
+BATCH_ROBOTS = 2048  # small replicates run side by side, up to what stays in the processor's cache
+WALKS = {"simple": SIMPLE, "lazy": LAZY, "persistent": PERSISTENT, "levy": LEVY}
+
+Topology = Literal["torus", "hypercube", "complete", "expander"]
+
+
+class LatticeSettings(Scenario, frozen=True, kw_only=True):
+    side: Annotated[int, about("Cells along each axis.", ge=2, le=MAX_SIDE)] = 41
+    rounds: Annotated[int, about("Steps that each robot takes.", ge=1, le=MAX_ROUNDS)] = 1000
+    topology: Annotated[Topology, about("A hypercube has 2^dims cells, the others side^dims.")] = "torus"
+    dims: Annotated[int, about("Dimensions; 1 is a ring.", ge=1, le=60)] = 2
+    degree: Annotated[int, about("Neighbours of an expander's cell; even.", ge=4, le=16, multiple_of=2)] = 8
+    algorithm: Annotated[Literal["encounter", "independent"], about("The paper's 2 or 1.")] = "encounter"
+    walk: Annotated[Literal["simple", "lazy", "persistent", "levy"], about("How robots move.")] = "simple"
+
+    unit: ClassVar[str] = "cell"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        limit = {"expander": MAX_EXPANDER_CELLS, "complete": MAX_SIDE}.get(self.topology, MAX_CELLS)
+        if self.cells > limit:
+            raise BadInput(
+                f"side {self.side:,} in {self.dims} dimensions is past the limit of {limit:,} cells"
+            )
+        if self.walk in ("persistent", "levy") and self.topology != "torus":
+            raise BadInput(f"a {self.walk} walk keeps a heading, which only a torus has")
+        if self.algorithm == "independent":
+            self._check_independent()
+
+    def _check_independent(self) -> None:
+        refusals = {
+            "a torus": self.topology != "torus",
+            f"fewer rounds than the side ({self.side}), or walkers retrace their path": self.rounds
+            >= self.side,
+            "a density of at most 1, or its mod-t correction discards real encounters": self.true_density > 1,
+            "its own walk, without sharing or a quorum": (
+                self.walk != "simple" or self.share or self.quorum or self.quorum_fraction
+            ),
+        }
+        for need, unmet in refusals.items():
+            if unmet:
+                raise BadInput(f"Algorithm 1 (independent) needs {need}")
+
+    @property
+    def cells(self) -> int:
+        return (2 if self.topology == "hypercube" else self.side) ** self.dims
+
+    @property
+    def directions(self) -> int:
+        """The steps a robot chooses from. On a complete graph there is one, and the world picks the cell."""
+        return {"complete": 1, "expander": self.degree}.get(self.topology, 2 * self.dims)
+
+    @property
+    def walk_code(self) -> int:
+        return FIXED if self.algorithm == "independent" else WALKS[self.walk]
+
+    @property
+    def total_rounds(self) -> int:
+        return self.rounds
+
+    @property
+    def area(self) -> float:
+        return self.cells
+
+    @property
+    def batch(self) -> int:
+        room = BATCH_ROBOTS * (4 if self.rounds < 1000 else 1)  # short runs must also share their set-up
+        return max(1, room // self.robots) if self.engine == "compiled" else 1
+
+    @property
+    def longest(self) -> int:
+        return self.side - 1 if self.algorithm == "independent" else MAX_ROUNDS
+
+    def lasting(self, rounds: int) -> Self:
+        return replace(self, rounds=rounds)
