@@ -16,6 +16,7 @@ from antswarm_sim.errors import BadInput
 from antswarm_sim.estimates import Columns
 from antswarm_sim.run import simulate
 from antswarm_sim.scenario import Scenario
+from antswarm_sim.stats.accuracy import weighted_mean
 from antswarm_sim.viewer.players import Tape
 from antswarm_sim.viewer.snapshot import Snapshot
 from antswarm_sim.viewer.tapes import Logged, simulation
@@ -83,7 +84,7 @@ class _Samples:
 
     def __init__(self, trial: Trial, finals: pl.DataFrame, samples: pl.DataFrame, subtitle: str) -> None:
         self.trial, self.subtitle = trial, subtitle
-        self.truth = finals.select(frames.weighted_mean("true_density", "true_fraction")).row(0)
+        self.truth = finals.select(weighted_mean("true_density", "true_fraction")).row(0)
         self.names = finals.select(frames.LABEL).to_series().to_list()
         self.marked = finals["marked"].fill_null(False).to_numpy()
         self.outcomes = np.where(finals["excluded"], "excluded", finals["outcome"].to_numpy())

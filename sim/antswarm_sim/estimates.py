@@ -1,7 +1,7 @@
 """From counts to estimates and intervals: the firmware's formulas, applied to whole arrays."""
 
 from statistics import NormalDist
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from msgspec import Struct
@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 from antswarm_density import density, fraction
 from antswarm_independent import independent_count
 from antswarm_interval import count_bound, fraction_bound, shared_factor
+from antswarm_reading import Readings, mean_reading, reading_margin
 
 Columns = dict[str, NDArray[Any]]
 
-SATURATED = 0.995  # a binary sensor that fires in more of its rounds gives only a lower bound
+SATURATED = 0.995  # a judgement: a binary sensor that fires in more of its rounds gives only a lower bound
 
 
 class Scale(Struct, frozen=True, kw_only=True):
@@ -108,6 +109,20 @@ def estimate(counts: Columns, scale: Scale) -> Columns:
     for column in result.values():
         column[np.isinf(column)] = np.nan
     return result
+
+
+def estimate_reading(counts: Columns, scale: Scale) -> Columns:
+    """The mean of the readings that each robot heard, with bounds."""
+    count, every = counts["readings"], cast(int, slice(None))
+    heard: Any = Readings(lambda typecode: [])
+    heard.readings = count
+    heard.reading_floor, heard.reading_rest = np.divmod(counts["reading_sum"], np.maximum(count, 1))
+    heard.square_floor, heard.square_rest = np.divmod(counts["reading_squares"], np.maximum(count, 1))
+    factor = scale.factor(counts["rounds"])
+    with np.errstate(invalid="ignore", divide="ignore"):
+        mean: Any = mean_reading(heard, every)
+        margin = np.where(count > 3 * factor, reading_margin(heard, every, factor, scale.z), np.nan)
+    return {"reading": mean, "reading_low": mean - margin, "reading_high": mean + margin}
 
 
 def _floats(values: Any) -> Any:

@@ -9,11 +9,11 @@ from antswarm_quorum import ENOUGH
 from antswarm_sim.errors import BadInput
 from antswarm_sim.estimates import Scale
 from antswarm_sim.scenario import Scenario
+from antswarm_sim.stats import margins
 
-MARGIN = 0.25  # the error rate holds when the truth is this far from the threshold, or further
-CAUTION = 1.1  # repeat meetings come in bursts, which a variance alone understates
-SMALLEST_WEIGHT = 20  # below this, rounding would shift the threshold
-CROWDED_RATE = 5.0
+INDIFFERENCE = 0.25  # a judgement: the error rate holds for a truth at least this far from the threshold
+SMALLEST_WEIGHT = 20  # rounding to a whole number moves a weight of this size by at most 2.5%
+CROWDED_RATE = 5.0  # a judgement: the encounters a round to allow for when the density is not known
 NO_QUORUM = (0, 0, 0)
 
 Weights = tuple[int, int, int]
@@ -43,7 +43,7 @@ def fraction_weights(threshold: float, scale: Scale, rounds: int, density: float
     Crowding adds variance, so the host's own idea of the density counts. Without one, it assumes a crowd.
     """
     rate = scale.rate(density) if density and scale.sensing_area else CROWDED_RATE
-    low, high = (1 - MARGIN) * threshold, min((1 + MARGIN) * threshold, (1 + threshold) / 2)
+    low, high = (1 - INDIFFERENCE) * threshold, min((1 + INDIFFERENCE) * threshold, (1 + threshold) / 2)
     unmarked = math.log((1 - high) / (1 - low))
     return _integers((0, unmarked, math.log(high / low) - unmarked), scale, rounds, rate)
 
@@ -60,7 +60,7 @@ def fixed_test_rounds(threshold: float, scale: Scale) -> float:
 def _rates(threshold: float, scale: Scale) -> tuple[float, float]:
     if scale.sensing_area is None:
         raise BadInput("a density quorum needs a calibration, since robots count encounters, not density")
-    low, high = (scale.rate((1 + side * MARGIN) * threshold) for side in (-1, 1))
+    low, high = (scale.rate((1 + side * INDIFFERENCE) * threshold) for side in (-1, 1))
     if high <= low:
         raise BadInput(f"the sensor is saturated at a density of {threshold:g}")
     return low, high
@@ -69,7 +69,7 @@ def _rates(threshold: float, scale: Scale) -> tuple[float, float]:
 def _integers(log_ratios: tuple[float, float, float], scale: Scale, rounds: float, rate: float) -> Weights:
     if not scale.factors:
         raise BadInput("a quorum needs a variance factor; calibrate first")
-    settled = CAUTION * float(scale.factor(rounds, rate)) * math.log(1 / (1 - scale.confidence))
+    settled = margins.QUORUM * float(scale.factor(rounds, rate)) * math.log(1 / (1 - scale.confidence))
     per_round, per_encounter, per_marked = (round(ENOUGH * ratio / settled) for ratio in log_ratios)
     if any(ratio and ENOUGH * abs(ratio) < SMALLEST_WEIGHT * settled for ratio in log_ratios):
         raise BadInput(f"this quorum would take over {ENOUGH // SMALLEST_WEIGHT:,} rounds to decide")

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from antswarm_sim.errors import BadInput
 from antswarm_sim.estimates import Columns, Scale, estimate
 from antswarm_sim.scenario import Scenario, World, replicate_seed
+from antswarm_sim.truth import true_fraction
 
 MAX_SAMPLES = 50_000_000  # replicates x samples x robots
 MAX_THREADS = 1024
@@ -48,14 +49,23 @@ class Result:
         return replicate_seed(self.scenario.seed, np.arange(self.scenario.replicates))
 
     @property
+    def true_density(self) -> NDArray[np.float64]:
+        """A swarm that changes keeps each robot's own truths among its counts."""
+        return np.broadcast_to(self.counts.get("true_density", self.scenario.true_density), self.marked.shape)
+
+    @property
     def true_fraction(self) -> NDArray[np.float64]:
-        """Among the others, as a robot never meets itself. Shared totals do include it."""
-        if "true_fraction" in self.counts:  # a swarm that changes keeps each robot's own truth
+        if "true_fraction" in self.counts:
             return self.counts["true_fraction"]
-        if self.scenario.share:
-            return np.broadcast_to(self.marked.mean(axis=1, keepdims=True), self.marked.shape)
-        others = self.scenario.robots - 1 or np.nan
-        return (self.marked.sum(axis=1, keepdims=True) - self.marked) / others
+        marked_others = self.marked.sum(axis=1, keepdims=True) - self.marked
+        with np.errstate(invalid="ignore"):  # a robot alone has none
+            return true_fraction(marked_others, self.scenario.robots - 1, self.marked, self.scenario.share)
+
+    def rows(self, columns: Columns) -> Columns:
+        """These columns as a table, with a row for each robot of each replicate."""
+        replicate, robot = np.divmod(np.arange(self.marked.size), self.scenario.robots)
+        flat = {name: values.ravel() for name, values in ({"marked": self.marked} | columns).items()}
+        return {"replicate": replicate, "robot": robot, **flat, "seed": self.seeds[replicate]}
 
 
 def run_replicates(

@@ -8,6 +8,7 @@ from msgspec import Meta, Struct
 
 from antswarm_random import LAST_SEED
 from antswarm_sim.errors import BadInput
+from antswarm_sim.truth import true_density
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -107,8 +108,7 @@ class Scenario(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     @property
     def true_density(self) -> float:
-        """Of the others, as each robot sees it."""
-        return (self.robots - 1) / self.area
+        return true_density(self.robots - 1, self.area)
 
 
 def replicate_seed(seed: Any, replicate: Any) -> Any:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from antswarm_sim.replicates import Result
+from antswarm_sim.stats.means import holds, mean_by_rounds
 
 
 def summarise(result: Result) -> dict[str, Any]:
@@ -19,7 +20,7 @@ def summarise(result: Result) -> dict[str, Any]:
         "unit": scenario.unit,
         "confidence": scenario.confidence,
         "encounters": float(result["encounters"].mean()),
-        "density": _accuracy(result, "density", result.counts.get("true_density", scenario.true_density)),
+        "density": _accuracy(result, "density", result.true_density),
         "fraction": _accuracy(result, "fraction", result.true_fraction),
     }
     if "decision" in result.counts:
@@ -33,24 +34,14 @@ def summarise(result: Result) -> dict[str, Any]:
     return summary
 
 
-def mean_by_rounds(values: Any, rounds: Any) -> float:
-    """Each value weighs its robot's rounds. NaN has no weight, and equal values give exactly that value."""
-    counted = ~np.isnan(values) & (rounds > 0)
-    if not counted.any():
-        return float("nan")
-    values = values[counted]
-    return float(values[0] + np.average(values - values[0], weights=rounds[counted]))
-
-
 def _accuracy(result: Result, name: str, truth: Any) -> dict[str, Any]:
     value, low, high = (result[name + part] for part in ("", "_low", "_high"))
-    rounds, truth = result["rounds"], np.broadcast_to(truth, value.shape)
-    held = np.where(np.isnan(low + truth), np.nan, (low <= truth) & ~(high < truth))
+    rounds = result["rounds"]
     return {
         "truth": mean_by_rounds(truth, rounds),
         "mean": mean_by_rounds(value, rounds),
         "rms_error": mean_by_rounds((value - truth) ** 2, rounds) ** 0.5,
-        "coverage": mean_by_rounds(held, rounds),
+        "coverage": mean_by_rounds(holds(low, high, truth), rounds),
         "missing": int(np.isnan(value).sum()),
     }
 

@@ -20,6 +20,7 @@ from antswarm_sim.delimited.table import Table
 from antswarm_sim.errors import BadInput
 from antswarm_sim.estimates import Columns, Scale, estimate
 from antswarm_sim.limits import check_limits
+from antswarm_sim.truth import true_density, true_fraction
 
 SLICE_PAIRS = 50_000_000  # compiled code cannot be interrupted
 STRIPS_IN_REACH = 32
@@ -84,7 +85,7 @@ def count_tracks(
         mean_present=len(rows) / frames,
         encounter_rate=met / len(rows),
         density=met / len(rows) / disc,
-        true_density=could_meet / len(rows) / area if area else None,
+        true_density=true_density(could_meet / len(rows), area) if area else None,
         sensing_area=met / could_meet * area if area and could_meet else None,
     )
 
@@ -205,8 +206,8 @@ def _individuals(
         "marked": truths["marked"],
         **counts,
         **{name: estimates[name] for name in ("encounter_rate", "density", "marked_density", "fraction")},
-        "true_fraction": pl.Series(truths["marked_others"]) / pl.Series(truths["others"]),
+        "true_fraction": true_fraction(pl.Series(truths["marked_others"]), pl.Series(truths["others"])),
     }
     if area:
-        columns["true_density"] = truths["others"] / counts["rounds"] / area
+        columns["true_density"] = true_density(truths["others"] / counts["rounds"], area)
     return as_frame(columns)

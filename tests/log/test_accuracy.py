@@ -3,10 +3,11 @@ import polars as pl
 import pytest
 from scipy import stats
 
-from antswarm_host.accuracy import Mean, RootMean, Share, across_trials, measures, predicted_error
 from antswarm_host.sweep.run import sweep
 from antswarm_sim.estimates import Scale
 from antswarm_sim.run import simulate
+from antswarm_sim.stats.accuracy import Mean, RootMean, Share, across_trials, measures
+from antswarm_sim.stats.prediction import predicted_error
 
 X = pl.col("x")
 

@@ -15,8 +15,11 @@ from antswarm_sim.arena.layout import MAX_METRES
 from antswarm_sim.arena.scenario import ArenaScenario
 from antswarm_sim.arena.twin import CALIBRATED, fit_range, trial_scale
 from antswarm_sim.errors import BadInput
+from antswarm_sim.stats import inference
+from antswarm_sim.truth import true_density
 
-FEWEST_ENCOUNTERS = 100
+# These limits are judgements.
+FEWEST_ENCOUNTERS = 100  # even a Poisson count of this size is 10% off
 EVERYONE = 0.8  # of the other robots; with more in range, the count no longer follows the density
 SATURATED = 0.95  # of a binary sensor's rounds
 
@@ -53,10 +56,10 @@ def calibrate(
         counted, twin = with_twin(opened, trials, None, burn_in, **settings)
     assert isinstance(twin, ArenaScenario)
     _check(counted, twin)
-    density = counted.others / twin.area
+    density = true_density(counted.others, twin.area)
     twin = fit_range(twin.lasting(counted.rounds), counted.rate * twin.true_density / density)
     twins, scale = run_twins(twin, counted.rounds, progress), twin.scale()
-    dispersion = max(1.0, _scatter(counted) / _scatter(twins)) if _scatter(twins) else 1.0
+    dispersion = inference.dispersion(counted.rates, twins.rates)
     # Robots of one trial are correlated, so the error is that of whole trials.
     estimates = scale.density(np.array([rates.mean() for rates in twins.rates]))
     error = estimates.std(ddof=1) / estimates.mean() * math.sqrt(dispersion / len(counted.rates))
@@ -130,8 +133,3 @@ def _check(counted: Counted, twin: ArenaScenario) -> None:
             f"{counted.others:.3g} others a round; raise the threshold (`antswarm calibrate radio`), "
             "or use a larger arena"
         )
-
-
-def _scatter(counted: Counted) -> float:
-    """The variance between a trial's robots, relative to their mean."""
-    return float(np.mean([rates.var(ddof=1) for rates in counted.rates]) / max(counted.rate, 1e-9) ** 2)

@@ -1,19 +1,16 @@
 """Whether logged trials agree with their simulated twin."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.special import stdtrit
 
 from antswarm_host.calibration.observed import Counted, Progress, choose_trials, run_twins, with_twin
 from antswarm_host.log.store import Log
 from antswarm_sim.arena.calibration import Calibration
-
-COVERAGE = 0.995  # of each measure's range, so that all three hold for 98.5% of faithful trials
+from antswarm_sim.stats.inference import expected_range
 
 
 @dataclass(frozen=True)
@@ -21,7 +18,7 @@ class Measure:
     name: str
     logged: float
     twin: float
-    low: float  # what the twin would log, but for rare luck
+    low: float  # with `high`, the range in which the twin expects the logged value
     high: float
     agrees: bool
 
@@ -62,15 +59,8 @@ def judge(logged: Counted, twins: Counted, area_error: float = 0) -> list[Measur
     for name, measure in measures.items():
         with np.errstate(invalid="ignore"):
             ours, theirs = (np.array(list(map(measure, c.rates, c.marked_rates))) for c in (logged, twins))
-        # Cube roots make these skewed measures nearly normal, and stay finite at 0.
-        ours, theirs = np.cbrt(ours[np.isfinite(ours)]), np.cbrt(theirs[np.isfinite(theirs)])
+        ours, theirs = ours[np.isfinite(ours)], theirs[np.isfinite(theirs)]
         if len(ours) and len(theirs) > 1:
-            error = math.hypot(
-                theirs.std(ddof=1) * math.sqrt(1 / len(ours) + 1 / len(theirs)),
-                theirs.mean() * area_error / 3 * (name != "marked fraction"),
-            )
-            margin = stdtrit(len(theirs) - 1, (1 + COVERAGE) / 2) * error + 1e-12
-            seen, middle = float(ours.mean()), float(theirs.mean())
-            low, high = max(0.0, float(middle - margin)), float(middle + margin)
-            results.append(Measure(name, seen**3, middle**3, low**3, high**3, low <= seen <= high))
+            seen, middle, low, high = expected_range(ours, theirs, area_error * (name != "marked fraction"))
+            results.append(Measure(name, seen, middle, low, high, low <= seen <= high))
     return results

@@ -22,12 +22,13 @@ from antswarm_sim.errors import BadInput
 from antswarm_sim.lattice.scenario import LatticeScenario
 from antswarm_sim.run import simulate
 from antswarm_sim.scenario import Scenario, replicate_seed
+from antswarm_sim.stats.accuracy import weighted_mean
+from antswarm_sim.stats.inference import settling_point
 from antswarm_sim.validation import convert
 
 Progress = Callable[[float], None]
 
 MARKS = 40  # moments of a trial at which a burn-in may end
-NOTABLE_EXCESS = 1.03  # a start that raises the whole trial's rate by less is left in
 TWIN_ROBOT_ROUNDS = 800_000
 FEWEST_TWINS = 20
 MOST_TWINS = 200
@@ -150,7 +151,7 @@ def observe(
         rounds - burn_in_rounds,
         burn_in_rounds,
         float(np.mean([rows[others].to_numpy().mean() for rows in by_trial])),
-        usable.select(frames.weighted_mean("true_fraction")).item(),
+        usable.select(weighted_mean("true_fraction")).item(),
     )
 
 
@@ -184,13 +185,10 @@ def _after(log: Log, trials: Sequence[Trial], counts: pl.DataFrame, burn_in_roun
 
 
 def _settling_rounds(log: Log, trials: Sequence[Trial], usable: pl.DataFrame, rounds: int) -> int:
-    """White's MSER rule: cut the start where what is left has the smallest standard error."""
     marks = np.unique(np.linspace(0, rounds, MARKS + 1).round()).astype(int)
     samples = frames.counts_over_time(log, trials, marks.tolist()).join(usable, on=frames.ROBOT, how="semi")
     totals = sum(
         np.interp(marks, [0, *rows["rounds"]], [0, *rows["encounters"]])
         for rows in samples.sort("rounds").partition_by(frames.ROBOT)
     )
-    rates = np.diff(totals) / np.diff(marks)
-    cut = min(range(len(rates) // 2 + 1), key=lambda cut: rates[cut:].var() / len(rates[cut:]))
-    return int(marks[cut]) if rates.mean() > NOTABLE_EXCESS * rates[cut:].mean() else 0
+    return int(marks[settling_point(np.diff(totals) / np.diff(marks))])

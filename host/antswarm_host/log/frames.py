@@ -1,7 +1,6 @@
 """A log as data frames: its raw counts, and the estimates that each trial's scale gives them."""
 
 from collections.abc import Callable, Generator, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -10,14 +9,14 @@ from antswarm_host.log.left_out import UNHEARD, Reasons
 from antswarm_host.log.records import SIMULATED, WHOLE_TRIAL, Final, PropertyCount, Sample, Trial, TrueValues
 from antswarm_host.log.store import Log
 from antswarm_host.log.truth import Attendance
-from antswarm_reading import Readings, mean_reading, reading_margin
 from antswarm_sim.dataframes import as_frame, pl
-from antswarm_sim.estimates import Columns, Scale, estimate
+from antswarm_sim.estimates import Columns, Scale, estimate, estimate_reading
+from antswarm_sim.truth import true_density, true_fraction
 
 ROBOT = ["trial", "id"]
 RAW = ["rounds", "encounters", "marked_encounters"]
 SHARED = [f"shared_{name}" for name in RAW]
-READINGS = ["readings", "reading_sum", "reading_squares"]
+READINGS = ["rounds", "readings", "reading_sum", "reading_squares"]
 ESTIMATES = list(estimate(dict.fromkeys(RAW, np.ones(1)), Scale()))
 FIRST = ["trial", "robot", "id", "name", "marked", *RAW, *ESTIMATES]
 TRUTH = ["true_density", "true_fraction", "true_others"]
@@ -94,30 +93,22 @@ def with_truth(log: Log, counts: pl.DataFrame, part: Part, reasons: Reasons | No
     facts = {"trial": int, "area": float, "true_robots": int, "true_marked": int}
     about = pl.DataFrame({name: [getattr(trial, name) for trial in trials] for name in facts}, facts)
     robots, marked = pl.col("true_robots"), pl.col("true_marked")
-    # A robot never meets itself, but the totals that it shares include it.
-    own = pl.coalesce(pl.when(pl.col("shared_rounds").is_null()).then("marked"), marked / robots)
+    # For a robot whose own mark is not known, the whole swarm's fraction is the best answer.
+    itself = (pl.col("shared_rounds").is_not_null() | pl.col("marked").is_null()).cast(pl.Int64)
+    own = pl.col("marked").fill_null(0)
+    fraction = true_fraction(marked - own, robots - 1, own, itself).clip(0, 1)
     counted = pl.col("rounds") > 0
     frame = counts.join(about, on="trial", how="left", maintain_order="left").with_columns(
         true_others=pl.when(counted).then(robots - 1.0),
-        true_fraction=pl.when(counted, robots > 1).then(((marked - own) / (robots - 1)).clip(0, 1)),
+        true_fraction=pl.when(counted, robots > 1).then(fraction),
     )
     if changing := _changing(log, trials, reasons):
         moments = counts.select(*ROBOT, "rounds").with_row_index("row").filter(counted)
         moments = moments.filter(pl.col("trial").is_in([trial.trial for trial in changing]))
         found = _own_truths(log, moments, Part(changing, part.ids), reasons)
         frame = frame.with_columns(frame[name].scatter(found["row"], found[name]) for name in TRUTH[1:])
-    return frame.with_columns(true_density=pl.col("true_others") / pl.col("area")).drop(list(facts)[1:])
-
-
-def weighted_mean(*names: str) -> list[pl.Expr]:
-    """Over the robots that have a value, each weighing the rounds that it counted."""
-    means = []
-    for name in names:
-        rounds = pl.col("rounds").filter(pl.col(name).is_not_null()).sum()
-        least = pl.col(name).min()  # taken out first, so that equal values give exactly that value
-        mean = least + ((pl.col(name) - least) * pl.col("rounds")).sum() / rounds
-        means.append(pl.when(rounds > 0).then(mean).alias(name))
-    return means
+    density = true_density(pl.col("true_others"), pl.col("area"))
+    return frame.with_columns(true_density=density).drop(list(facts)[1:])
 
 
 def _changing(log: Log, trials: Sequence[Trial], reasons: Reasons) -> list[Trial]:
@@ -228,17 +219,7 @@ def _estimates(rows: pl.DataFrame, scale: Scale) -> Columns:
 
 
 def _reading_estimates(rows: pl.DataFrame, scale: Scale) -> Columns:
-    count, total, squares = (rows[name].fill_null(0).to_numpy() for name in READINGS)
-    heard: Any = Readings(lambda typecode: [])
-    heard.readings = count
-    heard.reading_floor, heard.reading_rest = np.divmod(total, np.maximum(count, 1))
-    heard.square_floor, heard.square_rest = np.divmod(squares, np.maximum(count, 1))
-    every: Any = slice(None)
-    factor = scale.factor(rows["rounds"].to_numpy())
-    with np.errstate(invalid="ignore", divide="ignore"):
-        mean: Any = mean_reading(heard, every)
-        margin = np.where(count > 3 * factor, reading_margin(heard, every, factor, scale.z), np.nan)
-    return {"reading": mean, "reading_low": mean - margin, "reading_high": mean + margin}
+    return estimate_reading({name: rows[name].fill_null(0).to_numpy() for name in READINGS}, scale)
 
 
 def _tidy(frame: pl.DataFrame, always: list[str], drop: list[str]) -> pl.DataFrame:

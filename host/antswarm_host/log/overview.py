@@ -10,6 +10,7 @@ from antswarm_host.log.left_out import is_aborted
 from antswarm_host.log.records import WHOLE_TRIAL, Trial
 from antswarm_host.log.store import Log
 from antswarm_sim.dataframes import pl
+from antswarm_sim.stats.accuracy import weighted_mean
 
 MEANS = ("encounter_rate", "density", "fraction")
 TRUTHS = ("true_density", "true_fraction")
@@ -40,12 +41,12 @@ def show_trial(path: Path | str, which: int | str | None = None) -> dict[str, An
 
 def _summaries(log: Log, trials: list[Trial], robots: pl.DataFrame) -> list[dict[str, Any]]:
     totals = robots.group_by("trial").agg(
-        *frames.weighted_mean(*TRUTHS),
+        *weighted_mean(*TRUTHS),
         expected=pl.len(),
         collected=pl.col("rounds").count(),
         excluded_robots=pl.col("excluded").sum(),
     )
-    means = robots.filter(~pl.col("excluded")).group_by("trial").agg(frames.weighted_mean(*MEANS))
+    means = robots.filter(~pl.col("excluded")).group_by("trial").agg(weighted_mean(*MEANS))
     found = totals.join(means, on="trial", how="left").rows_by_key("trial", named=True, unique=True)
     empty = dict.fromkeys(MEANS + TRUTHS) | {"expected": 0, "collected": 0, "excluded_robots": 0}
     exclusions = log.exclusions([trial.trial for trial in trials])

@@ -14,9 +14,10 @@ from antswarm_host.log.left_out import UNHEARD
 from antswarm_host.log.records import WHOLE_TRIAL, Trial
 from antswarm_host.log.store import Log
 from antswarm_neighbours import BEACONS_PER_ROUND
-from antswarm_sim.summary import mean_by_rounds
+from antswarm_sim.stats.means import mean_by_rounds
+from antswarm_sim.truth import true_density, true_fraction
 
-TOLERANCE = 0.02  # how far a truth that is given can be off: relative for density, absolute for a fraction
+TOLERANCE = 0.02  # a judgement: how far off a given truth may be, relatively for a density
 EDGE_ROUNDS = 0.5  # of a sender's beacons, which go unnoticed if they are lost at either end
 LOCKSTEP_SECONDS = 9  # robots on a lattice wait for a latecomer, and give up a second after this
 FACTS = {
@@ -90,11 +91,10 @@ class Attendance:
             others = np.where(known, (low + high) / 2 / rounds, np.nan)
             if self.trial.true_marked is None:
                 return others.round(9), np.full(len(own), np.nan)
-            # The totals that a robot shares include the robot itself.
-            itself = rounds * bool(self.trial.settings.get("share"))
-            marked = [side + itself * (marks[own] == 1) for side in self._others(marks == 1, own, rounds)]
-            plain = [side + itself * (marks[own] != 1) for side in self._others(marks != 1, own, rounds)]
-            least, most = marked[0] / (marked[0] + plain[1]), marked[1] / (marked[1] + plain[0])
+            itself = marks[own] == 1, rounds * bool(self.trial.settings.get("share"))
+            marked, plain = (self._others(kind, own, rounds) for kind in (marks == 1, marks != 1))
+            least = true_fraction(marked[0], marked[0] + plain[1], *itself)
+            most = true_fraction(marked[1], marked[1] + plain[0], *itself)
             known = (most - least <= 2 * TOLERANCE) & ~self.unheard[own] & ~np.isnan(marks).any()
             return others.round(9), np.where(known, (least + most) / 2, np.nan)
 
@@ -189,9 +189,8 @@ def trial_truth(log: Log, trial: Trial) -> Truth:
     ids, rounds = zip(*counted, strict=True)
     reasons = log.exclusions([trial.trial]).get(trial.trial, {})
     others, fraction = Attendance(log, trial, reasons).truth(ids, rounds)
-    means = (
-        mean_by_rounds(values, np.array(rounds)) for values in (others / (trial.area or np.nan), fraction)
-    )
+    density = true_density(others, trial.area or np.nan)
+    means = (mean_by_rounds(values, np.array(rounds)) for values in (density, fraction))
     return Truth(*(None if np.isnan(mean) else mean for mean in means))
 
 

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from antswarm_host.accuracy import coverage
 from antswarm_host.figures import BLUE, GREEN, VERMILION, error_bars, new_figure
 from antswarm_host.report.plate import KIND_STYLES, TRUTH, Plate, as_percent, legend_above, quantity_label
 from antswarm_host.report.study import Condition
 from antswarm_host.tables import evenly
 from antswarm_sim.dataframes import pl
+from antswarm_sim.stats.accuracy import coverage
 
 MOST_DOTS = 100  # a condition
 MOST_DOTS_IN_ALL = 2000

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from antswarm_host.accuracy import Fraction, Mean, across_trials, relative_error
 from antswarm_host.figures import BLUE, VERMILION, error_bars, legible, new_figure
 from antswarm_host.log import frames
 from antswarm_host.log.records import SIMULATED
@@ -12,6 +11,7 @@ from antswarm_host.report.health import packet_loss
 from antswarm_host.report.plate import FEWEST_FOR_BANDS, TRUTH, Plate, as_percent, legend_above
 from antswarm_host.report.study import Study
 from antswarm_sim.dataframes import pl
+from antswarm_sim.stats.accuracy import Fraction, Mean, across_trials, relative_error
 
 MOST_ROBOTS = 120
 COUNTERS = ("packets_heard", "packets_lost", "packets_rejected", "overflows", "lines_lost")

@@ -8,20 +8,19 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import gammainc, gammaincc
 
 from antswarm_host.log.frames import ROBOT
 from antswarm_host.log.records import Event, Trial
 from antswarm_sim.dataframes import pl
+from antswarm_sim.stats.inference import DEVIATIONS_PER_MAD, FALSE_ALARMS, tail_chances
 
-FALSE_ALARMS = 0.01  # the chance that a test names any robot of a healthy study
+# How far from its peers a robot must be to be named. These are judgements.
 FEWEST_PEERS = 4
 DEAF_SHARE = 1 / 3  # of the typical rate
 WEDGED_MULTIPLE = 2.5
 QUIET_SHARE = 0.25  # of a robot's rounds
 LOSSY_EXCESS = 0.25  # over the typical share of packets lost
 FEWEST_PACKETS = 50
-DEVIATIONS_PER_MAD = 1.4826
 ORDINARY_ENDINGS = ("done", "stopped")
 
 
@@ -95,17 +94,13 @@ def _beside_peers(used: pl.DataFrame, timeline: pl.DataFrame, trial: Trial) -> p
 
 
 def _odd_counts(robots: pl.DataFrame, chance: float) -> Findings:
-    """Encounters divided by the variance factor are close to Poisson."""
     count, expected, factor, quiet, rounds = (
         robots[name].to_numpy() for name in ("encounters", "expected", "factor", "quiet", "rounds")
     )
-    few = (count < DEAF_SHARE * expected) & (gammaincc(count / factor + 1, expected / factor) < chance)
-    # Repeat meetings make the upper tail longer than Poisson's.
-    many = (count > WEDGED_MULTIPLE * expected) & (
-        gammainc(count / factor / 2, expected / factor / 2) < chance
-    )
-    silence = np.exp(-expected * quiet / rounds / factor) * (1 + expected / factor)
-    paused = (quiet >= QUIET_SHARE * rounds) & (silence < chance)
+    few, many, silent = (tail < chance for tail in tail_chances(count, expected, factor, quiet / rounds))
+    few &= count < DEAF_SHARE * expected
+    many &= count > WEDGED_MULTIPLE * expected
+    paused = silent & (quiet >= QUIET_SHARE * rounds)
     heard_before = count >= DEAF_SHARE * expected * (1 - quiet / rounds)
     paused &= heard_before & (count > 0)
     met = "it met {encounters:,} where others met about {expected:,.0f}"

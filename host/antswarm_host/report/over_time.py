@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from matplotlib.ticker import FuncFormatter
 
-from antswarm_host.accuracy import across_trials, error_measures, measures, predicted_error, relative_error
 from antswarm_host.figures import BLUE, GREEN, GREY, VERMILION, log_axis, new_figure
 from antswarm_host.report.plate import (
     FEWEST_FOR_BANDS,
@@ -19,6 +18,8 @@ from antswarm_host.report.plate import (
 from antswarm_host.report.study import Condition
 from antswarm_host.tables import evenly
 from antswarm_sim.dataframes import pl
+from antswarm_sim.stats.accuracy import across_trials, error_measures, measures, relative_error
+from antswarm_sim.stats.prediction import predicted_error
 
 SHOWN_ROBOTS = 6
 SETTLED = 0.1  # the share of the rounds after which the band decides the height of the axes

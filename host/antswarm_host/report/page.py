@@ -8,7 +8,6 @@ from typing import Any
 
 import jinja2
 
-from antswarm_host.accuracy import Fraction, Mean, Positive, Share, across_trials
 from antswarm_host.figures import render
 from antswarm_host.log.conditions import described
 from antswarm_host.log.left_out import ABORTED, is_aborted
@@ -19,6 +18,7 @@ from antswarm_host.report.health import Suspect
 from antswarm_host.report.plate import Plate
 from antswarm_host.report.study import Condition, Study, counted
 from antswarm_sim.dataframes import pl
+from antswarm_sim.stats.accuracy import Fraction, Mean, Positive, Share, across_trials
 
 MOST_ROWS = 500
 MOST_NAMED = 8

@@ -5,7 +5,6 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from antswarm_host.accuracy import TOLERANCE
 from antswarm_host.figures import check_format, save, styled
 from antswarm_host.files import check_output, replacing
 from antswarm_host.log.store import Choice
@@ -14,6 +13,7 @@ from antswarm_host.report.page import cautions, render_page
 from antswarm_host.report.study import Study, read_study
 from antswarm_sim.arena.calibration import read_calibration
 from antswarm_sim.errors import BadInput
+from antswarm_sim.stats.accuracy import TOLERANCE
 
 
 def write_report(

@@ -10,9 +10,10 @@ from antswarm_sim.estimates import estimate
 from antswarm_sim.network.netsize import compare_with_baseline
 from antswarm_sim.replicates import Result
 from antswarm_sim.run import simulate
+from antswarm_sim.stats import prediction
 
-STANDARD_ERRORS = 4
-TOLERANCE = 0.05
+STANDARD_ERRORS = 4  # a normal mean strays further once in 16,000 times
+TOLERANCE = 0.05  # a judgement
 
 
 def unbiased(seed: int) -> Verdict:
@@ -95,10 +96,11 @@ def _errors(label: str, run: Result, quantity: str) -> Curve:
     rounds, scenario = run.sample_rounds, run.scenario
     variance: Any = run.scale.factor(rounds) / (rounds * scenario.true_density)
     truth: Any = scenario.true_density
+    predicted = np.sqrt(variance)
     if quantity == "fraction":
-        variance, truth = variance * (1 - scenario.marked) / scenario.marked, run.true_fraction[:, None]
+        predicted, truth = prediction.fraction_error(scenario.marked, variance), run.true_fraction[:, None]
     errors = estimate(run.series, run.scale)[quantity] / truth - 1
-    return Curve(label, rounds, np.sqrt(np.nanmean(errors**2, axis=(0, 2))), np.sqrt(variance))
+    return Curve(label, rounds, np.sqrt(np.nanmean(errors**2, axis=(0, 2))), predicted)
 
 
 def _matching(claim: str, curves: list[Curve], quantity: str) -> Verdict:

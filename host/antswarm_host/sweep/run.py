@@ -10,7 +10,6 @@ from typing import Any
 
 import msgspec
 
-from antswarm_host.accuracy import TOLERANCE, check_tolerance
 from antswarm_host.files import check_output
 from antswarm_host.log.simulated import add_result, usual_samples
 from antswarm_host.log.store import Log, check_log
@@ -23,6 +22,7 @@ from antswarm_host.tables import write_csv, write_parquet
 from antswarm_sim.dataframes import pl
 from antswarm_sim.errors import BadInput
 from antswarm_sim.replicates import MAX_SAMPLES, MAX_THREADS, Result
+from antswarm_sim.stats.accuracy import TOLERANCE, check_tolerance
 
 File = Path | str | None
 

@@ -1,17 +1,16 @@
 """A sweep's results as a table of robots, and a summary of each combination."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
-from antswarm_host.accuracy import across_trials, measures, predicted_error
 from antswarm_host.sweep.grid import Point
 from antswarm_sim.dataframes import as_frame, pl
 from antswarm_sim.estimates import Columns, Scale, estimate
 from antswarm_sim.replicates import Result
-from antswarm_sim.scenario import replicate_seed
-from antswarm_sim.summary import mean_by_rounds
+from antswarm_sim.stats.accuracy import across_trials, measures
+from antswarm_sim.stats.means import mean_by_rounds
+from antswarm_sim.stats.prediction import predicted_error
 
 
 def all_rows(points: Sequence[Point], results: Sequence[Result]) -> pl.DataFrame:
@@ -29,31 +28,14 @@ def all_rows(points: Sequence[Point], results: Sequence[Result]) -> pl.DataFrame
 
 
 def _columns(points: list[int], results: list[Result], scale: Scale) -> Columns:
-    def joined(parts: Iterable[Any]) -> Any:
-        return np.concatenate(list(parts), axis=None)
-
-    def each_row(values: Any) -> Any:
-        return np.repeat(values, [result.marked.size for result in results])
-
-    scenarios = [result.scenario for result in results]
-    replicate, robot = np.divmod(
-        joined(np.arange(result.marked.size) for result in results), each_row([s.robots for s in scenarios])
-    )
-    counts = {name: joined(result.counts[name] for result in results) for name in results[0].counts}
-    truths = {
-        "true_density": each_row([scenario.true_density for scenario in scenarios]),
-        "true_fraction": joined(result.true_fraction for result in results),
-    }
-    return {
-        "replicate": replicate,
-        "robot": robot,
-        "marked": joined(result.marked for result in results),
-        **counts,
-        **estimate(counts, scale),
-        **{name: counts.get(name, truth) for name, truth in truths.items()},  # a schedule changes them
-        "seed": replicate_seed(each_row([scenario.seed for scenario in scenarios]), replicate),
-        "point": each_row(points),
-    }
+    parts = [
+        one.rows(one.counts | {"true_density": one.true_density, "true_fraction": one.true_fraction})
+        for one in results
+    ]
+    rows = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    first = {name: rows[name] for name in ("replicate", "robot", "marked", *results[0].counts)}
+    rows["point"] = np.repeat(points, [result.marked.size for result in results])
+    return first | estimate(rows, scale) | rows
 
 
 def summarise(
@@ -62,7 +44,7 @@ def summarise(
     accuracy = across_trials(rows.rename({"replicate": "trial"}), ["point"], measures(tolerance))
     truths = {
         "unit": [result.scenario.unit for result in results],
-        "true_density": [_true_density(result) for result in results],
+        "true_density": [mean_by_rounds(result.true_density, result["rounds"]) for result in results],
         "promised_coverage": [result.scenario.confidence for result in results],
         "predicted_error": [_predicted(result) for result in results],
     }
@@ -73,12 +55,6 @@ def _settings(points: Sequence[Point]) -> pl.DataFrame:
     return pl.DataFrame(
         {name: [point.values[name] for point in points] for name in points[0].values}, strict=False
     )
-
-
-def _true_density(result: Result) -> float:
-    """Under a schedule each robot has its own, and they weigh as their estimates do."""
-    own = result.counts.get("true_density")
-    return result.scenario.true_density if own is None else mean_by_rounds(own, result["rounds"])
 
 
 def _predicted(result: Result) -> float:

@@ -14,6 +14,7 @@ from antswarm_sim.arena.radio import make_air, mean_rssi
 from antswarm_sim.arena.settings import ArenaSettings
 from antswarm_sim.jit import columns, kernel
 from antswarm_sim.scenario import is_marked, replicate_seed
+from antswarm_sim.truth import true_density
 
 T = TypeVar("T")
 
@@ -58,8 +59,8 @@ class Floor:
 
     @property
     def true_density(self) -> float:
-        """Of the other running robots, now."""
-        return max(0, self.alive.sum() / len(self.seeds) - 1) / self.scenario.area
+        """The density of the other running robots at this moment."""
+        return true_density(max(0, self.alive.sum() / len(self.seeds) - 1), self.scenario.area)
 
     def positions(self) -> Floats:
         return np.column_stack((self.bodies.x, self.bodies.y))

@@ -16,6 +16,7 @@ from antswarm_sim.arena.settings import ArenaSettings
 from antswarm_sim.cache import cached
 from antswarm_sim.errors import BadInput
 from antswarm_sim.estimates import Columns
+from antswarm_sim.truth import true_fraction
 
 LONGEST = 1024  # rounds; fewer of those that last two seconds or more
 # Share of the floor under robots, robots in range (whichever is reached first), and rounds to run.
@@ -148,7 +149,7 @@ def _analyse(world: CompiledWorld, series: Columns) -> Pilot:
     own = np.full_like(rates, rate)
     if scenario.sensor == "rssi" and scenario.radio.spread:
         own = np.polynomial.Polynomial.fit(world.bodies.receiving_gain, rates, 2)(world.bodies.receiving_gain)
-    of_others = (scenario.marked_robots - world.marked) / (scenario.robots - 1)
+    of_others = true_fraction(scenario.marked_robots - world.marked, scenario.robots - 1)
 
     def fraction_error(marked: Any, met: Any, share: Any) -> Any:
         """With half the robots marked, its variance is the factor times the count, as the count's own is."""

@@ -11,15 +11,12 @@ from antswarm_sim.arena.pilot import Pilot, background, pilot_at, pilots
 from antswarm_sim.arena.settings import MAX_NEIGHBOURS, ArenaSettings
 from antswarm_sim.errors import BadInput
 from antswarm_sim.estimates import Scale
+from antswarm_sim.stats import margins
 
-PILOT_ERROR = 0.015  # the least relative standard deviation of a sensing area
-SHARING_MARGIN = 1.3  # sharing robots err together, so a pilot has few independent errors to measure
-SHARING_ERROR = 0.025  # how far sharing's own bias strays from the pilots', with density and length
-MARGIN = 1.1  # on variances, which a pilot measures only so well
-FRACTION_MARGIN = 1.15  # on top of that: a pilot has only a few ways of marking its robots
-SPARSER = 10
+# These three are judgements.
+SPARSER = 10  # how much sparser than the sparsest pilot the extra run for sharing is
 MIXED = 2  # mixing times after which repeat meetings stop adding up
-FULL = 0.999  # of a binary sensor's rounds
+FULL = 0.999  # a binary sensor that fires in more of its rounds tells a pilot nothing
 KNOTS = np.unique([*2 ** np.arange(11), *4 ** np.arange(6, 16)])  # rounds at which factors are given
 DENSITY, FRACTION, BOTH = [0], [1], [0, 1]  # rows of a pilot's factors and gains
 
@@ -53,12 +50,13 @@ def planning_scale(scenario: ArenaSettings, quantity: Literal["density", "fracti
     scale, run = _calibrated_scale(scenario, [row]), pilot_at(scenario, scenario.robots)
     if not math.isfinite(scale.density(run.rate * 1.001)) or run.rate <= run.background + 1e-9:
         raise BadInput("these robots' sensors are saturated, or count nothing, so no length of trial will do")
+    margin = margins.ARENA_SHARING_PLAN if scenario.share else 1
     factors = _factors(run, KNOTS, scenario)[row] / np.interp(KNOTS, run.rounds, run.gains[row])
-    factors *= getattr(scenario.calibration, "dispersion", 1) * (SHARING_MARGIN if scenario.share else 1)
+    factors *= getattr(scenario.calibration, "dispersion", 1) * margin
     return replace(
         scale,
         factors=tuple(zip(KNOTS.tolist(), factors.tolist(), strict=True)),
-        area_error=math.hypot(scale.area_error, SHARING_ERROR * scenario.share),
+        area_error=math.hypot(scale.area_error, margins.SHARING_AREA_ERROR * scenario.share),
         crowding=tuple((neighbours, area, 1.0) for neighbours, area, _ in scale.crowding),
     )
 
@@ -70,16 +68,16 @@ def _pilot_scale(scenario: ArenaSettings, rows: list[int]) -> Scale:
     if not runs:  # not one robot was ever counted
         return Scale(sensing_area=None, confidence=scenario.confidence, saturating=saturating)
     areas = neighbours / [run.density for run in runs]
-    spread = 0 if scenario.share else MARGIN * max(run.spread for run in runs)
+    spread = 0 if scenario.share else margins.ARENA * max(run.spread for run in runs)
     at_end, share_gain = _final_factors(runs, scenario, rows)
     factors = _factors(runs[0], KNOTS, scenario)[rows].max(axis=0)
     usual = _factors(runs[0], np.array([scenario.round_at(scenario.duration)]), scenario)[rows].max()
-    margin = MARGIN * (FRACTION_MARGIN if rows == FRACTION else 1)
+    margin = margins.ARENA * (margins.ARENA_FRACTION if rows == FRACTION else 1)
     scale = Scale(
         factors=tuple(zip(KNOTS.tolist(), (margin * factors).tolist(), strict=True)),
         confidence=scenario.confidence,
         sensing_area=float(areas[0]),
-        area_error=math.hypot(max(PILOT_ERROR, min(runs[0].error, 1)), spread),
+        area_error=math.hypot(max(margins.LEAST_AREA_ERROR, min(runs[0].error, 1)), spread),
         saturating=saturating,
         background=_in_range(background(scenario), saturating),
         crowding=_crowding(runs, neighbours, areas / areas[0], at_end / usual),

@@ -16,6 +16,7 @@ from antswarm_sim.arena.parts import Body, Radio, Sensor, Walk
 from antswarm_sim.arena.presets import PRESETS
 from antswarm_sim.errors import BadInput
 from antswarm_sim.scenario import MAX_ROUNDS, Scenario, about
+from antswarm_sim.truth import true_density
 
 MAX_ARENA_ROBOTS = 1_000_000
 MAX_PACKING = 0.45  # share of the floor under robots
@@ -240,7 +241,7 @@ class ArenaSettings(Scenario, frozen=True, kw_only=True):
     def true_density(self) -> float:
         """Of the other running robots, averaged over the counted rounds."""
         others = sum(rounds * (running - 1) for rounds, running in self._spells())
-        return others / self.round_at(self.duration) / self.area
+        return true_density(others / self.round_at(self.duration), self.area)
 
     def _spells(self) -> list[tuple[int, int]]:
         """Counted rounds and running robots, from each event to the next."""

@@ -19,6 +19,7 @@ from antswarm_sim.estimates import Columns
 from antswarm_sim.jit import columns
 from antswarm_sim.quorum import scenario_weights
 from antswarm_sim.scenario import is_marked
+from antswarm_sim.truth import true_density, true_fraction
 
 SPARE_SLOTS = 16
 MOST_SLOTS = 2048
@@ -68,8 +69,8 @@ class ArenaWorld(Floor):
         if self.scenario.changes:  # each robot estimates the time in which it ran
             steps, others, marked = self.exposure
             with np.errstate(invalid="ignore"):
-                result["true_density"] = others / steps / self.scenario.area
-                result["true_fraction"] = marked / others
+                result["true_density"] = true_density(others / steps, self.scenario.area)
+                result["true_fraction"] = true_fraction(marked, others)
         return result
 
     def add_robot(self, x: float, y: float, marked: bool = False) -> int | None:

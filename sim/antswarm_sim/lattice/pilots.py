@@ -11,7 +11,6 @@ from antswarm_sim.lattice.compiled import CompiledWorld
 from antswarm_sim.lattice.settings import LatticeSettings
 from antswarm_sim.replicates import Result, run_replicates
 
-CAUTION = 1.15  # covers the pilots' own noise
 PILOT_SEED = 20_160_310
 PILE = 120  # robots; the most that the narrow grid holds
 SETTLING_ROUNDS = 128  # until runs are at every stage
@@ -45,7 +44,7 @@ remembered_recollisions = cached(recollisions)
 
 
 @cached
-def sharing(world: LatticeSettings, factor: float) -> tuple[float, float]:
+def sharing(world: LatticeSettings, factor: float, margin: float) -> tuple[float, float]:
     """Gain and floor for a world that `smaller` has cut down to size."""
     crowds = [round(count * world.cells / world.rounds) for count in SHARING_COUNTS]
     crowds = [max(robots, 4 << k) for k, robots in enumerate(crowds)]
@@ -53,7 +52,7 @@ def sharing(world: LatticeSettings, factor: float) -> tuple[float, float]:
         run_replicates(replace(world, robots=robots, replicates=_replicates(robots, world), share=True))
         for robots in crowds
     )
-    return _fit_sharing(pilots, factor)
+    return _fit_sharing(pilots, factor, margin)
 
 
 def smaller(scenario: LatticeSettings) -> LatticeSettings:
@@ -78,13 +77,13 @@ def _replicates(robots: int, world: LatticeSettings) -> int:
     return min(int(SHARING_REPLICATES / independent_regions), 4 * SHARING_ROBOTS // robots + 4) + 1
 
 
-def _fit_sharing(pilots: Iterable[Result], factor: float) -> tuple[float, float]:
+def _fit_sharing(pilots: Iterable[Result], factor: float, margin: float) -> tuple[float, float]:
     """`Scale.share_gain` and `share_floor`: the tightest curve above every pilot's measured variance factor.
 
     `factor` is that of the raw counts. The pilots share, and have both marked and unmarked robots.
     """
     counts, measured = np.array([_measure(pilot) for pilot in pilots]).T
-    measured *= CAUTION
+    measured *= margin
     gains = np.concatenate([[0], np.geomspace(1e-5, 1.5, 400)])[:, None]
     falling = np.asarray(shared_factor(factor, counts, gains, 0))  # type: ignore[arg-type]
     # The floor answers for densities beyond the pilots', so it keeps half of the last one's variance.

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from antswarm_sim.estimates import Scale
 from antswarm_sim.lattice.settings import LatticeSettings
 from antswarm_sim.lattice.spectrum import RESTING, spectrum_of
+from antswarm_sim.stats import margins
 from antswarm_walks import LONGEST_RUN
 
 MARKS_PER_DOUBLING = 2
@@ -70,5 +71,5 @@ def _sharing(scenario: LatticeSettings) -> tuple[float, float]:
 
     world = smaller(scenario)
     small_factor = variance_factor(world)(world.rounds)
-    gain, floor = sharing(world, round(small_factor, 6))
+    gain, floor = sharing(world, round(small_factor, 6), margins.LATTICE_SHARING)
     return gain, floor * max(1, variance_factor(scenario)(scenario.rounds) / small_factor)

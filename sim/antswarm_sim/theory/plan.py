@@ -14,10 +14,11 @@ from antswarm_sim.estimates import Scale
 from antswarm_sim.lattice.scenario import LatticeScenario
 from antswarm_sim.lattice.spectrum import RESTING, spectrum_of
 from antswarm_sim.scenario import MAX_ROUNDS, Scenario
+from antswarm_sim.stats import margins
+from antswarm_sim.stats.prediction import density_error, fraction_error
 
-CAUTION = 1.08  # counts are skewed and whole, so a normal error a little understates theirs
 SHARING_PASSES = 3
-USUAL_GAIN = 0.2  # a first guess
+USUAL_GAIN = 0.2  # a first guess at what sharing gains, which the passes then measure
 
 Quantity = Literal["density", "fraction"]
 Error = Callable[[int], float]  # relative error after so many rounds
@@ -105,7 +106,7 @@ class _Goal:
 
     def alternatives(self) -> list[Answer]:
         scenario, ideal = self.scenario, replace(self.scale, factors=((1, 1.0),), area_error=0)
-        answers = [self._solve("independent sampling", self._error(ideal, caution=1), MAX_ROUNDS)]
+        answers = [self._solve("independent sampling", self._error(ideal, ideal=True), MAX_ROUNDS)]
         if _has_no_radio(scenario):
             return answers
         if isinstance(scenario, LatticeScenario):
@@ -150,21 +151,18 @@ class _Goal:
             return planning_scale(scenario, self.quantity)
         return replace(scenario.lasting(self.longest), share=False).scale()
 
-    def _error(self, scale: Scale, measured_at: int = 0, caution: float = CAUTION) -> Error:
-        truth, share = self.scenario.true_density, self._share
-        rate = scale.rate(truth)
-        # Saturation and background make density change faster than the rate does.
-        leverage = float(scale.density(rate * 1.001) / scale.density(rate) - 1) / 0.001
+    def _error(self, scale: Scale, measured_at: int = 0, ideal: bool = False) -> Error:
+        rate = scale.rate(self.scenario.true_density)
 
         def error(rounds: int) -> float:
             factor = float(scale.factor(rounds, rate))
             if measured_at:
                 floor = scale.share_floor * max(1, factor / float(scale.factor(measured_at, rate)))
                 factor = shared_factor(factor, rounds * rate, scale.share_gain, floor)
-            variance = caution * factor / (rounds * rate)
+            variance = (1 if ideal else margins.PLAN) * factor / (rounds * rate)
             if self.quantity == "fraction":
-                return scale.z * math.sqrt(variance * (1 - share) / share)
-            return scale.z * math.sqrt(variance * leverage**2 + scale.area_error**2)
+                return float(scale.z * fraction_error(self._share, variance))
+            return float(scale.z * density_error(scale, rate, variance, step=0.001))
 
         return error
 

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from antswarm_sim.estimates import estimate
+from antswarm_sim.stats.means import holds, mean_by_rounds
 from antswarm_sim.viewer.snapshot import Snapshot
 
 PLOTTED_ROBOTS = 2000  # of a larger swarm, an even sample
@@ -53,10 +54,7 @@ class Reading:
     def coverage(self) -> float:
         """The share of density intervals that hold the truth."""
         low, _, high = self._bounds[DENSITY, :, :-1]
-        truth, known = self.truth[DENSITY], ~np.isnan(low)
-        if np.isnan(truth) or not known.any():
-            return np.nan
-        return float(((low <= truth) & ~(high < truth))[known].mean())
+        return mean_by_rounds(holds(low, high, self.truth[DENSITY]), np.ones(len(low)))
 
 
 class History:

@@ -12,16 +12,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from antswarm_interval import shared_factor
 from antswarm_sim.dataframes import as_frame, pl
 from antswarm_sim.errors import BadInput
-from antswarm_sim.estimates import Scale
+from antswarm_sim.stats.means import ROUNDING
 
-CONFIDENCE = 0.95
-TOLERANCE = 0.2
+CONFIDENCE = 0.95  # the usual level for error bars
+TOLERANCE = 0.2  # a judgement: the relative error that counts as close, unless the user names another
 PARTS = ("", "_deviation", "_trials", "_robots")
-NUDGE = 1e-6
-ROUNDING = 1e-14  # a bound that equals the truth holds it
 
 
 class Mean(NamedTuple):
@@ -85,17 +82,15 @@ def relative_error(value: pl.Expr, reference: pl.Expr) -> pl.Expr:
     return pl.when(reference > 0).then(value / reference - 1)
 
 
-def predicted_error(scale: Scale, density: float, rounds: Any, shared_rounds: Any = None) -> Any:
-    """A robot's relative standard deviation in theory: the root of its variance factor over its count."""
-    scale = scale.of_density or scale
-    rate = np.float64(scale.rate(density))
-    count, factor = rate * (rounds if shared_rounds is None else shared_rounds), scale.factor(rounds, rate)
-    if shared_rounds is not None:
-        factor = shared_factor(factor, count, scale.share_gain, scale.share_floor)
-    with np.errstate(all="ignore"):
-        # A sensor that saturates, or sees walls, magnifies the count's error.
-        magnification = (scale.density(rate * (1 + NUDGE)) / scale.density(rate) - 1) / NUDGE
-        return np.hypot(magnification * np.sqrt(factor / count), scale.area_error)
+def weighted_mean(*names: str) -> list[pl.Expr]:
+    """Over the robots that have a value, each weighing the rounds that it counted."""
+    means = []
+    for name in names:
+        rounds = pl.col("rounds").filter(pl.col(name).is_not_null()).sum()
+        least = pl.col(name).min()  # taken out first, so that equal values give exactly that value
+        mean = least + ((pl.col(name) - least) * pl.col("rounds")).sum() / rounds
+        means.append(pl.when(rounds > 0).then(mean).alias(name))
+    return means
 
 
 def check_tolerance(tolerance: float) -> None:
