@@ -29,6 +29,16 @@ def test_csv_log_and_summary_agree(antswarm):
     assert summary["density"]["mean"] == pytest.approx(sum(float(row["density"]) for row in direct) / 60)
 
 
+@pytest.mark.parametrize("world", ["--side 9 --rounds 50", "--arena 3x2 --duration 30"])
+def test_a_row_s_seed_reruns_its_replicate_alone(antswarm, world):
+    command = ["sim", "--robots", 10, *world.split()]
+    antswarm(*command, "--seed", 7, "--replicates", 3, "--csv", "all.csv")
+    seeds = [row["seed"] for row in rows("all.csv")]
+    assert seeds[:10] == ["7"] * 10 and len(set(seeds)) == 3
+    antswarm(*command, "--seed", seeds[-1], "--csv", "last.csv")
+    assert [row | {"replicate": "2"} for row in rows("last.csv")] == rows("all.csv")[20:]
+
+
 def test_a_robot_that_met_nobody_has_no_fraction_but_an_upper_bound(antswarm, caplog):
     caplog.set_level("INFO", "antswarm")
     antswarm("sim", "--robots", 2, "--side", 1001, "--rounds", 3, "--csv", "a.csv")

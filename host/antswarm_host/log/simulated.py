@@ -25,9 +25,7 @@ USUAL_SAMPLE_ROWS = 2_000_000
 
 def result_frame(result: Result) -> pl.DataFrame:
     """A row for each robot of each replicate."""
-    replicate, robot = np.divmod(np.arange(result.marked.size), result.scenario.robots)
-    columns = {name: values.ravel() for name, values in result.columns.items()}
-    return as_frame({"replicate": replicate, "robot": robot, **columns})
+    return as_frame(result.rows(result.columns))
 
 
 def usual_samples(rows: int) -> int:
