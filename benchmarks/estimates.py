@@ -12,11 +12,11 @@ import numpy as np
 
 from antswarm_host.cli.output import print_table
 from antswarm_sim.lattice.objects import ObjectWorld
+from antswarm_sim.plan import plan
 from antswarm_sim.quorum import fixed_test_rounds
 from antswarm_sim.run import simulate
 from antswarm_sim.settings import make_scenario
 from antswarm_sim.summary import summarise
-from antswarm_sim.theory.plan import plan
 
 random = np.random.default_rng(int(sys.argv[1]) if len(sys.argv) > 1 else 2027)
 

@@ -13,7 +13,7 @@ import numpy as np
 from antswarm_sim.settings import make_scenario
 from antswarm_sim.viewer import api
 from antswarm_sim.viewer.players import Playback
-from antswarm_sim.viewer.tapes import simulation
+from antswarm_sim.viewer.simulation import simulation
 from antswarm_sim.viewer.views.base import Map
 from antswarm_sim.viewer.window import FRAME_RATE, opened
 

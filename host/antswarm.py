@@ -9,7 +9,7 @@ _HOMES = {
     "antswarm_sim.run": "simulate",
     "antswarm_sim.replicates": "Result",
     "antswarm_sim.summary": "summarise",
-    "antswarm_sim.theory.plan": "plan",
+    "antswarm_sim.plan": "plan",
     "antswarm_sim.lattice.spectrum": "spectrum_of",
     "antswarm_sim.viewer.api": "show record",
     "antswarm_sim.network.netsize": "estimate_size",

@@ -17,9 +17,9 @@ from antswarm_sim.estimates import Columns
 from antswarm_sim.run import simulate
 from antswarm_sim.scenario import Scenario
 from antswarm_sim.stats.accuracy import weighted_mean
-from antswarm_sim.viewer.players import Tape
+from antswarm_sim.viewer.players import Source
+from antswarm_sim.viewer.simulation import simulation
 from antswarm_sim.viewer.snapshot import Snapshot
-from antswarm_sim.viewer.tapes import Logged, simulation
 
 PLAYED_COUNTS = (*frames.RAW, *frames.SHARED, "decision")
 
@@ -29,7 +29,7 @@ class Replay:
     trial: Trial
     robots: int
     differing: int | None  # robots whose rerun ends on other counts than the logged ones; None: not rerun
-    tape: Tape  # for `antswarm_sim.viewer.api.play`
+    tape: Source  # for `antswarm_sim.viewer.api.play`
 
 
 def load_replay(
@@ -58,13 +58,11 @@ def load_replay(
         differing = _differing(scenario_of(chosen), finals, progress) if rerun else None
         if differing == 0:
             words = [f"Trial {chosen.trial}, rerun exactly", *notes]
-            tape: Tape = simulation(scenario_of(chosen), " · ".join(words))
+            source: Source = simulation(scenario_of(chosen), " · ".join(words))
         else:
             words = ["Logged counts, which a rerun does not give" if differing else "Logged counts", *notes]
-            tape = Logged(
-                _Samples(chosen, finals, frames.counts_over_time(log, [chosen]), " · ".join(words)).at
-            )
-    return Replay(chosen, len(finals), differing, tape)
+            source = _LoggedCounts(chosen, finals, frames.counts_over_time(log, [chosen]), " · ".join(words))
+    return Replay(chosen, len(finals), differing, source)
 
 
 def _differing(scenario: Scenario, finals: pl.DataFrame, progress: Callable[[float], None]) -> int:
@@ -79,8 +77,10 @@ def _differing(scenario: Scenario, finals: pl.DataFrame, progress: Callable[[flo
     return int(np.count_nonzero(~np.all(same, axis=0)))
 
 
-class _Samples:
+class _LoggedCounts(Source):
     """Each robot holds its latest sample until the next. An excluded robot has none."""
+
+    round = 0
 
     def __init__(self, trial: Trial, finals: pl.DataFrame, samples: pl.DataFrame, subtitle: str) -> None:
         self.trial, self.subtitle = trial, subtitle
@@ -100,8 +100,14 @@ class _Samples:
         }
         self._final_rows = self._rows(self.last_round)
 
-    def at(self, round: int) -> Snapshot:
-        trial, rows = self.trial, self._rows(round)
+    def rewind(self) -> None:
+        self.round = 0
+
+    def advance(self, rounds: int) -> None:
+        self.round += rounds
+
+    def snapshot(self) -> Snapshot:
+        trial, rows = self.trial, self._rows(self.round)
         return Snapshot(
             title=f"Trial {trial.trial}: {len(rows):,} robot{'s' * (len(rows) > 1)}",
             subtitle=self.subtitle,

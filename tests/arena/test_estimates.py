@@ -5,9 +5,9 @@ import pytest
 
 from antswarm_sim.errors import BadInput
 from antswarm_sim.estimates import estimate
+from antswarm_sim.plan import plan
 from antswarm_sim.run import simulate
 from antswarm_sim.settings import make_scenario
-from antswarm_sim.theory.plan import plan
 
 
 def run(robots, in_all=600, **settings):

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from antswarm_sim.plan import plan
 from antswarm_sim.run import simulate
 from antswarm_sim.settings import make_scenario
-from antswarm_sim.theory.plan import plan
 
 
 @pytest.mark.parametrize(

@@ -104,7 +104,7 @@ def test_resorting_a_large_swarm_changes_no_count(variant):
     at_once.advance(450)
     for _ in range(9):
         in_slices.advance(50)
-    assert at_once.crews[0].sorted_at == 0 < in_slices.crews[0].sorted_at
+    assert at_once.workers[0].sorted_at == 0 < in_slices.workers[0].sorted_at
     np.testing.assert_equal(in_slices.counts(), at_once.counts())
     np.testing.assert_equal(in_slices.positions(), at_once.positions())
 
@@ -124,7 +124,7 @@ def test_exactly_the_asked_robots_are_marked(robots, share, expected):
 def test_memory_follows_the_robots_in_a_huge_world():
     world = make_scenario(robots=1000, topology="hypercube", dims=30).world()
     world.advance(10)
-    assert sum(getattr(part, "nbytes", 0) for part in world.crews[0].census) < 200_000
+    assert sum(getattr(part, "nbytes", 0) for part in world.workers[0].table) < 200_000
     assert set(world.counts()["rounds"]) == {10}
 
 

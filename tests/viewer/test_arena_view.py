@@ -55,16 +55,16 @@ def test_adding_and_removing_robots_moves_the_truth_and_restart_undoes_it():
         user.slide_to(0.5)
         area = 6 - 0.36
         user.click(user.pixel_of(free_spot(user)), pygame.BUTTON_RIGHT)
-        assert user.player.reading.truth[DENSITY] == pytest.approx(12 / area)
+        assert user.player.estimates.truth[DENSITY] == pytest.approx(12 / area)
         user.click(user.pixel_of(user.player.now.points[12]))
         user.press("right", "right")
         for robot in (0, 1):
             user.click(user.pixel_of(user.player.now.points[robot]), pygame.BUTTON_RIGHT)
         user.press("end")
-        assert user.player.reading.truth[DENSITY] == pytest.approx(10 / area)
+        assert user.player.estimates.truth[DENSITY] == pytest.approx(10 / area)
         assert user.player.now.title.startswith("11 robots")
         user.press("r")
-        assert user.player.reading.truth[DENSITY] == pytest.approx(11 / area)
+        assert user.player.estimates.truth[DENSITY] == pytest.approx(11 / area)
 
 
 def test_no_robot_is_added_inside_an_obstacle():
@@ -75,10 +75,10 @@ def test_no_robot_is_added_inside_an_obstacle():
 
 
 def test_spreading_a_round_over_frames_changes_no_count(monkeypatch):
-    monkeypatch.setattr("antswarm_sim.viewer.tapes.SLOW_ROUND_ROBOTS", 1)
+    monkeypatch.setattr("antswarm_sim.viewer.simulation.SLOW_ROUND_ROBOTS", 1)
     with using(**ARENA) as user:
         for _ in range(8):
             user.window.frame(0.04)
-        assert user.player.tape.world.seconds > user.player.round
+        assert user.player.source.world.seconds > user.player.round
         user.press("end")
         assert (user.player.now.counts["encounters"] == simulate(**ARENA)["encounters"][0]).all()

@@ -42,9 +42,9 @@ def test_a_live_trial_builds_its_history_and_leaves_missing_values_missing():
         for rounds in (10, 10, 20, 30):
             snapshots.append(heard(rounds))
             user.window.frame(0)
-        assert [reading.round for reading in user.player.history.before(31)] == [10, 20, 30]
-        assert user.player.reading.estimates(DENSITY).tolist() == [2, 4, 6]
-        assert len(user.player.reading.estimates(FRACTION)) == 0
+        assert [estimates.round for estimates in user.player.history.before(31)] == [10, 20, 30]
+        assert user.player.estimates.ordered(DENSITY).tolist() == [2, 4, 6]
+        assert len(user.player.estimates.ordered(FRACTION)) == 0
         user.press("tab", "tab", "tab")
         assert set(dict(robot_facts(user.player)).values()) == {"-"}
 
@@ -54,7 +54,7 @@ def test_an_uncalibrated_trial_shows_a_rate_and_no_true_density():
     with following([snapshot]) as user:
         assert heading(snapshot, DENSITY) == ("Encounter rate", "per round, not calibrated")
         assert dict(robot_facts(user.player))["Rate"] == "1"
-        assert np.isnan(user.player.reading.truth[DENSITY])
+        assert np.isnan(user.player.estimates.truth[DENSITY])
 
 
 def test_a_tile_can_be_clicked_and_time_cannot_be_changed():

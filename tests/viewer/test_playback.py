@@ -18,13 +18,13 @@ def test_the_window_ends_on_the_counts_and_estimates_of_a_headless_run():
         user.press("tab", "tab", "end")
         assert user.player.finished
         assert (user.player.now.counts["encounters"] == result["encounters"][0]).all()
-        reading = user.player.reading
-        assert reading.summary[DENSITY, 1] == pytest.approx(result["density"].mean())
+        estimates = user.player.estimates
+        assert estimates.summary[DENSITY, 1] == pytest.approx(result["density"].mean())
         for quantity, name in ((DENSITY, "density"), (FRACTION, "fraction")):
             expected = [result[name + end][0, 2] for end in ("_low", "", "_high")]
-            assert reading.of(2)[quantity] == pytest.approx(expected)
+            assert estimates.of(2)[quantity] == pytest.approx(expected)
         held = (result["density_low"] <= 39 / 121) & (result["density_high"] >= 39 / 121)
-        assert reading.coverage() == pytest.approx(held.mean())
+        assert estimates.coverage() == pytest.approx(held.mean())
         assert dict(robot_facts(user.player))["Encounters"] == str(result["encounters"][0, 2])
 
 
@@ -36,7 +36,7 @@ def test_the_slider_goes_back_to_exactly_what_was():
         assert (
             user.player.now.counts["encounters"] == simulate(**SMALL | {"rounds": 60})["encounters"][0]
         ).all()
-        assert [reading.round for reading in user.player.history.before(60)] == list(range(1, 60))
+        assert [estimates.round for estimates in user.player.history.before(60)] == list(range(1, 60))
 
 
 def test_pause_step_and_speed():
@@ -90,8 +90,8 @@ def test_a_large_swarm_is_sampled_but_any_robot_can_be_chosen():
     settings = {"robots": 9001, "side": 201, "rounds": 20}
     with using(**settings) as user:
         user.press("end", "tab")
-        assert len(user.player.reading.estimates(DENSITY)) <= PLOTTED_ROBOTS
-        assert user.player.reading.of(1)[DENSITY, 2] == pytest.approx(
+        assert len(user.player.estimates.ordered(DENSITY)) <= PLOTTED_ROBOTS
+        assert user.player.estimates.of(1)[DENSITY, 2] == pytest.approx(
             simulate(**settings)["density_high"][0, 1]
         )
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from antswarm_host.calibration.observed import Counted, Progress, choose_trials, run_twins, with_twin
+from antswarm_host.calibration.observed import Observed, Progress, choose_trials, run_twins, with_twin
 from antswarm_host.log.records import REAL, SIMULATED
 from antswarm_host.log.store import Log
 from antswarm_sim.arena.calibration import ROBOT_SETTINGS, TRIAL_SETTINGS, Calibration
@@ -116,7 +116,7 @@ def _square(area: float, arena: Any) -> str:
     return f"{area**0.5:f}x{area**0.5:f}"
 
 
-def _check(counted: Counted, twin: ArenaScenario) -> None:
+def _check(counted: Observed, twin: ArenaScenario) -> None:
     if twin.schedule:
         raise BadInput("a trial with a schedule has no one density to calibrate at")
     if (encounters := counted.rounds * sum(map(np.sum, counted.rates))) < FEWEST_ENCOUNTERS:

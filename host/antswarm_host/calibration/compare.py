@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from antswarm_host.calibration.observed import Counted, Progress, choose_trials, run_twins, with_twin
+from antswarm_host.calibration.observed import Observed, Progress, choose_trials, run_twins, with_twin
 from antswarm_host.log.store import Log
 from antswarm_sim.arena.calibration import Calibration
 from antswarm_sim.stats.inference import expected_range
@@ -48,7 +48,7 @@ def compare(
     return Comparison(all(m.agrees for m in measures), measures, [t.trial for t in trials], len(twins.rates))
 
 
-def judge(logged: Counted, twins: Counted, area_error: float = 0) -> list[Measure]:
+def judge(logged: Observed, twins: Observed, area_error: float = 0) -> list[Measure]:
     """Each measure is taken once a trial, since a trial's robots are correlated."""
     measures: dict[str, Callable[[Any, Any], float]] = {
         "encounter rate": lambda rates, marked: rates.mean(),

@@ -37,7 +37,7 @@ NOT_FOR_TWINS = {"share", "quorum", "quorum_fraction", "controller", "calibratio
 
 
 @dataclass(frozen=True)
-class Counted:
+class Observed:
     """For each trial, its robots' encounters a round. Marked ones are NaN for a proximity sensor."""
 
     rates: list[Any]
@@ -74,7 +74,7 @@ def with_twin(
     skipped: float | None = 0,
     /,
     **changes: Any,
-) -> tuple[Counted, Scenario]:
+) -> tuple[Observed, Scenario]:
     """What the trials counted after the `skipped` seconds, and a twin with as many robots as were running."""
     twin = twin_of(trials[0], calibration, **changes)
     stated = twin.robots if changes.get("robots") is not None else None
@@ -113,7 +113,7 @@ def twin_of(trial: Trial, calibration: Calibration | None = None, **changes: Any
 
 def observe(
     log: Log, trials: Sequence[Trial], burn_in_rounds: int | None = 0, robots: int | None = None
-) -> Counted:
+) -> Observed:
     """Of the robots that ran to the end and are not excluded. A burn-in of None is found from the counts.
 
     `robots` is the user's word on how many started on time, in place of what the log knows.
@@ -145,7 +145,7 @@ def observe(
         burn_in_rounds = rounds - int(counts["rounds"].to_numpy().mean().round())
     by_trial = counts.partition_by("trial")
     others = "others_since" if burn_in_rounds and not robots else "true_others"
-    return Counted(
+    return Observed(
         [(rows["encounters"] / rows["rounds"]).to_numpy() for rows in by_trial],
         [(rows["marked_encounters"].cast(float) / rows["rounds"]).to_numpy() for rows in by_trial],
         rounds - burn_in_rounds,
@@ -155,7 +155,7 @@ def observe(
     )
 
 
-def run_twins(twin: Scenario, rounds: int, progress: Progress) -> Counted:
+def run_twins(twin: Scenario, rounds: int, progress: Progress) -> Observed:
     replicates = max(FEWEST_TWINS, min(TWIN_ROBOT_ROUNDS // (twin.robots * rounds), MOST_TWINS))
     if not getattr(twin, "schedule", None):
         start = {name: getattr(twin, name) for name in ("start", "burn_in") if hasattr(twin, name)}
@@ -166,7 +166,7 @@ def run_twins(twin: Scenario, rounds: int, progress: Progress) -> Counted:
         [row[kept] for row, kept in zip(result[name] / np.maximum(result["rounds"], 1), lasted, strict=True)]
         for name in ("encounters", "marked_encounters")
     )
-    return Counted(rates, marked_rates, rounds)
+    return Observed(rates, marked_rates, rounds)
 
 
 def _after(log: Log, trials: Sequence[Trial], counts: pl.DataFrame, burn_in_rounds: int) -> pl.DataFrame:

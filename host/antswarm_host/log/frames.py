@@ -8,7 +8,7 @@ from antswarm_host.log.columns import Part, parts, read
 from antswarm_host.log.left_out import UNHEARD, Reasons
 from antswarm_host.log.records import SIMULATED, WHOLE_TRIAL, Final, PropertyCount, Sample, Trial, TrueValues
 from antswarm_host.log.store import Log
-from antswarm_host.log.truth import Attendance
+from antswarm_host.log.truth import RunningTimes
 from antswarm_sim.dataframes import as_frame, pl
 from antswarm_sim.estimates import Columns, Scale, estimate, estimate_reading
 from antswarm_sim.truth import true_density, true_fraction
@@ -143,8 +143,8 @@ def _own_truths(log: Log, moments: pl.DataFrame, part: Part, reasons: Reasons) -
     others, fraction = (found[name].to_numpy(writable=True) for name in ("true_others", "true_fraction"))
     places = found.with_row_index("place").filter(pl.col("trial").is_in(list(on_robots)))
     for number, where, ids, rounds in places.group_by("trial").agg("place", "id", "rounds").iter_rows():
-        attendance = Attendance(log, on_robots[number], reasons.get(number, {}))
-        others[where], fraction[where] = attendance.truth(ids, rounds)
+        times = RunningTimes(log, on_robots[number], reasons.get(number, {}))
+        others[where], fraction[where] = times.truth(ids, rounds)
     return as_frame({"row": found["row"].to_numpy(), "true_others": others, "true_fraction": fraction})
 
 

@@ -53,7 +53,7 @@ class Spans(NamedTuple):
         return counted.sum() - counted[own], total - itself * counted[own]
 
 
-class Attendance:
+class RunningTimes:
     """Who ran in one trial, and when. Arrays have an entry a robot, and NaN for what is not known."""
 
     def __init__(self, log: Log, trial: Trial, reasons: dict[str, str]) -> None:
@@ -61,9 +61,9 @@ class Attendance:
         rows = log.query(f"SELECT id, {columns} FROM robots WHERE trial = ?", [trial.trial])
         self.trial, self.places = trial, {row[0]: place for place, row in enumerate(rows)}
         # A log that only collected some of a trial's robots has no rows for the rest.
-        stranger = [{"done": 0, "cut_off": 1, "late": 0}.get(name) for name in FACTS]
-        strangers = [stranger] * ((trial.true_robots or 0) - len(rows))
-        table = np.array([row[1:] for row in rows] + strangers, float).reshape(-1, len(FACTS))
+        unlisted_row = [{"done": 0, "cut_off": 1, "late": 0}.get(name) for name in FACTS]
+        unlisted_rows = [unlisted_row] * ((trial.true_robots or 0) - len(rows))
+        table = np.array([row[1:] for row in rows] + unlisted_rows, float).reshape(-1, len(FACTS))
         self.facts = facts = dict(zip(FACTS, table.T, strict=True))
         self.done = facts["done"] == 1
         self.whole = trial.lead_in + trial.rounds + trial.lead_out
@@ -74,9 +74,9 @@ class Attendance:
 
         began, ended, named = self._stated(log)
         least, most = self._lengths(began, ended, named)
-        self.start, self.doubt = self._starts(began, most)
-        self.sure = Spans(self.start + self.doubt, self.start - self.doubt + least * ~self.unheard)
-        margin = np.where(most > 0, self.doubt, 0)  # a robot that never ran has no start to doubt
+        self.start, self.slack = self._starts(began, most)
+        self.sure = Spans(self.start + self.slack, self.start - self.slack + least * ~self.unheard)
+        margin = np.where(most > 0, self.slack, 0)  # a robot that never ran has no start to doubt
         self.possible = Spans(self.start - margin, self.start + margin + most)
         if trial.scale.saturating:
             self._as_bodies(named)
@@ -100,16 +100,16 @@ class Attendance:
 
     def _others(self, counted: Any, own: Any, rounds: Any) -> tuple[Any, Any]:
         """The fewest and the most rounds that the `counted` others ran meanwhile."""
-        first, doubt = self.start[own] + self.trial.lead_in, self.doubt[own]
-        window = counted, own, first - doubt, first + rounds + doubt
+        first, slack = self.start[own] + self.trial.lead_in, self.slack[own]
+        window = counted, own, first - slack, first + rounds + slack
         robots, ran = self.sure.of_others(*window)
-        low = ran - 2 * doubt * robots
+        low = ran - 2 * slack * robots
         robots, ran = self.possible.of_others(*window)
         high = np.minimum(ran, robots * rounds)
         # Those that a robot heard were running, whatever became of their results.
         everyone = np.ones_like(counted)
         _, audible = self.possible.of_others(everyone, own, self.start[own], self.start[own] + self.whole)
-        low = np.fmax(low, high - np.where(doubt == 0, self._missed(own, audible), np.nan))
+        low = np.fmax(low, high - np.where(slack == 0, self._missed(own, audible), np.nan))
         return low.clip(0, high.clip(0)), high
 
     def _missed(self, own: Any, audible: Any) -> Any:
@@ -167,15 +167,15 @@ class Attendance:
 
         # Two robots that start d rounds apart each miss d rounds of the other's beacons. By the triangle
         # inequality, d is at most what the two missed in all, divided by the number that finished.
-        doubt, anchors = missed / max(done.sum(), 1), np.flatnonzero(trusted & ~np.isnan(missed))
+        slack, anchors = missed / max(done.sum(), 1), np.flatnonzero(trusted & ~np.isnan(missed))
         if len(anchors):
-            anchor = anchors[doubt[anchors].argmin()]
-            start, doubt = np.where(trusted, start, start[anchor]), doubt + doubt[anchor]
-        return start, np.where(trusted, 0, np.nan_to_num(doubt, nan=self.forever))
+            anchor = anchors[slack[anchors].argmin()]
+            start, slack = np.where(trusted, start, start[anchor]), slack + slack[anchor]
+        return start, np.where(trusted, 0, np.nan_to_num(slack, nan=self.forever))
 
     def _as_bodies(self, named: Any) -> None:
         """A proximity sensor also counts a robot that stands still, unless someone has picked it up."""
-        self.doubt[:] = 0
+        self.slack[:] = 0
         self.sure = Spans(self.start.copy(), self.sure.end.clip(self.start))
         for spans, there in ((self.sure, self.done & ~named), (self.possible, ~named)):
             spans.start[there], spans.end[there] = -self.forever, self.forever
@@ -188,7 +188,7 @@ def trial_truth(log: Log, trial: Trial) -> Truth:
         return Truth()
     ids, rounds = zip(*counted, strict=True)
     reasons = log.exclusions([trial.trial]).get(trial.trial, {})
-    others, fraction = Attendance(log, trial, reasons).truth(ids, rounds)
+    others, fraction = RunningTimes(log, trial, reasons).truth(ids, rounds)
     density = true_density(others, trial.area or np.nan)
     means = (mean_by_rounds(values, np.array(rounds)) for values in (density, fraction))
     return Truth(*(None if np.isnan(mean) else mean for mean in means))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from antswarm_host.figures import BLUE, GREEN, VERMILION, error_bars, new_figure
-from antswarm_host.report.plate import KIND_STYLES, TRUTH, Plate, as_percent, legend_above, quantity_label
+from antswarm_host.report.chart import KIND_STYLES, TRUTH, Chart, as_percent, legend_above, quantity_label
 from antswarm_host.report.study import Condition
 from antswarm_host.tables import evenly
 from antswarm_sim.dataframes import pl
@@ -17,7 +17,7 @@ MOST_DOTS_IN_ALL = 2000
 MOST_LETTERS = 30
 
 
-def plates_across(conditions: Sequence[Condition]) -> Iterator[Plate]:
+def charts_across(conditions: Sequence[Condition]) -> Iterator[Chart]:
     known = [c for c in conditions if c.true_density is not None]
     for quantity, unit in dict.fromkeys((c.quantity, c.trial.unit) for c in known):
         alike = [c for c in known if (c.quantity, c.trial.unit) == (quantity, unit)]
@@ -25,7 +25,7 @@ def plates_across(conditions: Sequence[Condition]) -> Iterator[Plate]:
         figure, axes = _against_truth(alike, quantity, [c.true_density for c in alike])
         axes.set(xlabel=f"True density (robots per {unit})", ylabel=quantity_label(alike[0]))
         file = f"{name} against truth {unit}".replace(" ", "-")
-        yield Plate(
+        yield Chart(
             file,
             f"{name.capitalize()} against true density",
             f"Pale dots are single robots, and markers their means. {_bars(conditions)}",
@@ -37,7 +37,7 @@ def plates_across(conditions: Sequence[Condition]) -> Iterator[Plate]:
         figure, axes = _against_truth(marked, "fraction", [c.true_fraction for c in marked])
         axes.set(xlabel="True fraction (share of robots)", ylabel="Estimated fraction (share of robots)")
         caption = f"Pale dots are single robots, and markers their means. {_bars(conditions)}"
-        yield Plate("fraction-against-truth", "Estimated against true fraction", caption, figure)
+        yield Chart("fraction-against-truth", "Estimated against true fraction", caption, figure)
 
     if any(c.accuracy[name] is not None for c in conditions for name in ("coverage", "fraction_coverage")):
         yield _coverage(conditions)
@@ -95,7 +95,7 @@ def _name_points(axes: Any, conditions: Sequence[Condition], name: str, truths: 
         )
 
 
-def _coverage(conditions: Sequence[Condition]) -> Plate:
+def _coverage(conditions: Sequence[Condition]) -> Chart:
     figure, axes = new_figure()
     places = np.arange(len(conditions))
     for name, label, shift, style in (
@@ -114,10 +114,10 @@ def _coverage(conditions: Sequence[Condition]) -> Plate:
     as_percent(axes.yaxis)
     legend_above(axes)
     caption = f"The share of robots whose own final interval holds the truth. {_bars(conditions)}"
-    return Plate("interval-coverage", "Interval coverage", caption, figure)
+    return Chart("interval-coverage", "Interval coverage", caption, figure)
 
 
-def _intervals(condition: Condition) -> Plate:
+def _intervals(condition: Condition) -> Chart:
     """What the robots themselves would say, in the last trial."""
     trial = condition.trials[-1]
     name, truth = condition.quantity, condition.truth
@@ -146,7 +146,7 @@ def _intervals(condition: Condition) -> Plate:
     axes.set(xlabel="Robot (rank by estimate)", ylabel=quantity_label(condition), ylim=(0, None))
     axes.locator_params("x", integer=True)
     legend_above(axes)
-    return Plate("robots-of-one-trial", "The robots of one trial", caption, figure)
+    return Chart("robots-of-one-trial", "The robots of one trial", caption, figure)
 
 
 def _table(conditions: Sequence[Condition], name: str) -> pl.DataFrame:

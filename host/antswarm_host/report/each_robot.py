@@ -7,8 +7,8 @@ import numpy as np
 from antswarm_host.figures import BLUE, VERMILION, error_bars, legible, new_figure
 from antswarm_host.log import frames
 from antswarm_host.log.records import SIMULATED
+from antswarm_host.report.chart import FEWEST_FOR_BANDS, TRUTH, Chart, as_percent, legend_above
 from antswarm_host.report.health import packet_loss
-from antswarm_host.report.plate import FEWEST_FOR_BANDS, TRUTH, Plate, as_percent, legend_above
 from antswarm_host.report.study import Study
 from antswarm_sim.dataframes import pl
 from antswarm_sim.stats.accuracy import Fraction, Mean, across_trials, relative_error
@@ -18,14 +18,14 @@ COUNTERS = ("packets_heard", "packets_lost", "packets_rejected", "overflows", "l
 
 
 @dataclass(frozen=True)
-class Roster:
+class RobotTable:
     rows: pl.DataFrame  # suspects, and as many others as a figure can hold
     robots: int
     reference: str  # what the bias is measured from
     simulated: bool
 
 
-def make_roster(study: Study) -> Roster:
+def make_robot_table(study: Study) -> RobotTable:
     """Of the realest robots in the study. A bias is from a robot's own counts, which sharing would hide."""
     best = min(condition.rank for condition in study.conditions)
     conditions = [condition for condition in study.conditions if condition.rank == best]
@@ -63,14 +63,14 @@ def make_roster(study: Study) -> Roster:
         .sort(pl.col("label").str.len_chars(), "label", "id")
     )
     simulated = conditions[0].trial.kind == SIMULATED
-    return Roster(rows, len(ids), "truth" if known else "trial's mean", simulated)
+    return RobotTable(rows, len(ids), "truth" if known else "trial's mean", simulated)
 
 
-def roster_plate(roster: Roster) -> Plate:
-    rows = roster.rows.with_columns(
+def robot_table_chart(robot_table: RobotTable) -> Chart:
+    rows = robot_table.rows.with_columns(
         pl.when(pl.col("trials") >= FEWEST_FOR_BANDS).then(pl.col("^.*_(low|high)$")).name.keep()
     )
-    panels = {"bias": f"Bias (% of {roster.reference})"}
+    panels = {"bias": f"Bias (% of {robot_table.reference})"}
     if rows["loss"].count():
         panels["loss"] = "Packets lost (%)"
     figure, grid = new_figure(len(panels), figsize=(10.4, 1.6 + 1.8 * len(panels)))
@@ -100,6 +100,6 @@ def roster_plate(roster: Roster) -> Plate:
         caption += " About one healthy robot in twenty has an interval that misses zero."
     if len(panels) == 1:
         caption += " These robots did not count lost packets."
-    if roster.robots > len(rows):
-        caption += f" These are {len(rows)} of {roster.robots:,} robots, suspects first."
-    return Plate("each-robot", "Each robot's bias and packet loss", caption, figure, wide=True)
+    if robot_table.robots > len(rows):
+        caption += f" These are {len(rows)} of {robot_table.robots:,} robots, suspects first."
+    return Chart("each-robot", "Each robot's bias and packet loss", caption, figure, wide=True)

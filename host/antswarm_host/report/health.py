@@ -67,7 +67,7 @@ def _interrupted(used: pl.DataFrame, events: Sequence[Event]) -> Findings:
 
 def _beside_peers(used: pl.DataFrame, timeline: pl.DataFrame, trial: Trial) -> pl.DataFrame:
     rounds = pl.col("rounds")
-    plateaus = (
+    chartaus = (
         timeline.group_by(*ROBOT, "encounters")
         .agg(quiet=rounds.max() - rounds.min(), quiet_from=rounds.min())
         .sort("quiet", "quiet_from")
@@ -89,7 +89,7 @@ def _beside_peers(used: pl.DataFrame, timeline: pl.DataFrame, trial: Trial) -> p
                 float(np.fmax((trial.scale.of_density or trial.scale).factor(trial.rounds), 1)),
             ),
         )
-        .join(plateaus, on=ROBOT, how="left", maintain_order="left")
+        .join(chartaus, on=ROBOT, how="left", maintain_order="left")
     )
 
 

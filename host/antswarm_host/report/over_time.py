@@ -7,10 +7,10 @@ import numpy as np
 from matplotlib.ticker import FuncFormatter
 
 from antswarm_host.figures import BLUE, GREEN, GREY, VERMILION, log_axis, new_figure
-from antswarm_host.report.plate import (
+from antswarm_host.report.chart import (
     FEWEST_FOR_BANDS,
     TRUTH,
-    Plate,
+    Chart,
     as_percent,
     legend_above,
     quantity_label,
@@ -27,7 +27,7 @@ STEADY = 0.005  # a truth that varies by less than this share is drawn level
 BAND = "Bands are 95% intervals, from resampling whole trials."
 
 
-def plates_over_time(condition: Condition, tolerance: float) -> Iterator[Plate]:
+def charts_over_time(condition: Condition, tolerance: float) -> Iterator[Chart]:
     curves = _curves(condition, tolerance)
     draw = _estimates if len(curves) > 1 else _histogram
     yield draw(condition, curves, condition.quantity, condition.truth, BLUE)
@@ -54,7 +54,7 @@ def _curves(condition: Condition, tolerance: float) -> pl.DataFrame:
 
 def _estimates(
     condition: Condition, curves: pl.DataFrame, column: str, truth: float | None, colour: str
-) -> Plate:
+) -> Chart:
     figure, axes = new_figure()
     share = f"{100 * condition.trial.scale.confidence:g}%"
     band = (curves[f"{column}_least"], curves[f"{column}_most"])
@@ -83,10 +83,10 @@ def _estimates(
     if len(condition.trials) >= FEWEST_FOR_BANDS:
         caption += " The dark band is the mean's 95% interval, from resampling whole trials."
     name = f"{column.replace('_', ' ')} over time"
-    return Plate(name.replace(" ", "-"), name.capitalize(), caption, figure)
+    return Chart(name.replace(" ", "-"), name.capitalize(), caption, figure)
 
 
-def _error(condition: Condition, curves: pl.DataFrame) -> Plate:
+def _error(condition: Condition, curves: pl.DataFrame) -> Chart:
     figure, axes = new_figure()
     curves = curves.filter(pl.col("error") > 0)
     _curve(axes, curves, "error", BLUE, "measured")
@@ -106,10 +106,10 @@ def _error(condition: Condition, curves: pl.DataFrame) -> Plate:
     axes.set_xlabel(_time_label(condition))
     legend_above(axes)
     title = "Error against rounds" if condition.truth else "Spread against rounds"
-    return Plate("error-against-rounds", title, _with_band(caption, condition), figure)
+    return Chart("error-against-rounds", title, _with_band(caption, condition), figure)
 
 
-def _within(condition: Condition, curves: pl.DataFrame, tolerance: float) -> Plate:
+def _within(condition: Condition, curves: pl.DataFrame, tolerance: float) -> Chart:
     figure, axes = new_figure()
     close = f"within {100 * tolerance:g}%"
     _curve(axes, curves, "within", BLUE, f"estimate is {close}")
@@ -121,10 +121,10 @@ def _within(condition: Condition, curves: pl.DataFrame, tolerance: float) -> Pla
     axes.set(ylim=(0, 1.02), ylabel="Robots (%)")
     as_percent(axes.yaxis)
     _time_axis(axes, condition, curves)
-    return Plate("within-tolerance", f"Robots {close}", _with_band(caption + ".", condition), figure)
+    return Chart("within-tolerance", f"Robots {close}", _with_band(caption + ".", condition), figure)
 
 
-def _histogram(condition: Condition, _: pl.DataFrame, column: str, truth: float | None, colour: str) -> Plate:
+def _histogram(condition: Condition, _: pl.DataFrame, column: str, truth: float | None, colour: str) -> Chart:
     figure, axes = new_figure()
     values = condition.used[column].drop_nulls().to_numpy()
     axes.stairs(*np.histogram(values, _bins(values)), fill=True, color=colour, alpha=0.7, label="robots")
@@ -133,7 +133,7 @@ def _histogram(condition: Condition, _: pl.DataFrame, column: str, truth: float 
     axes.set(xlabel=_label(condition, column), ylabel="Robots (count)")
     legend_above(axes)
     name = f"final {column.replace('_', ' ')}"
-    return Plate(
+    return Chart(
         name.replace(" ", "-"), name.capitalize(), "These trials were logged without time series.", figure
     )
 

@@ -13,9 +13,9 @@ from antswarm_host.log.conditions import described
 from antswarm_host.log.left_out import ABORTED, is_aborted
 from antswarm_host.log.provenance import release
 from antswarm_host.log.records import KINDS, VIRTUAL
+from antswarm_host.report.chart import Chart
 from antswarm_host.report.contents import Contents
 from antswarm_host.report.health import Suspect
-from antswarm_host.report.plate import Plate
 from antswarm_host.report.study import Condition, Study, counted
 from antswarm_sim.dataframes import pl
 from antswarm_sim.stats.accuracy import Fraction, Mean, Positive, Share, across_trials
@@ -148,9 +148,9 @@ def _other_measures(condition: Condition) -> Iterator[tuple[str, dict[str, Any],
             yield label, row, "percent" if isinstance(measure, Share) else "number"
 
 
-def _image(plate: Plate) -> str:
+def _image(chart: Chart) -> str:
     """As an image, a figure can run no script and cannot clash with another's styles."""
-    return "data:image/svg+xml;base64," + base64.b64encode(render(plate.figure, "svg")).decode()
+    return "data:image/svg+xml;base64," + base64.b64encode(render(chart.figure, "svg")).decode()
 
 
 def _number(value: float | None) -> str:

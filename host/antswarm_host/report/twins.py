@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from antswarm_host.calibration.compare import Measure, judge
-from antswarm_host.calibration.observed import Counted, run_twins, with_twin
+from antswarm_host.calibration.observed import Observed, run_twins, with_twin
 from antswarm_host.figures import BLUE, new_figure
 from antswarm_host.log.store import Log
-from antswarm_host.report.plate import KIND_STYLES, Plate, as_percent, legend_above
+from antswarm_host.report.chart import KIND_STYLES, Chart, as_percent, legend_above
 from antswarm_host.report.study import Condition
 from antswarm_sim.arena.calibration import Calibration
 from antswarm_sim.errors import BadInput
@@ -25,8 +25,8 @@ SHOWN_TWINS = 30
 class Twin:
     condition: Condition
     measures: list[Measure]
-    plate: Plate | None = None
-    obstacle: str | None = None  # why there is no comparison
+    chart: Chart | None = None
+    refusal: str | None = None  # why there is no comparison
 
 
 def compare_with_twin(path: Path, condition: Condition, calibration: Calibration | None) -> Twin:
@@ -34,21 +34,21 @@ def compare_with_twin(path: Path, condition: Condition, calibration: Calibration
     on_lattice = trial.unit == LatticeScenario.unit
     calibration = None if on_lattice else calibration
     if (trial.true_robots or 0) * trial.rounds > MOST_ROBOT_ROUNDS * (LATTICE_ALLOWANCE if on_lattice else 1):
-        return Twin(condition, [], obstacle="its twin is too long to run here; use `antswarm compare`")
+        return Twin(condition, [], refusal="its twin is too long to run here; use `antswarm compare`")
     try:
         with Log(path) as log:
             logged, scenario = with_twin(log, condition.trials, calibration)
         twins = run_twins(scenario, logged.rounds, lambda share_done: None)
     except BadInput as error:
-        return Twin(condition, [], obstacle=str(error).partition(";")[0])
+        return Twin(condition, [], refusal=str(error).partition(";")[0])
     measures = judge(logged, twins, calibration.area_error if calibration else 0)
     robots = (
         "" if on_lattice else " of calibrated robots" if calibration else " of the board's nominal robots"
     )
-    return Twin(condition, measures, _plate(condition, logged, twins, robots))
+    return Twin(condition, measures, _chart(condition, logged, twins, robots))
 
 
-def _plate(condition: Condition, logged: Counted, twins: Counted, robots: str) -> Plate:
+def _chart(condition: Condition, logged: Observed, twins: Observed, robots: str) -> Chart:
     figure, axes = new_figure()
     kind = condition.trial.kind
     for rates in twins.rates[:SHOWN_TWINS]:
@@ -67,4 +67,4 @@ def _plate(condition: Condition, logged: Counted, twins: Counted, robots: str) -
         f"Robots' own encounter rates in condition {condition.letter}, and in {len(twins.rates)} simulated "
         f"trials{robots} with the same settings. Thin lines are single simulated trials."
     )
-    return Plate(f"{kind}-against-simulated", f"{kind.capitalize()} against simulated", caption, figure)
+    return Chart(f"{kind}-against-simulated", f"{kind.capitalize()} against simulated", caption, figure)

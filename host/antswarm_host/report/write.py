@@ -37,7 +37,7 @@ def write_report(
     study = read_study(log, trials, tolerance)
     with styled():
         contents = draw_contents(study, read_calibration(calibration) if calibration else None)
-        files = {folder / f"{p.name}.{kind}": p for p in contents.plates for kind in kinds} if folder else {}
+        files = {folder / f"{p.name}.{kind}": p for p in contents.charts for kind in kinds} if folder else {}
         if folder:
             folder.mkdir(exist_ok=True)
         for file in files:
@@ -45,8 +45,8 @@ def write_report(
         if page:
             with replacing(page) as draft:
                 draft.write_text(render_page(study, contents, title or study.path.stem), "utf-8", "replace")
-        for file, plate in files.items():
-            save(plate.figure, file)
+        for file, chart in files.items():
+            save(chart.figure, file)
     return _facts(study, contents) | {"html": page and str(page), "figures": list(map(str, files))}
 
 

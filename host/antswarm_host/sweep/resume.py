@@ -21,7 +21,7 @@ def key_of(job: Job) -> str:
     return hashlib.sha256(msgspec.json.encode([code_version(), job, job.scenario.code])).hexdigest()[:32]
 
 
-class Shelf:
+class PieceStore:
     """Each run appends to a plain file of its own, which a cluster's network disk can hold too."""
 
     def __init__(self, output: Path) -> None:
@@ -30,7 +30,7 @@ class Shelf:
         if self.folder.exists() and not self.folder.is_dir():
             raise BadInput(f"{self.folder} is in the way: the sweep keeps its progress in a folder there")
 
-    def take(self, keys: Container[str]) -> dict[str, Piece]:
+    def load(self, keys: Container[str]) -> dict[str, Piece]:
         """A piece that was cut short does not decode, and so runs again."""
         pieces = {}
         for path in self.folder.glob("*.pieces"):
@@ -42,7 +42,7 @@ class Shelf:
                         pieces[key.decode()] = piece
         return pieces
 
-    def keeping(self, finished: Iterable[tuple[str, bytes]]) -> Iterator[tuple[str, bytes]]:
+    def saving(self, finished: Iterable[tuple[str, bytes]]) -> Iterator[tuple[str, bytes]]:
         """Passes each piece on once it is stored."""
         with ExitStack() as opened:
             file = None

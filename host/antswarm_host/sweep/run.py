@@ -15,7 +15,7 @@ from antswarm_host.log.simulated import add_result, usual_samples
 from antswarm_host.log.store import Log, check_log
 from antswarm_host.sweep.grid import Point, make_points
 from antswarm_host.sweep.jobs import Job, Piece, joined
-from antswarm_host.sweep.resume import Shelf, key_of
+from antswarm_host.sweep.resume import PieceStore, key_of
 from antswarm_host.sweep.tables import all_rows, summarise
 from antswarm_host.sweep.workers import run_locally, run_on_cluster
 from antswarm_host.tables import write_csv, write_parquet
@@ -61,9 +61,9 @@ def sweep(
     inputs = {file for point in points for file in point.inputs}
     outputs = _checked_outputs(inputs, csv=csv, parquet=parquet, log=log, summary=summary, plot=plot)
     samples = _samples(points, samples) if log else 0
-    shelf = Shelf(next(iter(outputs.values()))) if outputs else None
+    store = PieceStore(next(iter(outputs.values()))) if outputs else None
 
-    results = _run(points, samples, workers or os.cpu_count() or 1, scheduler, shelf, progress)
+    results = _run(points, samples, workers or os.cpu_count() or 1, scheduler, store, progress)
     rows = all_rows(points, results)
     done = Sweep(list(points[0].values), rows.drop("point"), summarise(points, results, rows, tolerance))
 
@@ -81,8 +81,8 @@ def sweep(
         from antswarm_host.sweep.plot import save_plot
 
         save_plot(done.summary, done.varied, Path(plot))
-    if shelf:
-        shelf.clear()
+    if store:
+        store.clear()
     return done
 
 
@@ -117,7 +117,7 @@ def _run(
     samples: int,
     workers: int,
     scheduler: str | None,
-    shelf: Shelf | None,
+    store: PieceStore | None,
     progress: Callable[[float], None],
 ) -> list[Result]:
     plans = [
@@ -125,14 +125,14 @@ def _run(
     ]
     keyed = [{key_of(job): job for job in plan} for plan in plans]
     jobs = {key: job for plan in keyed for key, job in plan.items()}
-    pieces = shelf.take(jobs) if shelf else {}
+    pieces = store.load(jobs) if store else {}
     if pieces:
         logging.getLogger("antswarm").info("Resuming: %d of %d pieces were done.", len(pieces), len(jobs))
     waiting = {key: job for key, job in jobs.items() if key not in pieces}
     with closing(
         run_on_cluster(waiting, scheduler) if scheduler else run_locally(waiting, workers)
     ) as finished:
-        for key, data in shelf.keeping(finished) if shelf else finished:
+        for key, data in store.saving(finished) if store else finished:
             pieces[key] = msgspec.msgpack.decode(data, type=Piece)
             progress(len(pieces) / len(jobs))
     return [

@@ -61,7 +61,7 @@ def _in_processes(jobs: Mapping[str, Job], workers: int) -> Finished:
     lifeline, held = context.Pipe(duplex=False)
     try:
         with held:
-            pool = ProcessPoolExecutor(workers, context, _live_by, (lifeline,))
+            pool = ProcessPoolExecutor(workers, context, _exit_with_parent, (lifeline,))
             with _ctrl_c_held_back():  # workers inherit that, so none prints a traceback while it starts
                 for _ in range(workers):
                     pool.submit(int)
@@ -79,7 +79,7 @@ def _ctrl_c_held_back() -> Iterator[None]:
         yield
 
 
-def _live_by(lifeline: Any) -> None:
+def _exit_with_parent(lifeline: Any) -> None:
     """End this worker when the sweep lets go of the other end, even by being killed."""
 
     def watch() -> None:

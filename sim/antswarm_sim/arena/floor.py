@@ -36,7 +36,7 @@ class Floor:
         self.physics = _physics(scenario, sight)
         self.bodies, self.chance = self._new_bodies(np.arange(scenario.robots))
         self.steps = 0
-        self._make_room()
+        self._build_grid()
         for replicate in range(len(replicates)):
             self._put_down(replicate, np.arange(scenario.starters), scenario.start == "cluster")
 
@@ -108,7 +108,7 @@ class Floor:
         """Put a robot down elsewhere, if the spot is free."""
         if free := self._is_free(x, y, self.present & (np.arange(self.robots) != i)):
             self.bodies.x[i], self.bodies.y[i] = x, y
-            self._unsettle()
+            self._forget_surroundings()
         return free
 
     def add_robot(self, x: float, y: float) -> int | None:
@@ -117,7 +117,7 @@ class Floor:
             return None
         i = self.robots
         self.bodies, self.chance = joined((self.bodies, self.chance), self._new_bodies(np.array([i])))
-        self._make_room()
+        self._build_grid()
         self.bodies.x[i], self.bodies.y[i] = x, y
         self.present[i] = self.alive[i] = True
         return i
@@ -126,7 +126,7 @@ class Floor:
         """It keeps its number."""
         self.stop_robot(i)
         self.present[i] = False
-        self._unsettle()
+        self._forget_surroundings()
 
     def stop_robot(self, i: Any) -> None:
         """It falls silent, and stays in the others' way."""
@@ -150,15 +150,15 @@ class Floor:
             spots = spots[np.lexsort((spots[:, 0], spots[:, 1] // (4 * self.grid.close), runs))]
         self.bodies.x[new], self.bodies.y[new] = spots.T
         self.present[new] = self.alive[new] = True
-        self._unsettle()
+        self._forget_surroundings()
 
     def _new_bodies(self, numbers: Any) -> tuple[Bodies, Generator]:
         body, radio = self.scenario.body, self.scenario.radio
-        luck = np.hstack([random.standard_normal((7, len(numbers))) for random in self.randoms])
-        biases = body.bias * np.clip(luck[:2], -WIDEST_BIAS, WIDEST_BIAS)
+        normals = np.hstack([random.standard_normal((7, len(numbers))) for random in self.randoms])
+        biases = body.bias * np.clip(normals[:2], -WIDEST_BIAS, WIDEST_BIAS)
         strides = (1 + biases) * body.speed * self.scenario.step_ms / 1000
-        heading = luck[2:4] / np.hypot(*luck[2:4])
-        count = luck.shape[1]
+        heading = normals[2:4] / np.hypot(*normals[2:4])
+        count = normals.shape[1]
         bodies = Bodies(*np.zeros((len(Bodies._fields), count)))._replace(
             present=np.zeros(count, bool),
             alive=np.zeros(count, bool),
@@ -168,13 +168,13 @@ class Floor:
             left_stride=strides[0],
             right_stride=strides[1],
             ahead=np.full(count, NOTHING),
-            clock_rate=1 + body.drift_ppm * 1e-6 * luck[4],
-            sending_gain=radio.spread * luck[5] / math.sqrt(2),
-            receiving_gain=radio.spread * luck[6] / math.sqrt(2),
+            clock_rate=1 + body.drift_ppm * 1e-6 * normals[4],
+            sending_gain=radio.spread * normals[5] / math.sqrt(2),
+            receiving_gain=radio.spread * normals[6] / math.sqrt(2),
         )
-        return bodies, sown(self.seeds, CHANCE_STREAMS + numbers)
+        return bodies, seeded_generators(self.seeds, CHANCE_STREAMS + numbers)
 
-    def _make_room(self) -> None:
+    def _build_grid(self) -> None:
         physics, layout = self.physics, self.scenario.layout
         self.air = make_air(self.scenario, self.robots)
         close = 3 * physics.radius + physics.sight + 2 * physics.longest_stride
@@ -182,9 +182,9 @@ class Floor:
             close = max(close, self.air.reach)
         drift = physics.sort_steps * physics.longest_stride
         self.grid = make_grid(layout, self.robots, len(self.seeds), close, drift)
-        self._unsettle()
+        self._forget_surroundings()
 
-    def _unsettle(self) -> None:
+    def _forget_surroundings(self) -> None:
         """Somebody jumped, so what robots know of the floor around them no longer holds."""
         self.bodies.open_floor[:] = self.bodies.to_walls[:] = -1
         self.settled_steps = 0
@@ -199,7 +199,7 @@ class Floor:
         return np.square(np.minimum(ways, np.abs(layout.size - ways)) if layout.wraps else ways).sum(axis=1)
 
 
-def sown(seeds: Any, numbers: Any) -> Generator:
+def seeded_generators(seeds: Any, numbers: Any) -> Generator:
     """The generators of these robots in each replicate."""
     everyone: Any = np.arange(len(seeds) * len(numbers))
     generator = columns(Generator, len(everyone))

@@ -57,16 +57,16 @@ def move(bodies: Bodies, physics: Physics, grid: Grid, chance: Generator, step: 
         draw_up_shortlists(grid, bodies.x, bodies.y)
     for i in range(len(bodies.x)):
         _roll(bodies, physics, chance, i)
-    wary = 0
+    near = 0
     for i in range(len(bodies.x)):  # without branches, which the processor could not predict
         bodies.open_floor[i] -= 2 * physics.longest_stride
         free = bodies.open_floor[i] >= 0
         bodies.x[i] += free * bodies.stride[i] * bodies.heading_x[i]
         bodies.y[i] += free * bodies.stride[i] * bodies.heading_y[i]
-        bodies.queue[np.uint32(wary)] = i
-        wary += bodies.present[i] > free
-    for k in range(wary):
-        _feel_forward(bodies, physics, grid, bodies.queue[k])
+        bodies.queue[np.uint32(near)] = i
+        near += bodies.present[i] > free
+    for k in range(near):
+        _sense_and_move(bodies, physics, grid, bodies.queue[k])
     if grid.wrap_width:
         for i in range(len(bodies.x)):
             bodies.x[i] -= grid.wrap_width * np.floor(bodies.x[i] / grid.wrap_width)
@@ -87,7 +87,7 @@ def _roll(bodies: Bodies, physics: Physics, chance: Generator, i: int) -> None:
     bodies.heading_x[i], bodies.heading_y[i] = cos * x - sin * y, sin * x + cos * y
 
 
-def _feel_forward(bodies: Bodies, physics: Physics, grid: Grid, i: Any) -> None:
+def _sense_and_move(bodies: Bodies, physics: Physics, grid: Grid, i: Any) -> None:
     """Read robot i's sensor, and move it as far as what it could touch allows."""
     x, y, heading_x, heading_y = bodies.x[i], bodies.y[i], bodies.heading_x[i], bodies.heading_y[i]
     robots = things = search(grid, bodies.x, bodies.y, i, grid.close)

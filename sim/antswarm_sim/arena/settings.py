@@ -26,7 +26,7 @@ MAX_SECONDS = 100_000_000
 LONGEST_PLAN_SECONDS = 7 * 86_400
 BATCH_ROBOTS = 512
 LONGEST_STEP_MS = 100
-DOOR_SHYNESS = 2  # robots turn away from door posts, so pass fewer doors than diffusion would
+DOOR_SLOWDOWN = 2  # robots turn away from door posts, so pass fewer doors than diffusion would
 SHORTEST_USUAL_RANGE = 0.1  # a shorter range implies smaller robots than the default ones
 SMALLEST_SHRINK = 0.03
 BODY_LENGTHS = ("radius", "track", "speed", "avoid")
@@ -83,15 +83,15 @@ class ArenaSettings(Scenario, frozen=True, kw_only=True):
         settings = dict(settings)
         if isinstance(file := settings.get("calibration"), str | PathLike):
             calibration = settings["calibration"] = to_builtins(read_calibration(file))
-            _lay_under(settings, {name: calibration[name] for name in ROBOT_SETTINGS})
+            _apply_defaults(settings, {name: calibration[name] for name in ROBOT_SETTINGS})
         if isinstance(board := settings.get("board"), str):
             settings["board"] = board.strip().lower()
-            _lay_under(settings, PRESETS.get(settings["board"], {}))
+            _apply_defaults(settings, PRESETS.get(settings["board"], {}))
         with suppress(KeyError, TypeError, ValueError):  # a bad setting is named later
             shrink = float(settings["range"]) / SHORTEST_USUAL_RANGE
             if SMALLEST_SHRINK <= shrink < 1 and not (board or "radius" in settings.get("body", {})):
                 body = {name: round(shrink * getattr(Body(), name), 6) for name in BODY_LENGTHS}
-                _lay_under(settings, {"body": body})
+                _apply_defaults(settings, {"body": body})
         if settings.get("controller"):
             settings["controller"] = str(settings["controller"])
             settings.setdefault("engine", "firmware")
@@ -152,7 +152,7 @@ class ArenaSettings(Scenario, frozen=True, kw_only=True):
                 self.round_at(event.at) >= self.total_rounds for event in self.schedule
             ),
             "the schedule leaves no robot running; `robots` includes those that join": any(
-                running < 1 for _, running in self._spells()
+                running < 1 for _, running in self._periods()
             ),
         }
 
@@ -220,7 +220,7 @@ class ArenaSettings(Scenario, frozen=True, kw_only=True):
         if not self._is_plain:
             from antswarm_sim.arena.rooms import mixing_length
 
-            length = max(length, DOOR_SHYNESS * mixing_length(self.layout, self.body.radius))
+            length = max(length, DOOR_SLOWDOWN * mixing_length(self.layout, self.body.radius))
         return self.round_at(length**2 / (math.pi**2 * diffusion)) if diffusion else 0
 
     @property
@@ -240,17 +240,17 @@ class ArenaSettings(Scenario, frozen=True, kw_only=True):
     @property
     def true_density(self) -> float:
         """Of the other running robots, averaged over the counted rounds."""
-        others = sum(rounds * (running - 1) for rounds, running in self._spells())
+        others = sum(rounds * (running - 1) for rounds, running in self._periods())
         return true_density(others / self.round_at(self.duration), self.area)
 
-    def _spells(self) -> list[tuple[int, int]]:
+    def _periods(self) -> list[tuple[int, int]]:
         """Counted rounds and running robots, from each event to the next."""
-        spells, since, running = [], self.burn_in_rounds, self.starters
+        periods, since, running = [], self.burn_in_rounds, self.starters
         for event in sorted(self.schedule, key=lambda event: event.at):
             until = max(since, self.round_at(event.at))
-            spells.append((until - since, running))
+            periods.append((until - since, running))
             since, running = until, running + event.join - event.fail
-        return [*spells, (self.total_rounds - since, running)]
+        return [*periods, (self.total_rounds - since, running)]
 
     @property
     def changes(self) -> bool:
@@ -278,7 +278,7 @@ class ArenaSettings(Scenario, frozen=True, kw_only=True):
         return replace(self, duration=duration, start="uniform", burn_in=None, schedule=())
 
 
-def _lay_under(settings: dict[str, Any], defaults: dict[str, Any]) -> None:
+def _apply_defaults(settings: dict[str, Any], defaults: dict[str, Any]) -> None:
     for name, value in defaults.items():
         own = settings.setdefault(name, value)
         if isinstance(own, dict) and isinstance(value, dict):

@@ -10,7 +10,7 @@ from antswarm_motion import Motion
 from antswarm_neighbours import BeaconTimer
 from antswarm_quorum import Quorum
 from antswarm_share import Shared
-from antswarm_sim.arena.floor import Floor, sown
+from antswarm_sim.arena.floor import Floor, seeded_generators
 from antswarm_sim.arena.mind import Mind, Orders, Round
 from antswarm_sim.arena.parts import Walk
 from antswarm_sim.arena.settings import ArenaSettings, Event
@@ -54,12 +54,12 @@ class ArenaWorld(Floor):
     def tick(self, steps: int = 1) -> None:
         end = self.steps + steps
         while self.events and (due := self._step_of(self.scenario.round_at(self.events[0].at))) < end:
-            self._pass(due - self.steps)
+            self._run_between_events(due - self.steps)
             event = self.events.pop(0)
             for replicate in range(len(self.seeds)):
-                self._happen(event, replicate)
+                self._apply(event, replicate)
             self.next_to_join += event.join
-        self._pass(end - self.steps)
+        self._run_between_events(end - self.steps)
         self.round = (end - self.steps_before) // self.scenario.steps_per_round
 
     def counts(self) -> Columns:
@@ -91,7 +91,7 @@ class ArenaWorld(Floor):
     def _new_minds(self, numbers: Any, first_rounds: Any) -> Mind:
         scenario, count = self.scenario, len(numbers) * len(self.seeds)
         minds = Mind(
-            generator=sown(self.seeds, numbers),
+            generator=seeded_generators(self.seeds, numbers),
             motion=columns(Motion, count),
             timer=columns(BeaconTimer, count),
             round=columns(Round, count),
@@ -110,7 +110,7 @@ class ArenaWorld(Floor):
     def _step_of(self, round: int) -> int:
         return self.steps_before + round * self.scenario.steps_per_round
 
-    def _pass(self, steps: int) -> None:
+    def _run_between_events(self, steps: int) -> None:
         """Steps in which nothing is scheduled."""
         if not self.scenario.changes:
             return super().tick(steps)
@@ -121,7 +121,7 @@ class ArenaWorld(Floor):
             self.exposure += counted * self.alive * np.vstack((self.alive, others))
             super().tick(some)
 
-    def _happen(self, event: Event, replicate: int) -> None:
+    def _apply(self, event: Event, replicate: int) -> None:
         own = np.arange(self.robots) + replicate * self.robots
 
         def some(count: int, eligible: Any) -> Any:

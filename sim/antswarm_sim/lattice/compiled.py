@@ -27,11 +27,11 @@ from antswarm_sim.lattice.kernels import (
     CACHED_SLOTS,
     SET_UP_ROBOTS,
     SHORT_SIDE,
-    Census,
+    Occupancy,
     Swarm,
+    place_robots,
     run_rounds,
-    scatter_robots,
-    wake_robots,
+    seed_robots,
 )
 from antswarm_sim.lattice.settings import LatticeSettings
 from antswarm_sim.quorum import scenario_weights
@@ -46,7 +46,7 @@ BYTE_SLOTS_PER_ROBOT = 4
 NARROW_ROUNDS = 1 << 24  # of at most 127 encounters each
 RESORT_ROUNDS = 200  # by then, robots have strayed too far from their bands for the cache
 THREAD_ROBOTS = 20_000  # a smaller swarm does not repay a second thread
-MAX_CREWS = 3  # every crew repeats the walking, so more gain little and cost memory
+MAX_WORKERS = 3  # every worker repeats the walking, so more gain little and cost memory
 
 
 class CompiledWorld:
@@ -62,65 +62,67 @@ class CompiledWorld:
         places = _places(graph, seeds, numbers)
         swarm = _swarm(scenario, len(seeds))
         for first in range(0, len(seeds), SET_UP_ROBOTS):
-            wake_robots(swarm, seeds, numbers, first)
-        self.crews = [_Crew(swarm, graph, places, _census(scenario, batch, self.marked))]
+            seed_robots(swarm, seeds, numbers, first)
+        self.workers = [_Worker(swarm, graph, places, _occupancy(scenario, batch, self.marked))]
         if scenario.cells >> BAND_BITS:
             order = visiting_order(places.cell.reshape(batch, robots))
-            self.crews[0].reorder((order + robots * np.arange(batch)[:, None]).ravel())
+            self.workers[0].reorder((order + robots * np.arange(batch)[:, None]).ravel())
         # Walking ignores the counts, so each thread can walk a copy of the swarm and count only its rounds.
         if len(seeds) >= THREAD_ROBOTS and not (scenario.share or any(swarm.weights)):
-            self.crews += [copy.deepcopy(self.crews[0]) for _ in range(min(threads, MAX_CREWS) - 1)]
+            self.workers += [copy.deepcopy(self.workers[0]) for _ in range(min(threads, MAX_WORKERS) - 1)]
 
     def advance(self, rounds: int) -> None:
         first, self.round = self.round, self.round + rounds
-        turns = len(self.crews)
+        turns = len(self.workers)
         if turns == 1:
-            return self.crews[0].run(first, self.round, 1, 0)
+            return self.workers[0].run(first, self.round, 1, 0)
         with ThreadPoolExecutor(turns) as pool:
-            list(pool.map(lambda turn: self.crews[turn].run(first, self.round, turns, turn), range(turns)))
+            list(pool.map(lambda turn: self.workers[turn].run(first, self.round, turns, turn), range(turns)))
 
     def counts(self) -> Columns:
-        parts = [crew.counts() for crew in self.crews]
+        parts = [worker.counts() for worker in self.workers]
         return {name: _total([part[name] for part in parts]) for name in parts[0]}
 
     def positions(self) -> NDArray[Any] | None:
-        crew = self.crews[0]
-        return drawn_positions(self.scenario, [crew.by_number(axis) for axis in crew.places.coordinates[:2]])
+        first = self.workers[0]
+        return drawn_positions(
+            self.scenario, [first.by_number(axis) for axis in first.places.coordinates[:2]]
+        )
 
     def pile_up(self) -> None:
         """Put every robot on the first cell, as if all had just met."""
-        for crew in self.crews:
-            crew.places.cell[:] = crew.places.coordinates[:] = 0
+        for worker in self.workers:
+            worker.places.cell[:] = worker.places.coordinates[:] = 0
 
 
-class _Crew:
+class _Worker:
     """The state that one thread works on."""
 
-    def __init__(self, swarm: Swarm, graph: Graph, places: Places, census: Census) -> None:
-        self.swarm, self.graph, self.places, self.census = swarm, graph, places, census
-        self.directions = np.zeros(len(census.slot), np.int16)
+    def __init__(self, swarm: Swarm, graph: Graph, places: Places, table: Occupancy) -> None:
+        self.swarm, self.graph, self.places, self.table = swarm, graph, places, table
+        self.directions = np.zeros(len(table.slot), np.int16)
         self.order: Any = slice(None)  # which robot is at each index
         self.sorted_at = 0
         # Only a torus keeps robots near their bands, and sharing's rings follow the first order.
-        large_grid = len(census.grid) > CACHED_SLOTS and not len(census.owners)
-        self.resorts = large_grid and graph.kind == TORUS and not len(census.last)
+        large_grid = len(table.grid) > CACHED_SLOTS and not len(table.owners)
+        self.resorts = large_grid and graph.kind == TORUS and not len(table.last)
 
     def run(self, first: int, stop: int, turns: int, turn: int) -> None:
         if stop > NARROW_ROUNDS:
             self._widen(np.uint64)
         if self.resorts and first >= self.sorted_at + RESORT_ROUNDS:
             self.sorted_at = first
-            self.reorder(visiting_order(self.census.slot))
+            self.reorder(visiting_order(self.table.slot))
         moved = False
         while (first := self._run((first, stop, turns, turn), moved)) < stop:
-            self._widen(np.uint16 if self.census.grid.dtype == np.uint8 else np.uint64)
+            self._widen(np.uint16 if self.table.grid.dtype == np.uint8 else np.uint64)
             moved = True
 
     def reorder(self, order: NDArray[np.intp]) -> None:
         swarm: Any = self.swarm
         places: Any = self.places
         firmware = (*swarm.generator, *swarm.course, *swarm.counts, *swarm.shared, *swarm.quorum)
-        world = (places.cell, *places.coordinates, *places.generator, self.census.badge, self.census.origin)
+        world = (places.cell, *places.coordinates, *places.generator, self.table.addend, self.table.origin)
         for column in filter(len, firmware + world):
             column[:] = column.take(order)
         self.order = order if isinstance(self.order, slice) else self.order.take(order)
@@ -135,12 +137,12 @@ class _Crew:
         return result
 
     def _run(self, rounds: tuple[int, ...], moved: bool) -> int:
-        return run_rounds(self.swarm, self.graph, self.places, self.census, self.directions, rounds, moved)
+        return run_rounds(self.swarm, self.graph, self.places, self.table, self.directions, rounds, moved)
 
     def _widen(self, width: type[np.unsignedinteger]) -> None:
-        if self.census.grid.dtype == width:
+        if self.table.grid.dtype == width:
             return
-        self.census = self.census._replace(**_grid(len(self.census.grid), self.census.badge > 1, width))
+        self.table = self.table._replace(**_grid(len(self.table.grid), self.table.addend > 1, width))
         if width == np.uint64:
             counts: Any = self.swarm.counts
             self.swarm = self.swarm._replace(
@@ -158,7 +160,7 @@ def _places(graph: Graph, seeds: NDArray[Any], numbers: NDArray[Any]) -> Places:
     coordinates = np.zeros((graph.dims, robots), np.int16 if graph.side < SHORT_SIDE else np.int32)
     places = Places(np.zeros(robots, np.int64), coordinates, columns(Generator, robots))
     for first in range(0, robots, SET_UP_ROBOTS):
-        scatter_robots(graph, places, seeds, numbers, first)
+        place_robots(graph, places, seeds, numbers, first)
     return places
 
 
@@ -176,12 +178,12 @@ def _swarm(scenario: LatticeSettings, robots: int) -> Swarm:
     )
 
 
-def _census(scenario: LatticeSettings, batch: int, marked: NDArray[np.bool_]) -> Census:
+def _occupancy(scenario: LatticeSettings, batch: int, marked: NDArray[np.bool_]) -> Occupancy:
     robots = len(marked)
     dense = batch * scenario.cells <= max(DENSE_CELLS, DENSE_CELLS_PER_ROBOT * robots)
     slots = batch * scenario.cells if dense else robots
     hash_bits = (8 * robots).bit_length()
-    return Census(
+    return Occupancy(
         slot=np.zeros(robots, np.uint32),
         origin=np.repeat(
             np.arange(batch, dtype=np.uint32) * (scenario.cells if dense else 1), scenario.robots
@@ -198,5 +200,5 @@ def _census(scenario: LatticeSettings, batch: int, marked: NDArray[np.bool_]) ->
 
 
 def _grid(slots: int, marked: NDArray[np.bool_], width: type[np.unsignedinteger]) -> dict[str, Any]:
-    badge = 1 + (marked.astype(width) << np.iinfo(width).bits // 2)
-    return {"grid": np.zeros(slots, width), "badge": badge, "seen": np.zeros_like(badge)}
+    addend = 1 + (marked.astype(width) << np.iinfo(width).bits // 2)
+    return {"grid": np.zeros(slots, width), "addend": addend, "seen": np.zeros_like(addend)}

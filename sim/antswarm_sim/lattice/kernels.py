@@ -37,12 +37,12 @@ class Swarm(NamedTuple):
     weights: tuple[int, int, int]
 
 
-class Census(NamedTuple):
+class Occupancy(NamedTuple):
     """Who is where. A cell's slot holds its robots in the low bits and its marked robots in the high."""
 
     grid: Any
     slot: Any
-    badge: Any  # what each robot adds to its slot
+    addend: Any  # what each robot adds to its slot
     seen: Any
     origin: Any  # the first cell of each robot's replicate
     owners: Any  # for a world too large for a slot a cell: a hash table of each cell's first robot
@@ -53,13 +53,13 @@ class Census(NamedTuple):
 
 
 @kernel
-def scatter_robots(graph: Graph, places: Places, seeds: Any, numbers: Any, first: int) -> None:
+def place_robots(graph: Graph, places: Places, seeds: Any, numbers: Any, first: int) -> None:
     for i in range(first, min(first + SET_UP_ROBOTS, len(seeds))):
         place(graph, places, i, seeds[i], numbers[i])
 
 
 @kernel
-def wake_robots(swarm: Swarm, seeds: Any, numbers: Any, first: int) -> None:
+def seed_robots(swarm: Swarm, seeds: Any, numbers: Any, first: int) -> None:
     for i in range(first, min(first + SET_UP_ROBOTS, len(seeds))):
         sow(swarm.generator, i, seeds[i], numbers[i])
         set_out(swarm.walk, swarm.generator, swarm.course, i, swarm.directions)
@@ -84,7 +84,7 @@ def _wrapped(coordinate: Any, side: Any) -> Any:
     return np.int16(side - 1) if coordinate < 0 else np.int16(0) if coordinate == side else coordinate
 
 
-def _move_on_plane(graph: Graph, places: Places, census: Census, directions: Any) -> None:
+def _move_on_plane(graph: Graph, places: Places, table: Occupancy, directions: Any) -> None:
     """`move` for the paper's own torus, kept to 16 bits and free of branches so that it vectorises."""
     xs, ys, side = places.coordinates[0], places.coordinates[1], np.int16(graph.side)
     for i in range(len(directions)):
@@ -92,7 +92,7 @@ def _move_on_plane(graph: Graph, places: Places, census: Census, directions: Any
         xs[i] = _wrapped(np.int16(xs[i] + (direction == 0) - (direction == 1)), side)
         ys[i] = _wrapped(np.int16(ys[i] + (direction == 2) - (direction == 3)), side)
     for i in range(len(directions)):
-        census.slot[i] = census.origin[i] + ys[i] * side + xs[i]
+        table.slot[i] = table.origin[i] + ys[i] * side + xs[i]
 
 
 @kernel
@@ -101,13 +101,13 @@ def _move_each(graph: Graph, places: Places, directions: Any) -> None:
         move(graph, places, i, directions[i])
 
 
-def _move_all(graph: Graph, places: Places, census: Census, directions: Any) -> None:
-    if graph.kind == TORUS and graph.dims == 2 and graph.side < SHORT_SIDE and not len(census.owners):
-        _move_on_plane(graph, places, census, directions)
+def _move_all(graph: Graph, places: Places, table: Occupancy, directions: Any) -> None:
+    if graph.kind == TORUS and graph.dims == 2 and graph.side < SHORT_SIDE and not len(table.owners):
+        _move_on_plane(graph, places, table, directions)
         return
     _move_each(graph, places, directions)
     for i in range(len(directions)):
-        census.slot[i] = census.origin[i] + places.cell[i]
+        table.slot[i] = table.origin[i] + places.cell[i]
 
 
 @kernel
@@ -127,18 +127,18 @@ def _hash_slots(cell: Any, origin: Any, owners: Any, shift: int, slot: Any) -> N
 
 
 @kernel
-def _count_all(grid: Any, slot: Any, badge: Any, seen: Any) -> int:
+def _count_all(grid: Any, slot: Any, addend: Any, seen: Any) -> int:
     """What each robot's sensor reads. Returns every bit that was ever set in a slot.
 
     A grid too large for the cache is streamed in ahead of the robots, which come in the order of its bands.
     """
     streaming = len(grid) > CACHED_SLOTS
     pace = len(grid) * 256 // len(slot)
-    bits = badge[0]
+    bits = addend[0]
     for i in range(len(slot)):
         if streaming:
             prefetch(grid, (i * pace >> 8) + STREAM_LEAD)
-        grid[slot[i]] = crowd = grid[slot[i]] + badge[i]
+        grid[slot[i]] = crowd = grid[slot[i]] + addend[i]
         bits |= crowd
     for i in range(len(slot)):
         if streaming:
@@ -152,16 +152,16 @@ def _count_all(grid: Any, slot: Any, badge: Any, seen: Any) -> int:
     return bits
 
 
-def _half_bits(census: Census) -> int:
-    return np.iinfo(census.grid.dtype).bits // 2
+def _half_bits(table: Occupancy) -> int:
+    return np.iinfo(table.grid.dtype).bits // 2
 
 
-def _others(census: Census, i: int) -> Any:
-    return np.int64(census.seen[i] - census.badge[i]) & (1 << _half_bits(census)) - 1
+def _others(table: Occupancy, i: int) -> Any:
+    return np.int64(table.seen[i] - table.addend[i]) & (1 << _half_bits(table)) - 1
 
 
-def _marked_others(census: Census, i: int) -> Any:
-    return np.int64(census.seen[i] - census.badge[i]) >> _half_bits(census) & (1 << _half_bits(census)) - 1
+def _marked_others(table: Occupancy, i: int) -> Any:
+    return np.int64(table.seen[i] - table.addend[i]) >> _half_bits(table) & (1 << _half_bits(table)) - 1
 
 
 def _exchange(swarm: Swarm, i: Any, j: Any) -> None:
@@ -171,37 +171,37 @@ def _exchange(swarm: Swarm, i: Any, j: Any) -> None:
 
 
 @kernel
-def _share_all(swarm: Swarm, census: Census) -> int:
+def _share_all(swarm: Swarm, table: Occupancy) -> int:
     """Exchanges around each cell's ring of robots, as `Floor.links` gives them. Returns how many met."""
-    slot, last, before, met = census.slot, census.last, census.before, census.met
+    slot, last, before, met = table.slot, table.last, table.before, table.met
     meeting = 0
     for i in range(len(slot)):
         met[meeting] = i
-        meeting += census.seen[i] != census.badge[i]
+        meeting += table.seen[i] != table.addend[i]
     for i in met[:meeting]:
         before[i] = last[slot[i]]
         last[slot[i]] = i + 1
         if before[i]:
             _exchange(swarm, i, np.uint32(before[i] - 1))
     for i in met[:meeting]:
-        if _others(census, i) > 1 and not before[i]:
+        if _others(table, i) > 1 and not before[i]:
             _exchange(swarm, i, np.uint32(last[slot[i]] - 1))
         last[slot[i]] = 0
     return meeting
 
 
 @kernel
-def _settle_all(swarm: Swarm, census: Census, meeting: int) -> None:
+def _settle_all(swarm: Swarm, table: Occupancy, meeting: int) -> None:
     """Robots that met nobody have nothing to settle, except in rounds when all smooth their totals."""
     everyone = swarm.counts.rounds[0] > swarm.shared.smooth_due[0]
-    for k in range(len(census.slot) if everyone else meeting):
-        i: Any = np.uint32(k) if everyone else census.met[k]
-        settle(swarm.shared, swarm.counts, i, _others(census, i), _marked_others(census, i))
+    for k in range(len(table.slot) if everyone else meeting):
+        i: Any = np.uint32(k) if everyone else table.met[k]
+        settle(swarm.shared, swarm.counts, i, _others(table, i), _marked_others(table, i))
 
 
 @kernel
 def run_rounds(
-    swarm: Swarm, graph: Graph, places: Places, census: Census, directions: Any, rounds: Any, moved: bool
+    swarm: Swarm, graph: Graph, places: Places, table: Occupancy, directions: Any, rounds: Any, moved: bool
 ) -> int:
     """Run rounds[0] to rounds[1], and count in those whose remainder by rounds[2] is rounds[3].
 
@@ -211,19 +211,19 @@ def run_rounds(
     for now in range(first, stop):
         if not (moved and now == first):
             _step_all(swarm, directions)
-            _move_all(graph, places, census, directions)
+            _move_all(graph, places, table, directions)
         if now % turns != turn:
             continue
-        if len(census.owners):
-            _hash_slots(places.cell, census.origin, census.owners, census.hash_shift, census.slot)
-        bits = _count_all(census.grid, census.slot, census.badge, census.seen)
-        if bits >> (_half_bits(census) - 1) & 1:  # a pile has come close to overflowing its slot
+        if len(table.owners):
+            _hash_slots(places.cell, table.origin, table.owners, table.hash_shift, table.slot)
+        bits = _count_all(table.grid, table.slot, table.addend, table.seen)
+        if bits >> (_half_bits(table) - 1) & 1:  # a pile has come close to overflowing its slot
             return now
-        meeting = _share_all(swarm, census) if len(census.last) else 0
+        meeting = _share_all(swarm, table) if len(table.last) else 0
         for i in range(len(directions)):
-            tally(swarm.counts, i, _others(census, i), _marked_others(census, i))
-        if len(census.last):
-            _settle_all(swarm, census, meeting)
+            tally(swarm.counts, i, _others(table, i), _marked_others(table, i))
+        if len(table.last):
+            _settle_all(swarm, table, meeting)
         for i in range(len(swarm.quorum.decision)):
-            weigh(swarm.quorum, swarm.counts, i, swarm.weights, _others(census, i), _marked_others(census, i))
+            weigh(swarm.quorum, swarm.counts, i, swarm.weights, _others(table, i), _marked_others(table, i))
     return stop

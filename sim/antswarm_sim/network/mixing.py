@@ -24,7 +24,7 @@ REFUTING_SIGMAS = 4
 SURE_CROSSINGS = 20  # of each link, on average
 
 
-def settle(crawl: Crawl, walks: int | None, error: float, z: float, max_steps: int) -> Window | None:
+def run_until_mixed(crawl: Crawl, walks: int | None, error: float, z: float, max_steps: int) -> Window | None:
     """The rounds to estimate from, or None if the budget ended before the walks had mixed."""
     best = None
     group = walks or FIRST_WALKS

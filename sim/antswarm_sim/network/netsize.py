@@ -18,7 +18,7 @@ from antswarm_random import LAST_SEED
 from antswarm_sim.errors import BadInput
 from antswarm_sim.limits import check_limits
 from antswarm_sim.network.graphs import CrawledGraph, Graph, OutOfBudget, from_matrix, from_networkx
-from antswarm_sim.network.mixing import FIRST_WALKS, MAX_WALKS, far_too_low, settle
+from antswarm_sim.network.mixing import FIRST_WALKS, MAX_WALKS, far_too_low, run_until_mixed
 from antswarm_sim.network.walks import Crawl, Window
 
 MIN_WALKS = 8  # the interval comes from their spread
@@ -99,7 +99,7 @@ def estimate_size(
     z = float(stdtrit((walks or FIRST_WALKS) - 1, (1 + confidence) / 2))
     windows: list[Window] = []
     with suppress(OutOfBudget):
-        if first := crawl.measure(*plan) if plan else settle(crawl, walks, error, z, max_steps):
+        if first := crawl.measure(*plan) if plan else run_until_mixed(crawl, walks, error, z, max_steps):
             windows.append(first)
             while len(windows) < repeats:
                 windows.append(crawl.measure(first.walks, first.burn_in, first.rounds))

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from antswarm_sim.errors import BadInput
 from antswarm_sim.scenario import Scenario
-from antswarm_sim.viewer.players import Live, Playback, Player, Tape
+from antswarm_sim.viewer.players import Live, Playback, Player, Source
+from antswarm_sim.viewer.simulation import simulation
 from antswarm_sim.viewer.snapshot import Snapshot
-from antswarm_sim.viewer.tapes import simulation
 
 Progress = Callable[[float], None]
 
@@ -39,14 +39,16 @@ def record(scenario: Scenario, path: Path | str, progress: Progress = lambda sha
     play(simulation(scenario), path, progress)
 
 
-def play(tape: Tape, path: Path | str | None = None, progress: Progress = lambda share_done: None) -> None:
-    """Show any tape in the window or, given a path, record it there."""
+def play(
+    source: Source, path: Path | str | None = None, progress: Progress = lambda share_done: None
+) -> None:
+    """Show any source in the window or, given a path, record it there."""
     if path is None:
-        return _open(Playback(tape))
+        return _open(Playback(source))
     check_format(path)
-    from antswarm_sim.viewer.film import SAVERS
+    from antswarm_sim.viewer.recording import SAVERS
 
-    SAVERS[Path(path).suffix.lower()](Playback(tape), Path(path), progress)
+    SAVERS[Path(path).suffix.lower()](Playback(source), Path(path), progress)
 
 
 def watch(latest: Callable[[], Snapshot | None], running: Callable[[], bool]) -> None:

@@ -11,7 +11,7 @@ from pygame import Event, Surface
 
 from antswarm_sim.viewer.players import Playback
 from antswarm_sim.viewer.scene import Scene
-from antswarm_sim.viewer.tapes import ArenaSimulation, Simulation
+from antswarm_sim.viewer.simulation import ArenaSimulation, Simulation
 from antswarm_sim.viewer.views.arena import ArenaView
 from antswarm_sim.viewer.views.base import Map
 
@@ -79,8 +79,8 @@ class Controls:
             ("Slider, End", "Go to any round, or the last", {"end": partial(player.seek, player.total)}),
             ("R", "Restart", {"r": player.restart, "home": player.restart}),
         ]
-        if isinstance(player.tape, Simulation):
-            table.append(("N", "Restart with a new seed", {"n": partial(_reseed, player, player.tape)}))
+        if isinstance(player.source, Simulation):
+            table.append(("N", "Restart with a new seed", {"n": partial(_reseed, player, player.source)}))
         return table
 
     def _view_controls(self) -> list[tuple[str, str, Actions]]:
@@ -153,8 +153,8 @@ class Controls:
 
     @property
     def _arena(self) -> ArenaSimulation | None:
-        tape = getattr(self.player, "tape", None)
-        return tape if isinstance(tape, ArenaSimulation) else None
+        source = getattr(self.player, "source", None)
+        return source if isinstance(source, ArenaSimulation) else None
 
     def _zoom(self, factor: float) -> None:
         if isinstance(view := self.scene.view, Map):
@@ -204,6 +204,6 @@ class Controls:
         self._notice, self._notice_ends = notice, time.monotonic() + NOTICE_SECONDS
 
 
-def _reseed(player: Playback, tape: Simulation) -> None:
-    tape.reseed()
+def _reseed(player: Playback, source: Simulation) -> None:
+    source.reseed()
     player.restart()

@@ -16,7 +16,7 @@ BAND = (0.05, 0.95)
 DENSITY, FRACTION = 0, 1
 
 
-class Reading:
+class Estimates:
     """The estimates at one round. Until a trial is calibrated, its encounter rate stands for density."""
 
     def __init__(self, snapshot: Snapshot, round: int, chosen: int) -> None:
@@ -35,9 +35,9 @@ class Reading:
             np.float32,
         )
         self.truth = np.array([true_density, snapshot.true_fraction], float)
-        self.summary = np.array([(*_spread(self.estimates(q)), self.truth[q]) for q in (DENSITY, FRACTION)])
+        self.summary = np.array([(*_spread(self.ordered(q)), self.truth[q]) for q in (DENSITY, FRACTION)])
 
-    def estimates(self, quantity: int) -> NDArray[Any]:
+    def ordered(self, quantity: int) -> NDArray[Any]:
         """Those that are defined, in order of size."""
         values = self._bounds[quantity, 1, :-1]
         return np.sort(values[~np.isnan(values)])
@@ -59,19 +59,19 @@ class Reading:
 
 class History:
     def __init__(self) -> None:
-        self._readings: dict[int, Reading] = {}
+        self._by_round: dict[int, Estimates] = {}
 
     def lacks(self, round: int) -> bool:
-        return round > 0 and next_stop(round - 1) not in self._readings
+        return round > 0 and next_stop(round - 1) not in self._by_round
 
-    def add(self, reading: Reading) -> None:
-        self._readings[next_stop(reading.round - 1)] = reading
+    def add(self, estimates: Estimates) -> None:
+        self._by_round[next_stop(estimates.round - 1)] = estimates
 
     def forget_after(self, round: int) -> None:
-        self._readings = {stop: kept for stop, kept in self._readings.items() if kept.round <= round}
+        self._by_round = {stop: kept for stop, kept in self._by_round.items() if kept.round <= round}
 
-    def before(self, round: int) -> list[Reading]:
-        return [reading for _, reading in sorted(self._readings.items()) if reading.round < round]
+    def before(self, round: int) -> list[Estimates]:
+        return [estimates for _, estimates in sorted(self._by_round.items()) if estimates.round < round]
 
 
 def next_stop(round: int) -> int:

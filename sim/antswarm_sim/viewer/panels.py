@@ -84,7 +84,7 @@ def robot_facts(player: Player) -> list[tuple[str, str]]:
     facts = [("Rounds", count("rounds")), ("Encounters", count("encounters"))]
     facts.append(("with marked", count("marked_encounters")))
     for quantity in (DENSITY, FRACTION):
-        low, value, high = player.reading.of(robot)[quantity].tolist()
+        low, value, high = player.estimates.of(robot)[quantity].tolist()
         interval = "" if np.isnan(low) else f"  ({number(low, 2)} to {number(high, 2)})"
         facts.append((heading(now, quantity)[0].split()[-1].capitalize(), number(value) + interval))
     if "decision" in now.counts:

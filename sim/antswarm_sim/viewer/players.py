@@ -9,7 +9,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from antswarm_sim.viewer.history import History, Reading, next_stop
+from antswarm_sim.viewer.history import Estimates, History, next_stop
 from antswarm_sim.viewer.snapshot import Snapshot
 
 SPEEDS = tuple(digit * 10**power for power in range(8) for digit in (1, 2, 5))  # rounds a second
@@ -21,7 +21,7 @@ TRAIL_ROUNDS = 40
 TRAIL_POINTS = 100_000
 
 
-class Tape(Protocol):
+class Source(Protocol):
     """A trial that can be wound to any round."""
 
     @property
@@ -34,7 +34,7 @@ class Tape(Protocol):
     def snapshot(self) -> Snapshot: ...
 
     def work_ahead(self, share: float) -> None:
-        """There is time to do this share of the next round's work. Most tapes have no use for it."""
+        """There is time to do this share of the next round's work. Most sources have no use for it."""
         return
 
 
@@ -47,7 +47,7 @@ class Player:
         self.chosen = 0
         self.history = History()
         self.trail: deque[NDArray[Any]] = deque()
-        self.reading = Reading(snapshot, 0, 0)
+        self.estimates = Estimates(snapshot, 0, 0)
 
     @property
     def glide(self) -> float:
@@ -67,7 +67,7 @@ class Player:
 
     def choose(self, robot: int) -> None:
         self.chosen = robot % len(self.now.marked)
-        self.reading = Reading(self.now, self.round, self.chosen)
+        self.estimates = Estimates(self.now, self.round, self.chosen)
 
     def _trace(self, snapshot: Snapshot, round: int) -> None:
         """A trail has every round: across a gap, a straight line is not where a robot went."""
@@ -87,7 +87,7 @@ class Player:
         self.now, self.round = snapshot, round
         self.choose(self.chosen)
         if self.history.lacks(round):
-            self.history.add(self.reading)
+            self.history.add(self.estimates)
 
 
 class Live(Player):
@@ -120,9 +120,9 @@ class Live(Player):
 
 
 class Playback(Player):
-    def __init__(self, tape: Tape) -> None:
-        super().__init__(tape.snapshot())
-        self.tape = tape
+    def __init__(self, source: Source) -> None:
+        super().__init__(source.snapshot())
+        self.source = source
         self.total = self.now.total_rounds
         needed = max(USUAL_SPEED, self.total / LONGEST_SHOW_SECONDS)
         self.speed = next(speed for speed in SPEEDS if speed >= needed)
@@ -172,20 +172,20 @@ class Playback(Player):
 
     def restart(self) -> None:
         self.history = History()
-        self.tape.rewind()
+        self.source.rewind()
         self.seek(0)
         self.refresh()
 
     def accept_edit(self) -> None:
-        """The tape was changed by hand, so what came after this round will not come again."""
+        """The source was changed by hand, so what came after this round will not come again."""
         self.history.forget_after(self.round)
         self.trail.clear()
         self.refresh()
 
     def refresh(self) -> None:
-        """Show the tape as it is, without a glide."""
-        self.before = self.tape.snapshot()
-        self._show(self.before, self.tape.round)
+        """Show the source as it is, without a glide."""
+        self.before = self.source.snapshot()
+        self._show(self.before, self.source.round)
 
     def update(self, seconds: float) -> None:
         if not (self.paused or self.seeking):
@@ -194,28 +194,28 @@ class Playback(Player):
         if goal < self.round:
             if self.now.edited:
                 self.history = History()
-            self.tape.rewind()
+            self.source.rewind()
             self.refresh()
         if goal > self.round:
-            self._wind(goal)
+            self._run_to(goal)
         elif goal < self.total and not self.paused:
-            self.tape.work_ahead(1 - (goal - self._clock))
+            self.source.work_ahead(1 - (goal - self._clock))
         if self.round == self._goal:
             self._goal = None
         elif not self.seeking:
             self._clock = min(self._clock, self.round)  # a world too slow for the speed builds no backlog
 
-    def _wind(self, goal: int) -> None:
-        tape, deadline = self.tape, time.perf_counter() + self.work_seconds
-        while tape.round < goal - 1 and (began := time.perf_counter()) < deadline:
-            rounds = min(self._stride, goal - 1 - tape.round, next_stop(tape.round) - tape.round)
-            tape.advance(rounds)
+    def _run_to(self, goal: int) -> None:
+        source, deadline = self.source, time.perf_counter() + self.work_seconds
+        while source.round < goal - 1 and (began := time.perf_counter()) < deadline:
+            rounds = min(self._stride, goal - 1 - source.round, next_stop(source.round) - source.round)
+            source.advance(rounds)
             fitting = int(rounds * WORK_SECONDS / (time.perf_counter() - began + 1e-9))
             self._stride = max(1, min(fitting, 8 * self._stride))
-            if self.history.lacks(tape.round):
-                self.history.add(Reading(tape.snapshot(), tape.round, self.chosen))
+            if self.history.lacks(source.round):
+                self.history.add(Estimates(source.snapshot(), source.round, self.chosen))
         # The last round runs alone, to show who moved where and who met whom in it.
-        self.before = self.now if tape.round == self.round else tape.snapshot()
-        self._trace(self.before, tape.round)
-        tape.advance(1)
-        self._show(tape.snapshot(), tape.round)
+        self.before = self.now if source.round == self.round else source.snapshot()
+        self._trace(self.before, source.round)
+        source.advance(1)
+        self._show(source.snapshot(), source.round)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from pygame import Rect
 
 from antswarm_sim.viewer.brush import pairs
-from antswarm_sim.viewer.history import BAND, DENSITY, FRACTION, Reading
+from antswarm_sim.viewer.history import BAND, DENSITY, FRACTION, Estimates
 from antswarm_sim.viewer.snapshot import Snapshot
 from antswarm_sim.viewer.style import (
     CHOSEN,
@@ -84,11 +84,11 @@ def heading(snapshot: Snapshot, quantity: int) -> tuple[str, str]:
     return "Density", f"per {snapshot.unit}".replace("square metre", "m²")
 
 
-def draw_series(pen: Pen, rect: Rect, snapshot: Snapshot, readings: list[Reading], quantity: int) -> None:
-    inner, now, hue = pen.panel(rect), readings[-1], QUANTITY_HUES[quantity]
-    rounds = np.array([reading.round for reading in readings], float)
-    low, mean, high, truth = np.array([reading.summary[quantity] for reading in readings]).T
-    own_low, own, own_high = np.array([reading.of(now.chosen)[quantity] for reading in readings]).T
+def draw_series(pen: Pen, rect: Rect, snapshot: Snapshot, moments: list[Estimates], quantity: int) -> None:
+    inner, now, hue = pen.panel(rect), moments[-1], QUANTITY_HUES[quantity]
+    rounds = np.array([estimates.round for estimates in moments], float)
+    low, mean, high, truth = np.array([estimates.summary[quantity] for estimates in moments]).T
+    own_low, own, own_high = np.array([estimates.of(now.chosen)[quantity] for estimates in moments]).T
     threshold = snapshot.thresholds[quantity]
 
     name, unit = heading(snapshot, quantity)
@@ -118,7 +118,7 @@ def draw_series(pen: Pen, rect: Rect, snapshot: Snapshot, readings: list[Reading
         pen.text("quorum", TICK, QUORUM, False, 0, **{corner: (frame.right, axes.at(0, threshold).imag)})
 
 
-def draw_key(pen: Pen, rect: Rect, snapshot: Snapshot, now: Reading) -> None:
+def draw_key(pen: Pen, rect: Rect, snapshot: Snapshot, now: Estimates) -> None:
     """What the lines of both plots mean."""
     entries = [
         ("mean", PLAIN, 4),
@@ -135,16 +135,16 @@ def draw_key(pen: Pen, rect: Rect, snapshot: Snapshot, now: Reading) -> None:
         ).right + pen.px(18)
 
 
-def draw_histogram(pen: Pen, rect: Rect, readings: list[Reading]) -> None:
-    now = readings[-1]
-    inner, values = pen.panel(rect), now.estimates(DENSITY)
+def draw_histogram(pen: Pen, rect: Rect, moments: list[Estimates]) -> None:
+    now = moments[-1]
+    inner, values = pen.panel(rect), now.ordered(DENSITY)
     sample = (
         f"{len(values):,} robot{'s' * (len(values) != 1)}"
         if now.stride == 1
         else f"1 robot in {now.stride:,}"
     )
     title = pen.text(f"Estimates of {sample}", 18, bold=True, room=inner.width, topleft=inner.topleft)
-    steady = all(reading.truth[DENSITY] == now.truth[DENSITY] for reading in readings)
+    steady = all(estimates.truth[DENSITY] == now.truth[DENSITY] for estimates in moments)
     if steady and not np.isnan(coverage := now.coverage()):
         claim = f"{coverage:.0%} of intervals hold truth"
         pen.text(claim, 15, MUTED, room=inner.width, topleft=title.bottomleft)
@@ -180,7 +180,7 @@ def _bins(ordered: NDArray[Any], right: float) -> tuple[NDArray[Any], NDArray[An
     return np.maximum(edges, 0), np.histogram(ordered, edges)[0]
 
 
-def _top(now: Reading, quantity: int, threshold: float | None) -> float:
+def _top(now: Estimates, quantity: int, threshold: float | None) -> float:
     _, mean, high, truth = now.summary[quantity]
     reach = np.nanmax([1.9 * (mean if np.isnan(truth) else truth), 1.2 * high, 1.2 * (threshold or 0), 0])
     top = _round_up(reach, (1, 1.5, 2, 3, 4, 6, 8, 10)) if reach else 1.0

@@ -59,8 +59,8 @@ class Scene:
                 panels.draw_ruler(pen, legend, self.view.camera.scale)
         if self.view and self.enlarged:
             return
-        if self._plots.size != body.size or (replot and self._plotted is not player.reading):
-            self._plotted, self._plots = player.reading, Surface(body.size, depth=32)
+        if self._plots.size != body.size or (replot and self._plotted is not player.estimates):
+            self._plotted, self._plots = player.estimates, Surface(body.size, depth=32)
             self._plots.fill(BACKDROP)
             self._draw_plots(Pen(self._plots, pen.scale), self._plots.get_rect())
         surface.blit(self._plots, body)
@@ -72,7 +72,7 @@ class Scene:
 
     def _draw_plots(self, pen: Pen, body: Rect) -> None:
         player, gap = self.player, pen.px(GAP)
-        readings = [*player.history.before(player.round), player.reading]
+        moments = [*player.history.before(player.round), player.estimates]
         if self.view:
             cards = _cut(body, "bottom", pen.px(CARDS))
             robot = _cut(cards, "right", int(cards.width * 0.53), gap)
@@ -80,13 +80,11 @@ class Scene:
             cards = _cut(body, "right", pen.px(400), gap)
             robot = _cut(cards, "bottom", (cards.height - pen.px(ROW) - gap) // 2 + pen.px(ROW), gap)
         plots.draw_key(
-            pen, _cut(body, "bottom", pen.px(ROW + 4)).inflate(-pen.px(28), 0), player.now, player.reading
+            pen, _cut(body, "bottom", pen.px(ROW + 4)).inflate(-pen.px(28), 0), player.now, player.estimates
         )
-        plots.draw_series(
-            pen, _cut(body, "top", (body.height - gap) // 2, gap), player.now, readings, DENSITY
-        )
-        plots.draw_series(pen, body, player.now, readings, FRACTION)
-        plots.draw_histogram(pen, cards, readings)
+        plots.draw_series(pen, _cut(body, "top", (body.height - gap) // 2, gap), player.now, moments, DENSITY)
+        plots.draw_series(pen, body, player.now, moments, FRACTION)
+        plots.draw_histogram(pen, cards, moments)
         panels.draw_robot(pen, robot, player)
 
 

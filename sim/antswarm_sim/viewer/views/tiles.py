@@ -70,7 +70,7 @@ def _draw_tile(pen: Pen, tile: Rect, player: Player, robot: int) -> None:
         return
     left = inner.left + round(2.8 * radius)
     name = pen.text(now.name(robot), size, INK, True, inner.right - left, topleft=(left, inner.top))
-    value = number(player.reading.of(robot)[DENSITY, 1])
+    value = number(player.estimates.of(robot)[DENSITY, 1])
     figure = pen.text(value, round(size * 1.15), INK, room=inner.width, topleft=(inner.left, name.bottom))
     if len(now.states):
         state = now.states[robot]

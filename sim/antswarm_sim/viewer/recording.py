@@ -22,7 +22,7 @@ LAST_FRAME_SECONDS = 2
 def save_png(player: Playback, path: Path, progress: Progress) -> None:
     slices = [player.total * hundredth // 100 for hundredth in range(100)]
     for round in sorted({*slices, *range(player.total - TRAIL_ROUNDS, player.total + 1)}):
-        _wind(player, round, progress)
+        _run_to(player, round, progress)
     _frame(Scene(player), PNG_SIZE).save(path)
 
 
@@ -59,12 +59,12 @@ def _frames(
     player.speed = max(player.speed, -(-player.total // int(seconds)))
     frames = int(player.total / player.speed * rate) + 1
     for frame in range(frames + 1):
-        _wind(player, player.total * frame / frames, progress)
+        _run_to(player, player.total * frame / frames, progress)
         yield (picture := _frame(scene, size))
     yield from [picture] * int(LAST_FRAME_SECONDS * rate)
 
 
-def _wind(player: Playback, moment: float, progress: Progress) -> None:
+def _run_to(player: Playback, moment: float, progress: Progress) -> None:
     player.work_seconds = math.inf  # so that frames do not depend on the computer's speed
     player.seek(moment)
     player.update(0)

@@ -18,7 +18,7 @@ KIND_STYLES = {
 FEWEST_FOR_BANDS = 3  # trials; the intervals from two are so wide that they hide the data
 
 
-class Plate(NamedTuple):
+class Chart(NamedTuple):
     name: str  # of its file
     title: str
     caption: str
