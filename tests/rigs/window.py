@@ -6,7 +6,7 @@ import pygame
 
 from antswarm_sim.settings import make_scenario
 from antswarm_sim.viewer.players import Playback
-from antswarm_sim.viewer.tapes import simulation
+from antswarm_sim.viewer.simulation import simulation
 from antswarm_sim.viewer.window import opened
 
 

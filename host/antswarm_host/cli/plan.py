@@ -11,7 +11,7 @@ from antswarm_sim.errors import BadInput
 from antswarm_sim.settings import make_scenario, read_toml
 
 if TYPE_CHECKING:
-    from antswarm_sim.theory.plan import Plan
+    from antswarm_sim.plan import Plan
 
 app = typer.Typer()
 
@@ -33,7 +33,7 @@ def plan_command(
     json: Json = False,
 ) -> None:
     """Work out the rounds needed for --error, or the error left after --rounds or --duration."""
-    from antswarm_sim.theory.plan import plan
+    from antswarm_sim.plan import plan
 
     if error is not None and LENGTHS & settings.keys():
         raise BadInput("give --error to get the length, or the length to get the error, not both")
