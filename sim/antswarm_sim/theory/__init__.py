@@ -1,1 +1,0 @@
-"""What the counts will be, worked out rather than simulated."""

@@ -1,2 +1,0 @@
-from antswarm_sim.plan import Plan as Plan
-from antswarm_sim.plan import plan as plan

@@ -1,1 +1,0 @@
-from antswarm_sim.viewer.simulation import simulation as simulation
