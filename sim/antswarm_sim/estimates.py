@@ -18,14 +18,14 @@ SATURATED = 0.995  # a judgement: a binary sensor that fires in more of its roun
 
 
 class Scale(Struct, frozen=True, kw_only=True):
-    """What a robot cannot know by itself. It is stored with each trial."""
+    """What turns counts into estimates, which a robot cannot know by itself. Each trial stores one."""
 
     factors: tuple[tuple[int, float], ...] = ()  # (rounds, variance factor), ascending; none: no intervals
     confidence: float = 0.95
     sensing_area: float | None = 1.0  # in cells or square metres; None until calibrated
     area_error: float = 0.0  # relative standard deviation of the sensing area
     saturating: bool = False  # a binary sensor, which counts at most one a round
-    background: float = 0.0  # neighbours that the sensor reports in an empty arena: its walls
+    background: float = 0.0  # neighbours that the sensor reports with no robots about, because of walls
     # Bodies get in each other's way: (neighbours in range, multiple of the area, multiple of the factor).
     crowding: tuple[tuple[float, float, float], ...] = ()
     independent: bool = False  # Algorithm 1
@@ -33,7 +33,7 @@ class Scale(Struct, frozen=True, kw_only=True):
     share_floor: float = 0.0
     # Robots that share out of step shift the rate: (shared rate, multiple that undoes it).
     share_shift: tuple[tuple[float, float], ...] = ()
-    # Where the two quantities vary unequally, each has a scale of its own, and this one covers both.
+    # If density and fraction differ in variance, each has its own scale, and this one is safe for both.
     of_density: "Scale | None" = None
     of_fraction: "Scale | None" = None
 
@@ -76,7 +76,7 @@ def estimate(counts: Columns, scale: Scale) -> Columns:
     """Encounter rate, density, marked density and fraction, with bounds. What is undefined is NaN.
 
     `counts` has `rounds`, `encounters` and `marked_encounters` (NaN for a sensor blind to properties).
-    If it has their `shared_` namesakes too, the estimates come from those.
+    If it also has these three with the prefix `shared_`, the estimates come from those.
     """
     prefix = "shared_" if "shared_rounds" in counts else ""
     names = ("rounds", "encounters", "marked_encounters")

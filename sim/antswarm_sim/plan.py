@@ -28,7 +28,7 @@ Error = Callable[[int], float]  # relative error after so many rounds
 class Answer:
     method: str
     rounds: int | None  # None: out of reach
-    error: float  # then the least that can be reached
+    error: float  # if the goal is out of reach, the least error that can be reached
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Plan:
 
 
 def plan(scenario: Scenario, error: float | None = None, quantity: Quantity = "density") -> Plan:
-    """With `error`, the rounds after which `confidence` of the robots are within it. Else the error."""
+    """The rounds that bring `confidence` of the robots within `error`. Without one, the error left."""
     _check(scenario, error, quantity)
     goal = _Goal(scenario, error, quantity)
     answer = goal.answer("as planned", scenario)
@@ -145,7 +145,7 @@ class _Goal:
         return f"Even {self.longest:,} rounds, the most allowed here, leave an error of {best}. {cure}."
 
     def _unshared_scale(self, scenario: Scenario) -> Scale:
-        if isinstance(scenario, ArenaScenario):  # its factors have what sharing gains worked in
+        if isinstance(scenario, ArenaScenario):  # its factors already include the gain from sharing
             from antswarm_sim.arena.scale import planning_scale
 
             return planning_scale(scenario, self.quantity)

@@ -30,7 +30,7 @@ def scenario_weights(scenario: Scenario) -> Weights:
 
 
 def density_weights(threshold: float, scale: Scale, rounds: int) -> Weights:
-    """Poisson rates a margin below and above the threshold, for a trial of `rounds`."""
+    """Weights that tell a Poisson rate just below the threshold from one just above, within `rounds`."""
     low, high = _rates(threshold, scale)
     # Repeat meetings add up with time. Few robots are still undecided at twice the fixed test's length.
     horizon = min(rounds, 2 * fixed_test_rounds(threshold, scale))
@@ -38,9 +38,9 @@ def density_weights(threshold: float, scale: Scale, rounds: int) -> Weights:
 
 
 def fraction_weights(threshold: float, scale: Scale, rounds: int, density: float | None) -> Weights:
-    """Each encounter is a coin, with a bias a margin below or above the threshold.
+    """Weights that treat each encounter as a coin toss, with a bias just below or above the threshold.
 
-    Crowding adds variance, so the host's own idea of the density counts. Without one, it assumes a crowd.
+    Crowding adds variance, so the weights depend on the density. If that is not known, a crowd is assumed.
     """
     rate = scale.rate(density) if density and scale.sensing_area else CROWDED_RATE
     low, high = (1 - INDIFFERENCE) * threshold, min((1 + INDIFFERENCE) * threshold, (1 + threshold) / 2)
@@ -49,7 +49,7 @@ def fraction_weights(threshold: float, scale: Scale, rounds: int, density: float
 
 
 def fixed_test_rounds(threshold: float, scale: Scale) -> float:
-    """The rounds of a test that looks only once and errs as rarely. Infinite if none within the trial's."""
+    """The length of a fixed-length test with the same error rate, or infinity if the trial is too short."""
     low, high = _rates(threshold, scale)
     spread = NormalDist().inv_cdf(scale.confidence) * (math.sqrt(low) + math.sqrt(high)) / (high - low)
     rounds = np.geomspace(1, scale.factors[-1][0], 2000)

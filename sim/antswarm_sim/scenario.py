@@ -26,7 +26,7 @@ def about(description: str, **limits: Any) -> Meta:
 
 
 class World(Protocol):
-    """Some replicates in progress. Every array has an entry a robot, replicate after replicate."""
+    """Replicates in progress. Every array has one entry per robot, replicate after replicate."""
 
     round: int
     marked: NDArray[Any]
@@ -57,7 +57,7 @@ class Scenario(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     @classmethod
     def with_defaults(cls, settings: dict[str, Any]) -> dict[str, Any]:
-        """The user's settings, over any that they imply."""
+        """The user's settings, with the defaults that follow from them filled in."""
         return settings
 
     def __post_init__(self) -> None:
@@ -117,5 +117,5 @@ def replicate_seed(seed: Any, replicate: Any) -> Any:
 
 
 def is_marked(robot: Any, robots: int, marked_robots: int, seed: Any) -> Any:
-    """Exactly `marked_robots` of the robots, and other ones with another seed."""
+    """True for exactly `marked_robots` of the robots. The seed decides which."""
     return (robot + seed * 1_000_003) % robots < marked_robots

@@ -51,7 +51,7 @@ def settings_of(scenario: Scenario) -> dict[str, Any]:
 
 
 def _structured(value: Any) -> Any:
-    """What msgspec would not read from a command line: a number like .5, and a JSON list or table."""
+    """Parse the text that msgspec would not: a number like .5, and a JSON list or table."""
     if isinstance(value, str) and re.fullmatch(r"[+-]?(\.\d+|\d+\.)", value):
         return float(value)
     if not (isinstance(value, str) and value.startswith(("[", "{"))):

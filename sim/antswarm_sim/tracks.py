@@ -116,7 +116,7 @@ def _read(
 
 
 def _given(texts: pl.Series) -> pl.Series:
-    """No spelling of a missing value begins with a digit, which usually spares the pattern."""
+    """Text that starts with a digit is never a missing value, so the slow pattern is rarely needed."""
     if not texts.has_nulls() and "0" <= str(texts.min()) <= str(texts.max()) < ":":
         return texts.is_not_null()
     return ~texts.str.contains(MISSING)
@@ -188,7 +188,7 @@ def _count(rows: pl.DataFrame, robots: int, reach: float, progress: Callable[[fl
 
 
 def _truths(rows: pl.DataFrame) -> Columns:
-    """For each individual, the others in all its frames together: what its encounters sample."""
+    """For each individual, the number of others present, summed over the frames in which it appears."""
     robot, frame, marked = (rows[name].to_numpy() for name in ("robot", "frame", "marked"))
     return {
         "others": np.bincount(robot, np.bincount(frame)[frame] - 1),

@@ -40,7 +40,7 @@ def calibrate(
     progress: Progress = lambda share_done: None,
     **settings: Any,
 ) -> Calibrated:
-    """From one trial, or from the latest and its replicates.
+    """Measure the sensing area from one trial, or from the latest and its replicates.
 
     `settings`, such as `robots`, `arena` and `obstacles`, say what the log does not; `area` stands for a
     square arena. The first `burn_in` seconds are left out: by default, as many as a heap took to spread.

@@ -39,7 +39,7 @@ def compare(
     progress: Progress = lambda share_done: None,
     **settings: Any,
 ) -> Comparison:
-    """For one trial, or the latest and its replicates. `settings` change the twin's scenario."""
+    """Compare one trial, or the latest and its replicates. `settings` change the twin's scenario."""
     with Log(log) as opened:
         trials = choose_trials(opened, trial)
         logged, twin = with_twin(opened, trials, calibration, **settings)

@@ -114,9 +114,9 @@ def twin_of(trial: Trial, calibration: Calibration | None = None, **changes: Any
 def observe(
     log: Log, trials: Sequence[Trial], burn_in_rounds: int | None = 0, robots: int | None = None
 ) -> Observed:
-    """Of the robots that ran to the end and are not excluded. A burn-in of None is found from the counts.
+    """The rates of the robots that finished and are not excluded. A burn-in of None is estimated.
 
-    `robots` is the user's word on how many started on time, in place of what the log knows.
+    `robots` is how many the user says started on time. It overrides what the log knows.
     """
     finals = frames.finals(log, trials).filter(pl.col("rounds") > 0)
     lasted = pl.col("rounds") / pl.col("rounds").max().over("trial")

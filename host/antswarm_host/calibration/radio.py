@@ -49,13 +49,13 @@ def listen(ports: Sequence[str], seconds: float = 5) -> list[int]:
     settings = {"robots": 2, "speed": 0, "threshold": QUIETEST_DBM, "round_ms": ROUND_MS, "duration": seconds}
     with TemporaryDirectory() as folder:
         outcome = run_trial(ports, Path(folder) / "radio.db", mixed=True, watch=note, **settings)  # type: ignore[arg-type]
-    if problems := [one for one in outcome.problems if UNHEARD not in one]:  # silence is a reading too
+    if problems := [one for one in outcome.problems if UNHEARD not in one]:  # out of range is no fault
         raise OSError(problems[0])
     return list(readings.values())
 
 
 def fit_radio(readings: Mapping[float, Sequence[float]], reach: float) -> RadioFit:
-    """`readings` has the dBm heard at each distance in metres. Distances count alike, however many it has."""
+    """`readings` has the dBm heard at each distance in metres. Every distance weighs the same in the fit."""
     heard = {metres: np.array(dbm, float) for metres, dbm in readings.items() if len(dbm)}
     if len(heard) < 2 or max(heard) < reach:
         raise BadInput(f"the robots did not hear each other as far as {reach:g} m; choose a shorter range")

@@ -27,7 +27,7 @@ def watch_for_interrupt(status: int) -> threading.Event:
         os._exit(status)
 
     def interrupt_again(unraisable: "sys.UnraisableHookArgs") -> None:
-        """Every import runs a finaliser, from which Python would print the Ctrl-C and carry on."""
+        """Python would only print a Ctrl-C that lands in a finaliser, and every import runs one."""
         if isinstance(unraisable.exc_value, KeyboardInterrupt):
             threading.Timer(RETRY_SECONDS, _thread.interrupt_main).start()
         else:

@@ -65,7 +65,7 @@ def _screen(view: "View", height: int) -> Any:
 
     header, rows = _rows(view, live=True)
     room = max(1, height - 5)
-    if len(rows) > room:  # those in trouble must stay in sight
+    if len(rows) > room:  # list robots in trouble first, so that they stay on screen
         rows.sort(key=lambda row: row[1] in CALM_STATES)
     rest = [Text(f"and {len(rows) - room} more")] * (len(rows) > room)
     return Group(Text(headline(view)), table(header, rows[:room]), *rest)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def ending_as_by_ctrl_c() -> Iterator[None]:
-    """A signal that is ignored, as under `nohup`, stays so."""
+    """Treat these signals as Ctrl-C, except those that are being ignored, as under `nohup`."""
     known = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]
     fatal = [number for number in known if signal.getsignal(number) == signal.SIG_DFL]
 

@@ -52,7 +52,7 @@ def sweep(
     tolerance: Tolerance = 0.2,
     headless: Annotated[
         bool, typer.Option("--headless", hidden=True)
-    ] = True,  # so that sim's options all fit
+    ] = True,  # accepted because `sim` has it
     json: Json = False,
 ) -> None:
     """Simulate every combination of some settings. Run the same command again to resume."""

@@ -44,7 +44,7 @@ def parts(log: Log, trials: Sequence[Trial], table: str) -> Iterator[Part]:
 
 
 def read(log: Log, table: str, fields: Sequence[str], part: Part, also: str = "") -> pl.DataFrame:
-    """Each column crosses from SQLite as one text a trial, several times faster than row by row."""
+    """SQLite returns each column of a trial as one text, which is several times faster than rows."""
     wanted = {"trial": [trial.trial for trial in part.trials], "id": part.ids}
     given = {name: msgspec.json.encode(some).decode() for name, some in wanted.items() if some is not None}
     chosen = " AND ".join(f"{name} IN (SELECT value FROM json_each(?))" for name in given)

@@ -19,7 +19,7 @@ from antswarm_sim.errors import BadInput
 FORMAT = 2
 APPLICATION_ID = int.from_bytes(b"ants")
 PATIENCE_SECONDS = 300  # for another command's transaction
-WAIT_SECONDS = 0.2  # SQLite's own waiting is deaf to Ctrl-C, so it is kept short and repeated
+WAIT_SECONDS = 0.2  # Ctrl-C cannot interrupt SQLite's own waiting, so that is short and repeated
 STEPS_BETWEEN_SIGNALS = 200_000
 CACHE_KIB = 16_000
 
@@ -68,7 +68,7 @@ class Database:
 
     @contextmanager
     def transaction(self, *, write: bool = True) -> Iterator[sqlite3.Connection]:
-        """All or nothing, and on disk when the block ends. Reads inside it see one moment of the log."""
+        """The block's writes are stored all or not at all, when it ends. Its reads see one moment."""
         if self.connection.in_transaction:
             yield self.connection
             return
@@ -115,7 +115,7 @@ class Database:
             )
         self.connection.close()
         for suffix, held, there in zip(SQLITE_SUFFIXES, self._held, _identities(old), strict=True):
-            if moved and suffix and held and held == there:  # they would be taken for another file's
+            if moved and suffix and held and held == there:  # SQLite would pair them with another file
                 Path(f"{old}{suffix}").unlink()
         self.path = self.path if new == old else new
         self._connect(new)
@@ -161,7 +161,7 @@ class Database:
 
     def _create(self) -> None:
         with self.transaction():
-            if not self._file.stat().st_size:  # or another command was first
+            if not self._file.stat().st_size:  # another command may have done it
                 self._run("schema")
                 self.query(f"PRAGMA application_id = {APPLICATION_ID}")
 
@@ -174,7 +174,7 @@ class Database:
             self._connect(copy)
         try:
             with self.transaction():
-                if self.query("PRAGMA user_version") != [(FORMAT,)]:  # or another command was first
+                if self.query("PRAGMA user_version") != [(FORMAT,)]:  # another command may have done it
                     self._run("schema", "upgrade_1")
                     self.query(sql_file("catch_up"), [None])
         finally:

@@ -136,7 +136,7 @@ def _changing(log: Log, trials: Sequence[Trial], reasons: Reasons) -> list[Trial
 
 
 def _own_truths(log: Log, moments: pl.DataFrame, part: Part, reasons: Reasons) -> pl.DataFrame:
-    """A simulation has stored them. Those of robots follow from who ran when."""
+    """Each row's own truths. A simulation stores them, and for robots they follow from who ran when."""
     stored = read(log, "truths", TrueValues._fields, part)
     found = moments.join(stored, on=[*ROBOT, "rounds"], how="left", maintain_order="left")
     on_robots = {trial.trial: trial for trial in part.trials if trial.kind != SIMULATED}

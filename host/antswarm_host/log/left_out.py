@@ -6,10 +6,10 @@ from antswarm_host.log.database import Database
 from antswarm_host.log.records import WHOLE_TRIAL
 from antswarm_neighbours import BEACONS_PER_ROUND
 
-COMPLETE = 0.9  # of the rounds: a trial or a robot that got this far counts as a whole one
+COMPLETE = 0.9  # a judgement: a trial or robot that ran this share of the rounds counts as complete
 ABORTED = "aborted"
 UNHEARD = "did not hear the other robots; were they flashed with one key and channel?"
-FEWEST_ROUNDS = 10  # in which silence means something
+FEWEST_ROUNDS = 10  # in a shorter trial, a robot may hear nothing by chance
 CHOSEN = "(?1 IS NULL OR trial IN (SELECT value FROM json_each(?1)))"
 ON_ROBOTS = f"(SELECT * FROM trials WHERE kind != 'simulated' AND {CHOSEN})"
 
@@ -17,7 +17,7 @@ Reasons = dict[int, dict[str, str]]  # by trial, and then by robot id or `WHOLE_
 
 
 def left_out(log: Database, trials: Sequence[int] | None = None) -> Reasons:
-    """The user's latest word stands, so taking an exclusion back also overrules the log's own reasons."""
+    """The user's latest decision holds, so undoing an exclusion also overrules an automatic one."""
     chosen = [None if trials is None else str(list(trials))]
     found = {(trial, id): why for trial, id, why in (*_unheard(log, chosen), *_aborted(log, chosen))}
     for trial, id, excluded, why in log.query(
@@ -36,7 +36,7 @@ def is_aborted(reasons: dict[str, str]) -> bool:
 
 
 def _aborted(log: Database, chosen: list[str | None]) -> Iterator[tuple[int, str, str]]:
-    """Trials that no robot finished. While some are uncollected, only a stop shows that none will."""
+    """Trials that no robot finished. With robots uncollected, that is known only if one was stopped."""
     for trial, counted, planned in log.query(
         f"""SELECT trial, max(robots.rounds), trials.rounds
         FROM {ON_ROBOTS} AS trials CROSS JOIN robots USING (trial) GROUP BY trial

@@ -83,7 +83,7 @@ def _renumbered(table: str) -> str:
 
 
 def _reconciled(ours: Trial, theirs: Trial) -> Trial:
-    """A field's latest revision stands. Otherwise the fuller record does, and the other fills its gaps.
+    """Each field takes its latest revision, or else the fuller record's value, or else the other's.
 
     The fuller one is from the laptop that started the trial: robots carry only part of it.
     """
@@ -94,12 +94,12 @@ def _reconciled(ours: Trial, theirs: Trial) -> Trial:
         values.setdefault(name, getattr(latest, name))
         if name in latest.revised:
             values["revised"][name] = latest.revised[name]
-    values["kind"] = max(ours.kind, theirs.kind, key=KINDS.index)  # one virtual robot is enough
+    values["kind"] = max(ours.kind, theirs.kind, key=KINDS.index)  # any virtual robot makes it virtual
     return Trial(**values)
 
 
 def _rename_properties(log: Log, trial: Trial, names: Sequence[str]) -> None:
-    """Robots know their properties only by place, so a laptop that merely collected made names up."""
+    """Robots know properties only by index, so a log that only collected them has placeholder names."""
     for old, new in zip(names, trial.properties, strict=False):
         if old not in trial.properties:
             rows = "WHERE trial = ?1 AND property = ?2"

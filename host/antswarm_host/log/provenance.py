@@ -25,7 +25,7 @@ def release() -> str:
 
 @functools.cache
 def firmware_hash() -> str:
-    """Of the robot logic that the simulator runs."""
+    """A hash of the robot logic that the simulator runs."""
     sources = sorted(Path(antswarm_density.__file__).parent.glob("antswarm_*.py"))
     return hashlib.sha256("".join(path.read_text("utf-8") for path in sources).encode()).hexdigest()[:16]
 

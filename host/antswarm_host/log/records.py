@@ -10,7 +10,7 @@ from antswarm_sim.estimates import Scale
 REAL = "real"
 VIRTUAL = "virtual"  # real firmware on a serial port, but on modelled hardware in a simulated world
 SIMULATED = "simulated"
-KINDS = (REAL, VIRTUAL, SIMULATED)  # from the most to the least like the field
+KINDS = (REAL, VIRTUAL, SIMULATED)  # from the most to the least realistic
 WHOLE_TRIAL = ""  # in place of a robot's id
 
 
@@ -33,7 +33,7 @@ class Trial(Struct, frozen=True, kw_only=True):
     unit: str = "square metre"  # of the area, and what density is counted per
     arena: str | None = None
     area: float | None = None
-    true_robots: int | None = None  # that took part, for however long
+    true_robots: int | None = None  # how many took part, for however long
     true_marked: int | None = None
     mean_density: float | None = None  # of a simulation whose robots each have their own `truths`
     firmware: str | None = None  # a simulation's; real robots each have their own
@@ -63,7 +63,7 @@ class Sighting(NamedTuple):
     trial: int
     id: str
     late: float | None = None  # seconds after the trial's start at which it was started
-    most_rounds: int | None = None  # that it can have counted; 0 if it never started
+    most_rounds: int | None = None  # the most that it can have counted; 0 if it never started
 
 
 class Sample(NamedTuple):

@@ -73,7 +73,7 @@ def check_log(path: Path | str, *, every_page: bool = False) -> None:
 
 class Log(Database):
     def add_trial(self, trial: Trial) -> int:
-        """Its number. If the log already has a trial with this key, that one stands."""
+        """Returns the trial's number. If the log already has a trial with this key, that one is kept."""
         values = _encoded(msgspec.structs.asdict(trial) | {"version": trial.version or release()})
         del values["trial"]
         insert = _insert("trials", dict.fromkeys(values, "?"))
@@ -170,7 +170,7 @@ class Log(Database):
         return self._trials("WHERE trial IN (SELECT value FROM json_each(?)) ORDER BY trial", str([*numbers]))
 
     def trial(self, which: int | str | None = None) -> Trial:
-        """By number or key. With neither, the last to start of those that are most like the field."""
+        """Find a trial by number or key. The default is the latest, preferring real, then virtual robots."""
         if which is None:
             found = self._trials(f"ORDER BY instr(?, kind), {LATEST}", " ".join(KINDS))
         else:
@@ -185,7 +185,7 @@ class Log(Database):
         )
 
     def latest(self, kinds: Sequence[str] = KINDS) -> Trial | None:
-        """The last to start, of these kinds."""
+        """The trial of these kinds that started last."""
         return next(iter(self._trials(f"WHERE instr(?, kind) ORDER BY {LATEST}", " ".join(kinds))), None)
 
     def find_trial(self, key: str) -> Trial | None:
@@ -218,7 +218,7 @@ class Log(Database):
         return self._records(Span, trial)
 
     def exclusions(self, trials: Sequence[int] | None = None) -> Reasons:
-        """The reasons in force, the log's own included."""
+        """Why trials and robots are left out, whether by the user or automatically."""
         return left_out(self, trials)
 
     def _records(self, kind: Any, trial: int | None) -> list[Any]:
@@ -245,7 +245,7 @@ class Log(Database):
 
 
 def on_conflict(table: str, fields: Iterable[str]) -> str:
-    """How a record meets the one already there: it fills gaps, and changes nothing else.
+    """The SQL for a record that is already stored: the new one fills gaps, and changes nothing else.
 
     Final counts are the exception. Those with the most rounds stand, in whatever order they arrive.
     """

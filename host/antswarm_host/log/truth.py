@@ -18,7 +18,7 @@ from antswarm_sim.stats.means import mean_by_rounds
 from antswarm_sim.truth import true_density, true_fraction
 
 TOLERANCE = 0.02  # a judgement: how far off a given truth may be, relatively for a density
-EDGE_ROUNDS = 0.5  # of a sender's beacons, which go unnoticed if they are lost at either end
+EDGE_ROUNDS = 0.5  # a judgement: beacons lost at a sender's start or end leave no gap to notice
 LOCKSTEP_SECONDS = 9  # robots on a lattice wait for a latecomer, and give up a second after this
 FACTS = {
     "done": "outcome IS 'done'",
@@ -76,7 +76,7 @@ class RunningTimes:
         least, most = self._lengths(began, ended, named)
         self.start, self.slack = self._starts(began, most)
         self.sure = Spans(self.start + self.slack, self.start - self.slack + least * ~self.unheard)
-        margin = np.where(most > 0, self.slack, 0)  # a robot that never ran has no start to doubt
+        margin = np.where(most > 0, self.slack, 0)  # a robot that never ran has no uncertain start
         self.possible = Spans(self.start - margin, self.start + margin + most)
         if trial.scale.saturating:
             self._as_bodies(named)
@@ -113,7 +113,7 @@ class RunningTimes:
         return low.clip(0, high.clip(0)), high
 
     def _missed(self, own: Any, audible: Any) -> Any:
-        """Of the others' `audible` rounds, those whose beacons a robot that finished has no sign of."""
+        """How many of the others' `audible` rounds a finished robot neither heard nor counted as lost."""
         round_ms = max(self.trial.round_ms or 0, BEACONS_PER_ROUND)
         heard = self.facts["beacons"][own] * (round_ms // BEACONS_PER_ROUND) / round_ms
         missed = np.maximum(audible - heard - EDGE_ROUNDS * audible / self.whole, 0)
@@ -149,7 +149,7 @@ class RunningTimes:
         return np.where(np.isnan(said), least, said), np.where(np.isnan(said), most, said)
 
     def _starts(self, began: Any, most: Any) -> tuple[Any, Any]:
-        """When each robot started, and how far that may be off."""
+        """When each robot started, and the slack: how far that may be off."""
         facts, done, trial = self.facts, self.done, self.trial
         on_lattice = "side" in trial.settings
         start = np.where(np.isnan(began), 0 if on_lattice else facts["late"] * self.rate, began)

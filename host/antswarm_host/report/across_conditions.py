@@ -118,7 +118,7 @@ def _coverage(conditions: Sequence[Condition]) -> Chart:
 
 
 def _intervals(condition: Condition) -> Chart:
-    """What the robots themselves would say, in the last trial."""
+    """Each robot's own estimate and interval, in the last trial."""
     trial = condition.trials[-1]
     name, truth = condition.quantity, condition.truth
     everyone = condition.used.filter(trial=trial.trial)

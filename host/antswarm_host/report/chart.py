@@ -37,5 +37,5 @@ def as_percent(axis: Any) -> None:
 
 
 def legend_above(axes: Any, columns: int = 3) -> None:
-    """Where it can never cover the data."""
+    """Put the legend above the axes, where it cannot cover the data."""
     axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, borderpad=0, columnspacing=1.2)

@@ -26,7 +26,7 @@ class RobotTable:
 
 
 def make_robot_table(study: Study) -> RobotTable:
-    """Of the realest robots in the study. A bias is from a robot's own counts, which sharing would hide."""
+    """Lists the most realistic kind of robot. Biases come from raw counts, since sharing hides them."""
     best = min(condition.rank for condition in study.conditions)
     conditions = [condition for condition in study.conditions if condition.rank == best]
     known = all(condition.truth for condition in conditions)

@@ -37,7 +37,7 @@ def find_suspects(
 ) -> list[Suspect]:
     """`used` holds one condition's robots, and `rows` counts those of the whole study."""
     findings = list(_interrupted(used, events))
-    if not trials[0].scale.independent:  # Algorithm 1's raw counts are wild by design
+    if not trials[0].scale.independent:  # Algorithm 1's raw counts vary widely by design
         findings += _odd_counts(_beside_peers(used, timeline, trials[0]), FALSE_ALARMS / rows)
     if "packets_lost" in used.columns:
         findings += _lossy(used)

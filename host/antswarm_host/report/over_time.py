@@ -143,7 +143,7 @@ def _label(condition: Condition, column: str) -> str:
 
 
 def _bins(values: Any) -> Any:
-    """Estimates come in steps of one encounter, and bins that straddle the steps would look like a comb."""
+    """Estimates come in steps of one encounter. Each bin spans equally many, so that the bars are even."""
     distinct = np.unique(values)
     if len(distinct) < 2:
         return 1

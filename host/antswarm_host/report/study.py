@@ -36,7 +36,7 @@ class Condition:
 
     @property
     def trial(self) -> Trial:
-        """Any one, for what they have in common."""
+        """One of the trials, for the settings that they all share."""
         return self.trials[0]
 
     @property

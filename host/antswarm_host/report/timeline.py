@@ -47,7 +47,7 @@ def timeline(log: Log, trials: Sequence[Trial], used: pl.DataFrame) -> tuple[pl.
 
 
 def _sampled_rounds(log: Log, used: pl.DataFrame) -> list[int]:
-    """When a thinly sampled robot reported. Marks on those rounds include docked robots with the tethered."""
+    """The rounds at which a rarely sampled robot reported, so that docked robots are plotted too."""
     complete = used.filter(pl.col("rounds") >= STALE * pl.col("rounds").max())
     probed = evenly(complete, PROBED_ROBOTS).select(frames.ROBOT).rows()
     source = "FROM samples WHERE trial = ? AND id = ? AND rounds > 0"
@@ -61,7 +61,7 @@ def _sampled_rounds(log: Log, used: pl.DataFrame) -> list[int]:
 
 
 def _marks(sampled: list[int], last: int, count: int) -> list[int]:
-    """Spread well on both a linear and a logarithmic axis."""
+    """Choose rounds that are well spread on both a linear and a logarithmic axis."""
     rounds = np.unique([*sampled, last])
     if len(rounds) > count:
         wanted = np.r_[np.geomspace(rounds[0], last, count // 2), np.linspace(rounds[0], last, count // 2)]

@@ -44,7 +44,7 @@ class Point:
 
 
 def work(scenario: Scenario) -> int:
-    """Of one replicate, in the unit of `PIECE_WORK`."""
+    """The cost of one replicate, in the unit of `PIECE_WORK`."""
     cost = scenario.robots * scenario.total_rounds
     cost *= 1 if isinstance(scenario, LatticeScenario) else ARENA_COST
     return cost * (FIRMWARE_COST if scenario.engine == "firmware" else 1)

@@ -17,7 +17,7 @@ HEADER = struct.Struct("<32sI")  # a piece's key and length
 
 
 def key_of(job: Job) -> str:
-    """Of all that decides a job's result, so that a stale piece is never taken for a current one."""
+    """A hash of all that decides a job's result, so that a stale piece is never reused."""
     return hashlib.sha256(msgspec.json.encode([code_version(), job, job.scenario.code])).hexdigest()[:32]
 
 

@@ -34,7 +34,7 @@ class SweepFailed(OSError):
 
 
 def run_locally(jobs: Mapping[str, Job], workers: int) -> Finished:
-    """Compiled code frees the interpreter, so threads will do. The firmware engine needs processes."""
+    """Compiled code releases the GIL, so it runs on threads. The firmware engine needs processes."""
     if workers == 1 or len(jobs) < 2:
         yield from ((key, run_job(job)) for key, job in jobs.items())
     elif any(job.scenario.engine == "firmware" for job in jobs.values()):
@@ -80,7 +80,7 @@ def _ctrl_c_held_back() -> Iterator[None]:
 
 
 def _exit_with_parent(lifeline: Any) -> None:
-    """End this worker when the sweep lets go of the other end, even by being killed."""
+    """End this worker when the sweep's end of the pipe closes, which it does even if it is killed."""
 
     def watch() -> None:
         multiprocessing.connection.wait([lifeline])

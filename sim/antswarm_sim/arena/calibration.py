@@ -31,7 +31,7 @@ class Calibration(Struct, frozen=True, kw_only=True):
     dispersion: Annotated[float, Meta(ge=1, le=1e6)] = 1.0  # variance between robots, over the twin's
     trials: tuple[str, ...] = ()  # their keys in the log
     rehearsal: bool = False  # measured on simulated or virtual robots
-    # What real robots were told, and must be told again.
+    # The settings that the real robots ran with. The calibration holds only for these.
     threshold: int | None = None
     speed: int | None = None
     run_ms: int | None = None

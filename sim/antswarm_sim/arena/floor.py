@@ -42,7 +42,7 @@ class Floor:
 
     @property
     def robots(self) -> int:
-        """In each replicate, on the floor or not."""
+        """The number of robots in each replicate, whether on the floor or not."""
         return len(self.bodies.x) // len(self.seeds)
 
     @property
@@ -66,7 +66,7 @@ class Floor:
         return np.column_stack((self.bodies.x, self.bodies.y))
 
     def headings(self) -> Floats:
-        """Unit vectors."""
+        """Each robot's heading, as a unit vector."""
         return np.column_stack((self.bodies.heading_x, self.bodies.heading_y))
 
     def links(self, limit: int = 20_000) -> NDArray[np.int64]:
@@ -112,7 +112,7 @@ class Floor:
         return free
 
     def add_robot(self, x: float, y: float) -> int | None:
-        """Its number, or None if the spot is not free. Every array is replaced by a longer one."""
+        """Returns the robot's number, or None if the spot is taken. Every array is replaced."""
         if not self._is_free(x, y, self.present):
             return None
         i = self.robots
@@ -123,13 +123,13 @@ class Floor:
         return i
 
     def remove_robot(self, i: int) -> None:
-        """It keeps its number."""
+        """Take a robot off the floor. The robots' numbers do not change."""
         self.stop_robot(i)
         self.present[i] = False
         self._forget_surroundings()
 
     def stop_robot(self, i: Any) -> None:
-        """It falls silent, and stays in the others' way."""
+        """Stop a robot's motors and radio. Its body stays on the floor."""
         self.alive[i] = False
         self.bodies.left[i] = self.bodies.right[i] = 0
 
@@ -144,7 +144,7 @@ class Floor:
         taken = np.column_stack((self.bodies.x[own], self.bodies.y[own]))[self.present[own]]
         random, radius = self.randoms[replicate], self.physics.radius
         spots = place(self.scenario.layout, radius, len(new), random, taken, cluster)
-        if len(new) > CACHED_ROBOTS:  # keep neighbours close in memory too, with marks independent of place
+        if len(new) > CACHED_ROBOTS:  # sort by place for the cache, within each run of equal marks
             marked = is_marked(numbers, self.robots, self.scenario.marked_robots, self.seeds[replicate])
             runs = np.cumsum(np.diff(marked, prepend=False))
             spots = spots[np.lexsort((spots[:, 0], spots[:, 1] // (4 * self.grid.close), runs))]
@@ -185,7 +185,7 @@ class Floor:
         self._forget_surroundings()
 
     def _forget_surroundings(self) -> None:
-        """Somebody jumped, so what robots know of the floor around them no longer holds."""
+        """Discard the cached distances to walls and robots, after a robot was placed or removed."""
         self.bodies.open_floor[:] = self.bodies.to_walls[:] = -1
         self.settled_steps = 0
 
@@ -208,7 +208,7 @@ def seeded_generators(seeds: Any, numbers: Any) -> Generator:
 
 
 def joined(first: T, second: T) -> T:
-    """Nested tuples of arrays, end to end."""
+    """Concatenate the arrays in two nested tuples of the same shape."""
     if isinstance(first, tuple):
         return getattr(first, "_make", tuple)(map(joined, first, second))  # type: ignore
     return first if first is None else np.concatenate((first, second))  # type: ignore

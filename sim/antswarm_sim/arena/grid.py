@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from antswarm_sim.arena.layout import Layout
 
 Floats = NDArray[np.float64]
-Indices = NDArray[np.uint32]  # unsigned, which spares every access a test for counting from the end
+Indices = NDArray[np.uint32]  # unsigned, so that compiled code need not check for negative indices
 
-SHORTLIST_ROOM = 24  # for each robot, on average; those that find no room search the cells
+SHORTLIST_ROOM = 24  # entries per robot on average; a robot whose list does not fit searches the cells
 
 
 class Grid(NamedTuple):
@@ -35,7 +35,7 @@ class Grid(NamedTuple):
     shortlist_start: Indices
     shortlist_stop: Indices  # 0 for a robot without one
     close: float  # the reach that shortlists serve
-    # What the last search found: each robot, and the way to it.
+    # The robots that the last search found, and the vector to each.
     found: Indices
     found_x: Floats
     found_y: Floats

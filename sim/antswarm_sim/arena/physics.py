@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from antswarm_random import Generator, draw
 from antswarm_sim.arena.grid import Floats, Grid, Indices, draw_up_shortlists, search, sort_into_cells
 
-SKIN = 1e-9  # of air round every body, so that rounding never makes two overlap
+SKIN = 1e-9  # metres kept clear round every body, so that rounding never makes two overlap
 NOTHING = 1e9  # the gap ahead when nothing is in sight
 
 
@@ -26,7 +26,7 @@ class Bodies(NamedTuple):
     right_stride: Floats
     stride: Floats  # of the body, in this step
     ahead: Floats  # the gap that the distance sensor reports
-    # A robot need not look around until it or another may have used up this much open floor.
+    # The clear distance round each robot. Until movement could have used it up, no search is needed.
     open_floor: Floats
     to_walls: Floats
     measured_x: Floats
@@ -127,7 +127,7 @@ def _way_to_wall(walls: Floats, wall: int, x: float, y: float) -> tuple[float, f
 
 
 def _slide(grid: Grid, contacts: int, way_x: float, way_y: float) -> tuple[float, float]:
-    """Bend a move along what blocks it most, then shorten it until it closes no gap by more than there is."""
+    """Deflect a move along the thing that blocks it most, then shorten it so that it overlaps nothing."""
     worst, most = 0.0, 0
     for k in range(contacts):
         excess = way_x * grid.found_x[k] + way_y * grid.found_y[k] - grid.found_gap[k]

@@ -18,7 +18,7 @@ from antswarm_sim.errors import BadInput
 from antswarm_sim.estimates import Columns
 from antswarm_sim.truth import true_fraction
 
-LONGEST = 1024  # rounds; fewer of those that last two seconds or more
+LONGEST = 1024  # rounds in a pilot run; it has fewer if a round lasts two seconds or more
 # Share of the floor under robots, robots in range (whichever is reached first), and rounds to run.
 LEVELS = (
     (0.012, 1, LONGEST),
@@ -29,8 +29,8 @@ LEVELS = (
     (0.41, 250, 128),
 )
 BINARY_LEVELS = tuple((0.012 * 1.5**k, 0.2 * 1.5**k, 512) for k in range(9))  # their response bends sharply
-ROBOTS = 256  # in all replicates of one run, at the least
-MOST_ROBOTS = 500  # in one arena; a larger one has a stand-in
+ROBOTS = 256  # the fewest in one run, over all its replicates
+MOST_ROBOTS = 500  # in one arena; for more, a smaller arena with the same density stands in
 SAMPLE_ROUNDS = 4
 SETTLING_ROUNDS = 16
 SEED = 987_654_321
@@ -65,7 +65,7 @@ def background(scenario: ArenaSettings) -> float:
 
 
 def _bare(scenario: ArenaSettings) -> ArenaSettings:
-    """Only what a pilot depends on."""
+    """The scenario with only those settings that a pilot run depends on."""
     kept = ("arena", "obstacles", "sensor", "range", "round_ms", "step_ms", "walk", "share", "body", "radio")
     settings = {name: getattr(scenario, name) for name in kept}
     return ArenaSettings(robots=1, marked=0.5, seed=SEED, **settings)
@@ -86,7 +86,7 @@ def _pilots(bare: ArenaSettings) -> list[Pilot]:
         density = min(packing / bare.body.radius**2, neighbours / bare.range**2) / math.pi
         rounds_for.setdefault(max(2, 1 + round(density * bare.area)), rounds)
     runs = []
-    background(bare)  # once, before the threads all want it
+    background(bare)  # cache it now, or every thread would compute it
     # Ctrl-C does not wait for this pool's threads. A cluttered arena has no room for the most crowded run.
     with ThreadPool() as pool, suppress(BadInput):
         for run in pool.imap(lambda level: _run_or_stand_in(bare, *level), rounds_for.items()):
@@ -104,7 +104,7 @@ def _shortened(rounds: int, scenario: ArenaSettings) -> int:
 
 
 def _run_or_stand_in(bare: ArenaSettings, robots: int, rounds: int) -> Pilot:
-    rounds, in_all = _shortened(rounds, bare), max(ROBOTS, rounds // 2)  # long runs are of rare meetings
+    rounds, in_all = _shortened(rounds, bare), max(ROBOTS, rounds // 2)  # long runs meet rarely
     if robots <= MOST_ROBOTS:
         return _run(replace(bare, robots=robots), rounds, in_all)
     weights = _stand_ins(bare.layout, bare.area * (MOST_ROBOTS - 1) / (robots - 1))
@@ -117,7 +117,7 @@ def _run_or_stand_in(bare: ArenaSettings, robots: int, rounds: int) -> Pilot:
 
 
 def _stand_ins(layout: Layout, area: float) -> dict[str, float]:
-    """Arenas of this area, and weights with which they average as much wall to a square metre."""
+    """Arenas of this area, weighted so that on average they have the layout's wall per square metre."""
     side, half_wall = math.sqrt(area), layout.wall_length / layout.area * area / 2
     if half_wall >= 2 * side:
         length = (half_wall + math.sqrt(half_wall**2 - 4 * area)) / 2
@@ -129,7 +129,7 @@ def _stand_ins(layout: Layout, area: float) -> dict[str, float]:
 def _run(scenario: ArenaSettings, rounds: int, in_all: int) -> Pilot:
     scenario = replace(scenario, burn_in=SETTLING_ROUNDS * scenario.round_seconds)
     world = CompiledWorld(scenario, range(math.ceil(in_all / scenario.robots)))
-    for gains in (world.bodies.sending_gain, world.bodies.receiving_gain):  # a typical fleet, not a lucky one
+    for gains in (world.bodies.sending_gain, world.bodies.receiving_gain):  # remove sampling luck
         gains[:] = (gains - gains.mean()) / (gains.std() or 1) * scenario.radio.spread / math.sqrt(2)
     world.advance(SETTLING_ROUNDS)
     samples = []
@@ -152,7 +152,7 @@ def _analyse(world: CompiledWorld, series: Columns) -> Pilot:
     of_others = true_fraction(scenario.marked_robots - world.marked, scenario.robots - 1)
 
     def fraction_error(marked: Any, met: Any, share: Any) -> Any:
-        """With half the robots marked, its variance is the factor times the count, as the count's own is."""
+        """With half the robots marked, this error has the same variance as the count itself."""
         return 2 * (marked - share * met) * (scenario.sensor != "proximity")
 
     errors = met - np.outer(times, own), fraction_error(series["marked_encounters"], met, of_others)
@@ -165,7 +165,7 @@ def _analyse(world: CompiledWorld, series: Columns) -> Pilot:
             series[name][lags] / series["shared_rounds"][lags]
             for name in ("shared_encounters", "shared_marked_encounters")
         )
-        # Few replicates cannot show how the swarm's mean varies, but it follows from how its robots do.
+        # The replicates are too few to measure the variance of the swarm's mean, so it is derived.
         within = shared.reshape(len(lags), -1, scenario.robots).var(axis=2).mean(axis=1)
         swarm = 2 * raw[0] / scenario.robots * times[lags] / series["shared_rounds"][lags].mean(axis=1)
         left = within + swarm, np.mean(fraction_error(marked, shared, world.marked.mean()) ** 2, axis=1)

@@ -1,4 +1,4 @@
-"""What a floor plan's walls do to the robots' way about it."""
+"""Whether robots can reach all of a floor plan, and how slowly they spread over it."""
 
 import math
 from functools import lru_cache

@@ -22,7 +22,7 @@ DENSITY, FRACTION, BOTH = [0], [1], [0, 1]  # rows of a pilot's factors and gain
 
 
 def arena_scale(scenario: ArenaSettings) -> Scale:
-    """It does not depend on how many robots the scenario has."""
+    """The scale does not depend on how many robots the scenario has."""
     both, of_density, of_fraction = (_calibrated_scale(scenario, rows) for rows in (BOTH, DENSITY, FRACTION))
     return replace(both, of_density=of_density, of_fraction=of_fraction)
 
@@ -45,7 +45,7 @@ def _calibrated_scale(scenario: ArenaSettings, rows: list[int]) -> Scale:
 
 
 def planning_scale(scenario: ArenaSettings, quantity: Literal["density", "fraction"]) -> Scale:
-    """The scale with one quantity's variance at the scenario's own density, which a plan may know."""
+    """A scale measured at the scenario's own density. A plan may use that, though a robot may not."""
     row = int(quantity == "fraction")
     scale, run = _calibrated_scale(scenario, [row]), pilot_at(scenario, scenario.robots)
     if not math.isfinite(scale.density(run.rate * 1.001)) or run.rate <= run.background + 1e-9:
@@ -65,7 +65,7 @@ def _pilot_scale(scenario: ArenaSettings, rows: list[int]) -> Scale:
     """Crowding changes both the area and the variance, so each robot looks them up by its own count."""
     saturating = scenario.sensor == "proximity"
     runs, neighbours = _usable(pilots(scenario), saturating)
-    if not runs:  # not one robot was ever counted
+    if not runs:  # no pilot run counted an encounter
         return Scale(sensing_area=None, confidence=scenario.confidence, saturating=saturating)
     areas = neighbours / [run.density for run in runs]
     spread = 0 if scenario.share else margins.ARENA * max(run.spread for run in runs)
@@ -98,11 +98,11 @@ def _with_share_shift(scale: Scale, runs: list[Pilot], scenario: ArenaSettings) 
 
 
 def _crowding(runs: list[Pilot], neighbours: Any, areas: Any, factors: Any) -> tuple[Any, ...]:
-    """A robot stuck at the edge of a crowd counts few, yet needs the crowd's factor: so that starts lower."""
+    """A robot at a crowd's edge counts few but varies as the crowd does, so factors apply from lower down."""
     scatter = np.sqrt([run.factors[0][-1] / (run.rate * run.rounds[-1]) for run in runs])
     edges = np.maximum.accumulate(neighbours * np.maximum(1 - scatter, 0.5))
     knots = np.unique([*edges, *neighbours, neighbours[-1] + MAX_NEIGHBOURS])
-    beyond = np.maximum(1, knots / neighbours[-1])  # where a robot happens to be matters in proportion
+    beyond = np.maximum(1, knots / neighbours[-1])  # past the densest pilot, the factor grows with the crowd
     columns = knots, np.interp(knots, neighbours, areas), np.interp(knots, edges, factors) * beyond
     return tuple(map(tuple, np.column_stack(columns).tolist()))
 
@@ -112,7 +112,7 @@ def _in_range(rate: float, saturating: bool) -> float:
 
 
 def _usable(runs: list[Pilot], saturating: bool) -> tuple[list[Pilot], Any]:
-    """The runs, and their robots in range, as far as more robots still give a higher count."""
+    """The runs in which more robots still gave a higher count, and the neighbours in range in each."""
     usable, neighbours = [], [1e-6]
     for run in runs:
         in_range = _in_range(run.rate, saturating) - _in_range(run.background, saturating)
@@ -123,7 +123,7 @@ def _usable(runs: list[Pilot], saturating: bool) -> tuple[list[Pilot], Any]:
 
 
 def _factors(run: Pilot, rounds: Any, scenario: ArenaSettings) -> Any:
-    """A row for the density and one for the fraction.
+    """Variance factors after `rounds`: one row for the density, and one for the fraction.
 
     Past the pilot's end they keep growing as they last did, until the robots have mixed.
     """
@@ -132,10 +132,10 @@ def _factors(run: Pilot, rounds: Any, scenario: ArenaSettings) -> Any:
     growth = np.minimum(1, (known[:, -1:] - known[:, -3:-2]) / math.log(4))
     slowing = 1 + 100 * run.density * scenario.body.radius**2  # robots in a crowd spend their time turning
     mixed = MIXED * slowing * scenario.mixing_rounds
-    if not mixed or scenario.sensor == "rssi":  # louder robots stay louder
+    if not mixed or scenario.sensor == "rssi":  # radios differ for good, so mixing never ends the growth
         mixed = math.inf
     factors *= np.maximum(1, np.minimum(rounds, mixed) / run.rounds[-1]) ** growth
-    if scenario.share:  # it averages the robots' own rates too, so their spread is just more variance
+    if scenario.share:  # sharing also averages over robots' differing rates, so their spread is variance
         factors[0] += run.spread**2 * run.rate * rounds
     return factors
 

@@ -26,7 +26,7 @@ MAX_SECONDS = 100_000_000
 LONGEST_PLAN_SECONDS = 7 * 86_400
 BATCH_ROBOTS = 512
 LONGEST_STEP_MS = 100
-DOOR_SLOWDOWN = 2  # robots turn away from door posts, so pass fewer doors than diffusion would
+DOOR_SLOWDOWN = 2  # a judgement: robots turn away from door posts, so they cross doors less than diffusion
 SHORTEST_USUAL_RANGE = 0.1  # a shorter range implies smaller robots than the default ones
 SMALLEST_SHRINK = 0.03
 BODY_LENGTHS = ("radius", "track", "speed", "avoid")
@@ -87,7 +87,7 @@ class ArenaSettings(Scenario, frozen=True, kw_only=True):
         if isinstance(board := settings.get("board"), str):
             settings["board"] = board.strip().lower()
             _apply_defaults(settings, PRESETS.get(settings["board"], {}))
-        with suppress(KeyError, TypeError, ValueError):  # a bad setting is named later
+        with suppress(KeyError, TypeError, ValueError):  # validation reports a bad setting later
             shrink = float(settings["range"]) / SHORTEST_USUAL_RANGE
             if SMALLEST_SHRINK <= shrink < 1 and not (board or "radius" in settings.get("body", {})):
                 body = {name: round(shrink * getattr(Body(), name), 6) for name in BODY_LENGTHS}
@@ -213,7 +213,7 @@ class ArenaSettings(Scenario, frozen=True, kw_only=True):
 
     @property
     def mixing_rounds(self) -> int:
-        """The decay time of the slowest diffusion mode, for robots that lose half their way to turning."""
+        """The decay time of the slowest diffusion mode, assuming that turning halves a robot's progress."""
         stride = min(self.body.speed * self.body.run_ms / 1000, self.layout.diameter / 2)
         diffusion = self.body.speed * stride / 8
         length = self.layout.diameter
@@ -239,7 +239,7 @@ class ArenaSettings(Scenario, frozen=True, kw_only=True):
 
     @property
     def true_density(self) -> float:
-        """Of the other running robots, averaged over the counted rounds."""
+        """The density of the other running robots, averaged over the counted rounds."""
         others = sum(rounds * (running - 1) for rounds, running in self._periods())
         return true_density(others / self.round_at(self.duration), self.area)
 
@@ -273,7 +273,7 @@ class ArenaSettings(Scenario, frozen=True, kw_only=True):
         return self.round_at(LONGEST_PLAN_SECONDS)
 
     def lasting(self, rounds: int) -> Self:
-        """With so many rounds, all of them counted, and every robot there throughout."""
+        """The same scenario with this many rounds, and with no burn-in, heap or schedule."""
         duration = rounds * self.round_seconds
         return replace(self, duration=duration, start="uniform", burn_in=None, schedule=())
 

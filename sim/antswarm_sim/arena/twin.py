@@ -38,7 +38,7 @@ def make_twin(calibration: Calibration | None, **settings: Any) -> ArenaScenario
         return convert(
             settings | {name: plain[name] for name in ROBOT_SETTINGS} | {"calibration": plain}, ArenaScenario
         )
-    if settings.get("board") not in PRESETS:  # a user's own
+    if settings.get("board") not in PRESETS:  # a user's own board has no preset
         settings["board"] = None
     settings = ArenaScenario.with_defaults(settings)
     nominal = convert(

@@ -31,7 +31,7 @@ class ArenaWorld(Floor):
         numbers = np.arange(scenario.robots)
         self.orders = _orders(scenario)
         self.marked = is_marked(numbers, scenario.robots, scenario.marked_robots, self.seeds[:, None]).ravel()
-        if scenario.starters < scenario.robots:  # the last robots join, and should not be all of one kind
+        if scenario.starters < scenario.robots:  # shuffle, or the robots that join would all be of one kind
             for random, marks in zip(self.randoms, self.marked.reshape(-1, scenario.robots), strict=True):
                 random.shuffle(marks)
         self.events = sorted(scenario.schedule, key=lambda event: event.at)
@@ -40,7 +40,7 @@ class ArenaWorld(Floor):
         self._adopt(self._new_minds(numbers, np.pad(np.array(joining, int), (scenario.starters, 0))))
         # In a swarm that changes: each robot's counted steps, and its sums of others and marked others.
         self.exposure = np.zeros((3, len(self.marked) if scenario.changes else 0))
-        super().tick(scenario.steps_per_round)  # meanwhile each robot's first round begins, at its own moment
+        super().tick(scenario.steps_per_round)  # each robot starts its first round at some step of this one
         self.steps_before = self.steps
         self.round = 0
 
@@ -66,7 +66,7 @@ class ArenaWorld(Floor):
         result = counters(*map(self._states, ("counts", "shared", "quorum")))
         if self.scenario.sensor == "proximity":
             result["marked_encounters"] = np.full(len(self.marked), np.nan)
-        if self.scenario.changes:  # each robot estimates the time in which it ran
+        if self.scenario.changes:  # each robot's truth is the mean over the time in which it ran
             steps, others, marked = self.exposure
             with np.errstate(invalid="ignore"):
                 result["true_density"] = true_density(others / steps, self.scenario.area)
@@ -103,7 +103,7 @@ class ArenaWorld(Floor):
         phases = np.hstack([random.random((2, len(numbers))) for random in self.randoms])
         minds.round.elapsed_ms[:] = phases[0] * scenario.round_ms
         minds.timer.wait_ms[:] = phases[1] * self.orders.beacon_ms
-        uncounted = 1 + np.maximum(scenario.burn_in_rounds - first_rounds, 0)  # the first is only a part
+        uncounted = 1 + np.maximum(scenario.burn_in_rounds - first_rounds, 0)  # round 1 is partial
         minds.round.uncounted[:] = np.tile(uncounted, len(self.seeds))
         return minds
 
@@ -111,10 +111,10 @@ class ArenaWorld(Floor):
         return self.steps_before + round * self.scenario.steps_per_round
 
     def _run_between_events(self, steps: int) -> None:
-        """Steps in which nothing is scheduled."""
+        """Run steps in which nothing is scheduled, and add them to each robot's truth."""
         if not self.scenario.changes:
             return super().tick(steps)
-        for some in [1] * steps if self.scenario.controller else [steps]:  # it may set `marked` at any step
+        for some in [1] * steps if self.scenario.controller else [steps]:  # it can change `marked`
             counted = np.clip(self.steps + some - self._step_of(self.scenario.burn_in_rounds), 0, some)
             kinds = np.reshape((self.alive, self.alive & self.marked), (2, len(self.seeds), -1))
             others = (kinds.sum(axis=2, keepdims=True) - kinds).reshape(2, -1)
@@ -149,7 +149,7 @@ def _orders(scenario: ArenaSettings) -> Orders:
 
 
 def _slots(scenario: ArenaSettings) -> int:
-    """Room for the most neighbours that a round is at all likely to have."""
+    """The size of a robot's table of neighbours, which is ample for any likely round."""
     swept = 2 * scenario.body.speed * scenario.round_ms / 1000
     reach = scenario.range * (2 if scenario.sensor == "rssi" else 1) + swept
     fitting = (reach / scenario.body.radius + 1) ** 2

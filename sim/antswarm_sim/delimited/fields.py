@@ -61,7 +61,7 @@ def _find_column(table: Table, header: list[str], name: str) -> int:
 
 
 def decimal_mark(table: Table, values: pl.Series) -> DecimalMark:
-    """The mark under which most of `values` are numbers. 1,234 among whole numbers fits both."""
+    """The decimal mark with which most `values` parse. Among whole numbers, 1,234 fits either mark."""
     fits = {mark: values.str.contains(_number(mark)) for mark in MARKS}
     if fits["point"].sum() != fits["comma"].sum():
         return max(fits, key=lambda mark: fits[mark].sum())
@@ -69,7 +69,7 @@ def decimal_mark(table: Table, values: pl.Series) -> DecimalMark:
     marked = numbers.filter(numbers.str.contains("[.,]"))
     if not len(marked) or ("." in marked[0] and table.separator == ","):
         return "point"
-    if len(marked) == len(numbers) and table.separator != ",":  # grouping leaves small numbers unmarked
+    if len(marked) == len(numbers) and table.separator != ",":  # small numbers would not be grouped
         return "point" if "." in marked[0] else "comma"
     raise BadInput(f"{table.path}: {marked[0]} may hold decimals or thousands; give --decimal point or comma")
 

@@ -87,7 +87,7 @@ class Table:
         return fields
 
     def _without_comments(self, text: str) -> str:
-        """Every line stays, so that messages can give its number."""
+        """Comments are blanked and not removed, so that messages give the right line numbers."""
         if any(mark in text for mark in "#%/`="):
             text = pl.Series([text]).str.replace_all(self._comment, "")[0]
         if self.separator == SPACES:
@@ -119,7 +119,7 @@ class Table:
         return block.with_row_index("line", first_line)
 
     def _split_quoted(self, text: str, columns: list[int], first_line: int) -> pl.DataFrame:
-        """The slower way, for quotes that hold a separator, a line break or a quote."""
+        """Split slowly but fully, for quoted fields that hold a separator, a line break or a quote."""
         lines = (line + "\n" for line in text.split("\n"))
         reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=True)
         rows, line = [], first_line
@@ -145,7 +145,7 @@ def _blocks(path: Path) -> Iterator[tuple[str, int]]:
                 characters += len(text)
                 text += rest if (rest or text).endswith("\n") else rest + "\n"
                 lines += (count := text.count("\n"))
-                to_whole_file = max(1, path.stat().st_size / characters)  # refuses without reading it all
+                to_whole_file = max(1, path.stat().st_size / characters)  # to refuse a huge file early
                 if "\0" in text[:HEAD_LINES]:
                     raise BadInput(f"{path} is not UTF-8 text; save it as CSV in UTF-8")
                 if len(rest) == MAX_LINE_CHARACTERS:
@@ -166,7 +166,7 @@ def _has_hashtags(lines: list[str]) -> bool:
 
 
 def _separator(lines: list[str]) -> str:
-    """The one that most lines hold equally often, or else runs of spaces and tabs."""
+    """The separator that most lines hold equally often, or else runs of spaces and tabs."""
     sample = lines[:: len(lines) // 100 + 1]
     bare = [re.sub(NOT_SEPARATORS, "_", line[:10_000]).strip(" ") for line in sample]
     if 2 * sum(bool(re.match(TWO_SPACED_NUMBERS, line)) for line in bare) > len(bare):

@@ -38,8 +38,8 @@ from antswarm_sim.quorum import scenario_weights
 from antswarm_sim.scenario import is_marked, replicate_seed
 from antswarm_walks import Course
 
-DENSE_CELLS = 1 << 22  # a world this small has a slot for every cell,
-DENSE_CELLS_PER_ROBOT = 48  # and so has one this crowded
+DENSE_CELLS = 1 << 22  # a world of up to this size gets a grid slot for every cell
+DENSE_CELLS_PER_ROBOT = 48  # so does a larger one with at most this many cells per robot
 # Narrow integers are quicker, and are widened when a pile or a long run could overflow them.
 BYTE_SLOTS = 1 << 19
 BYTE_SLOTS_PER_ROBOT = 4
@@ -103,7 +103,7 @@ class _Worker:
         self.directions = np.zeros(len(table.slot), np.int16)
         self.order: Any = slice(None)  # which robot is at each index
         self.sorted_at = 0
-        # Only a torus keeps robots near their bands, and sharing's rings follow the first order.
+        # Sorting again helps only on a torus, where robots move locally. With sharing it would alter links.
         large_grid = len(table.grid) > CACHED_SLOTS and not len(table.owners)
         self.resorts = large_grid and graph.kind == TORUS and not len(table.last)
 
@@ -151,7 +151,7 @@ class _Worker:
 
 
 def _total(parts: list[NDArray[Any]]) -> NDArray[Any]:
-    """In 64 bits, so that users' arithmetic does not overflow."""
+    """The sum has 64 bits, so that users' arithmetic on it does not overflow."""
     return sum(parts[1:], parts[0].astype(np.promote_types(parts[0].dtype, np.int64)))
 
 

@@ -46,7 +46,7 @@ class Floor:
         return [flagged(cell, 0) - own for cell, own in zip(cells, among, strict=True)]
 
     def links(self) -> Iterator[tuple[int, int]]:
-        """Pairs that hear each other's totals. A cell's robots form a ring, so that a pile costs no more."""
+        """Pairs that hear each other's totals. A cell's robots form a ring, so each has at most two links."""
         piles: dict[int, list[int]] = {}
         for robot in self.order:
             piles.setdefault(self.places.cell[robot], []).append(robot)

@@ -85,7 +85,7 @@ def move(graph: Graph, places: Places, i: int, direction: int) -> None:
 
 
 def visiting_order(cells: NDArray[np.integer]) -> NDArray[np.intp]:
-    """Robots in the order of the bands they are in. They stray slowly, so memory is visited in order."""
+    """Robots sorted by band, a block of consecutive cells. They move slowly, so memory is read in order."""
     bands = cells >> BAND_BITS
     return np.argsort(bands.astype(np.min_scalar_type(bands.max())), kind="stable")
 

@@ -1,6 +1,6 @@
 """A round on the lattice, as passes over all robots. Separate passes let most of them vectorise.
 
-The others are kernels of their own, which keeps their loops' variables in registers.
+Passes that cannot vectorise are separate kernels, which keeps their loop variables in registers.
 """
 
 from typing import Any, NamedTuple
@@ -21,7 +21,7 @@ SHORT_SIDE = 1 << 15  # below it, coordinates fit 16 bits
 CACHED_SLOTS = 1 << 21
 STREAM_LEAD = 1 << 17
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
-SWEEP_SLOTS_PER_ROBOT = 24  # up to here, wiping the whole grid is quicker than retracing the robots
+SWEEP_SLOTS_PER_ROBOT = 24  # up to this ratio, clearing the whole grid beats clearing each robot's slot
 
 
 class Swarm(NamedTuple):
@@ -71,7 +71,7 @@ def _walk_all(swarm: Swarm, walk: int, choices: int, directions: Any) -> None:
 
 
 def _step_all(swarm: Swarm, directions: Any) -> None:
-    """Given constants, the commonest walks shed their branches and multiplications."""
+    """The commonest walks are passed as constants, so the compiler drops their branches."""
     if swarm.walk == SIMPLE and swarm.directions == PLANE_DIRECTIONS:
         _walk_all(swarm, SIMPLE, PLANE_DIRECTIONS, directions)
     elif swarm.walk == PERSISTENT and swarm.directions == PLANE_DIRECTIONS:

@@ -13,7 +13,7 @@ from antswarm_sim.replicates import Result, run_replicates
 
 PILOT_SEED = 20_160_310
 PILE = 120  # robots; the most that the narrow grid holds
-SETTLING_ROUNDS = 128  # until runs are at every stage
+SETTLING_ROUNDS = 128  # before measuring, so that robots are at every stage of their straight runs
 
 SHARING_ROUNDS = 1000
 SHARING_CELLS_PER_ROUND = 20
@@ -23,7 +23,7 @@ SHARING_REPLICATES = 250
 
 
 def bare(scenario: LatticeSettings, **changes: object) -> LatticeSettings:
-    """Only the world and the walk."""
+    """The scenario with only its world and walk kept, which is all that a pilot run depends on."""
     kept = {name: getattr(scenario, name) for name in ("side", "topology", "dims", "degree", "walk")}
     return replace(type(scenario)(robots=1, seed=PILOT_SEED, **kept), **changes)
 
@@ -56,7 +56,7 @@ def sharing(world: LatticeSettings, factor: float, margin: float) -> tuple[float
 
 
 def smaller(scenario: LatticeSettings) -> LatticeSettings:
-    """A quick stand-in with as many cells a round, or fewer, which can only make sharing look worse."""
+    """A smaller world for quick pilot runs. It has no more cells per round, so it never flatters sharing."""
     rounds = min(scenario.rounds, SHARING_ROUNDS)
     cells = min(scenario.cells / scenario.rounds, SHARING_CELLS_PER_ROUND) * rounds
     world = bare(scenario, rounds=rounds)
@@ -67,7 +67,7 @@ def smaller(scenario: LatticeSettings) -> LatticeSettings:
     if world.topology == "hypercube":
         return world
     side = max(3, int(cells ** (1 / world.dims)))
-    side += (side - world.side) % 2  # an even side traps parity, an odd one does not
+    side += (side - world.side) % 2  # keep the side even or odd, since that decides which robots can meet
     return replace(world, side=min(side, world.side))
 
 
@@ -86,7 +86,7 @@ def _fit_sharing(pilots: Iterable[Result], factor: float, margin: float) -> tupl
     measured *= margin
     gains = np.concatenate([[0], np.geomspace(1e-5, 1.5, 400)])[:, None]
     falling = np.asarray(shared_factor(factor, counts, gains, 0))  # type: ignore[arg-type]
-    # The floor answers for densities beyond the pilots', so it keeps half of the last one's variance.
+    # The floor must also hold beyond the densest pilot, so it is at least half of that one's factor.
     floors = np.maximum((measured - falling).max(axis=1), measured[counts.argmax()] / 2)
     best = np.log((falling + floors[:, None]) / measured).sum(axis=1).argmin()
     return float(gains[best, 0]), float(floors[best])

@@ -22,7 +22,7 @@ Factor = Callable[[float], float]
 
 
 def lattice_scale(scenario: LatticeSettings) -> Scale:
-    # Nothing about the swarm itself may reach the intervals, nor spoil the cache.
+    # The scale must not depend on the swarm, so those settings are blanked. That also helps the cache.
     return _scale(replace(scenario, robots=1, marked=0, seed=0, replicates=1, engine="compiled"))
 
 
@@ -50,7 +50,7 @@ def variance_factor(scenario: LatticeSettings) -> Factor:
 
 
 def _measured_factor(scenario: LatticeSettings) -> Factor:
-    """Measured over the first rounds. Seen from further off, any walk is a simple one that spreads faster."""
+    """F is measured for the first rounds. Over longer times, any walk acts as a faster simple walk."""
     from antswarm_sim.lattice.pilots import bare, remembered_recollisions
 
     excess = np.array(remembered_recollisions(bare(scenario), PILOT_ROUNDS)) - 1 / scenario.cells

@@ -48,7 +48,7 @@ class Spectrum:
 
     @property
     def never_mixing(self) -> float:
-        """Eigenvalues whose square is 1: one where cells have two colours that a walk alternates between."""
+        """The number of eigenvalues whose square is 1. It is 1 if every step changes a cell's colour."""
         return float(self.shares[self.gaps == 0].sum() * self.cells)
 
     def _powers(self, exponent: int) -> Floats:
@@ -88,7 +88,7 @@ def _torus(side: int, dims: int) -> Lines:
 
 
 def _ring(side: int, groups: int) -> Lines:
-    """Waves 0 to side / 2. On a long ring, those far from both ends go in groups."""
+    """A ring's eigenvalues, for wave numbers 0 to side / 2. On a long ring, the middle ones are grouped."""
     waves = side // 2 + 1
     from_start = np.geomspace(1, waves, groups).round() if waves > EXACT_LINES else np.arange(waves)
     starts = np.unique(np.concatenate([[0, waves], from_start, waves - from_start]))

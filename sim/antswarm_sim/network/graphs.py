@@ -51,7 +51,7 @@ class WholeGraph:
         self.link_ends = 0  # of the queried nodes
 
     def query(self, nodes: NDArray[np.int32]) -> None:
-        """Every answer is at hand."""
+        """The whole graph is in memory, so there is nothing to fetch."""
 
     def record(self, visited: NDArray[np.intp]) -> None:
         fresh = visited[~self._queried[visited]]
@@ -150,7 +150,7 @@ def _join(parents: Any, sources: Any, targets: Any) -> None:
 def _component_labels(
     sources: NDArray[np.int32], targets: NDArray[np.int32], nodes: int
 ) -> NDArray[np.int32]:
-    """Each node's lowest fellow, by union-find. SciPy's search is slower, and Ctrl-C cannot end it."""
+    """Each node's component, by union-find. SciPy's search is slower, and Ctrl-C cannot end it."""
     parents = np.arange(nodes, dtype=np.int32)
     for first in range(0, len(sources), SLICE_EDGES):
         _join(parents, sources[first : first + SLICE_EDGES], targets[first : first + SLICE_EDGES])

@@ -51,7 +51,7 @@ def run_until_mixed(crawl: Crawl, walks: int | None, error: float, z: float, max
 def _windows(
     crawl: Crawl, walks: int, error: float, z: float, max_steps: int
 ) -> Iterator[tuple[Window, bool]]:
-    """After each window: all the rounds since the walks mixed and True, or else that window and False."""
+    """Yields (the rounds since mixing, True) after each window, or (that window, False) until then."""
     crawl.release(walks)
     before = _double(crawl, max_steps)
     overlap = crawl.overlap()
@@ -78,7 +78,7 @@ def _double(crawl: Crawl, max_steps: int) -> Window:
 
 def _degrees_drift(before: Window, after: Window) -> bool:
     change = after.inverse_degrees / after.rounds - before.inverse_degrees / before.rounds
-    rounding = 1e-6 / after.mean_degree  # all that differs on a regular graph
+    rounding = 1e-6 / after.mean_degree  # on a regular graph, only rounding differs
     return bool(abs(change.mean()) > DEGREE_SIGMAS * change.std() / math.sqrt(len(change)) + rounding)
 
 
@@ -90,7 +90,7 @@ def _contradicted(crawl: Crawl, window: Window) -> bool:
 
 
 def far_too_low(window: Window, nodes: int) -> bool:
-    """By more than luck explains. A stricter test would steer estimates towards a count of the nodes seen."""
+    """Whether chance cannot explain the shortfall. A stricter test would bias towards the nodes seen."""
     return nodes > window.nodes * math.exp(REFUTING_SIGMAS * window.relative_error)
 
 
@@ -100,6 +100,6 @@ def _exit_untried(crawl: Crawl, window: Window) -> bool:
 
 
 def _expected_misses(crawl: Crawl, window: Window) -> float:
-    """Among nodes like those visited. If there should be none, the one that was missed is of another sort."""
+    """How many nodes like the visited ones the walks should miss. Near 0, a miss implies a bottleneck."""
     crossings = window.walks * window.rounds / crawl.graph.link_ends
     return float(np.exp(-crossings * crawl.graph.links.degree[crawl.visited]).sum())

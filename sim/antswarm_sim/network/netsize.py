@@ -162,7 +162,7 @@ def _from_collisions(windows: list[Window], z: float) -> dict[str, Any] | None:
     if math.isinf(nodes):
         return None
     error = fmean(window.relative_error for window in windows if window.collisions.any())
-    margin = math.exp(z * error * min(1, math.sqrt(math.pi / 2 / len(windows))))  # a median's efficiency
+    margin = math.exp(z * error * min(1, math.sqrt(math.pi / 2 / len(windows))))  # as for a median
     return {
         "nodes": nodes,
         "nodes_low": nodes / margin,

@@ -183,7 +183,7 @@ def _send(
 def _interval(
     means: NDArray[np.float64], hops: int, variance: float, repeats: float, is_share: bool, confidence: float
 ) -> tuple[float, float] | tuple[None, None]:
-    """Several tokens differ by whatever pattern the readings have. One must assume that there is none."""
+    """Several tokens give an interval by their spread. One alone must assume independent readings."""
     estimate, count, level = float(means.mean()), len(means) * hops, (1 + confidence) / 2
     if len(means) > 1:
         factor = max(repeats, hops * means.var(ddof=1) / variance) if variance else hops

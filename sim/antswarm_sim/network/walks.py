@@ -71,7 +71,7 @@ def sow_all(generator: Generator, seed: int, first: int) -> None:
 
 
 def _step(links: Links, generator: Generator, walk: int, node: int) -> int:
-    """To a random neighbour. One step in 16 stays, or walks on a bipartite graph would never mix."""
+    """Step to a random neighbour. One step in 16 stays put, so that bipartite graphs mix too."""
     bits = draw(generator, walk) << 16 | draw(generator, walk)
     neighbour = links.targets[links.first[node] + ((bits >> 4) * links.degree[node] >> 28)]
     return neighbour if bits & 15 else node

@@ -23,7 +23,7 @@ PARTS = ("", "_deviation", "_trials", "_robots")
 
 class Mean(NamedTuple):
     value: pl.Expr
-    cause: pl.Expr | None = None  # of a share: the error that decides it
+    cause: pl.Expr | None = None  # for a share, the error that decides whether a robot counts
 
     def interval(self, mean: Any, deviation: Any, t: Any, robots: Any) -> tuple[Any, Any, Any]:
         return mean, mean - t * deviation, mean + t * deviation
@@ -40,7 +40,7 @@ class Fraction(Mean):
 
 
 class RootMean(Mean):
-    """Of squares. They are skewed, so the interval is symmetric on a log scale."""
+    """The root of a mean of squares. Squares are skewed, so the interval is symmetric on a log scale."""
 
     def interval(self, mean: Any, deviation: Any, t: Any, robots: Any) -> tuple[Any, Any, Any]:
         root, ratio = np.sqrt(mean), np.exp(t * deviation / mean / 2)
@@ -131,7 +131,7 @@ def across_trials(rows: pl.DataFrame, by: Sequence[str], wanted: Mapping[str, Me
 
 
 def _design_effect(groups: pl.DataFrame, name: str) -> Any:
-    """How many robots are worth one independent one, judged by how alike the errors within a trial are.
+    """How many robots carry the information of one independent one, given their errors' correlation.
 
     Robots that share tend to miss together, and a few trials without a miss would not reveal that.
     Sizes of errors correlate as the square of their correlation.

@@ -22,7 +22,7 @@ OVERSAMPLING = 4
 
 def marks(surface: Surface, points: Points, radius: float, colour: Colour, shape: Shape = "disc") -> None:
     radius = max(round(radius * 4) / 4, 0.5)
-    thinness = 3 if shape == "ring" else 1  # a ring has few pixels for its size, so stamping pays sooner
+    thinness = 3 if shape == "ring" else 1  # a ring has few pixels, so NumPy wins sooner
     if radius > LARGEST_SPRITE and shape in ("disc", "ring"):
         for point in pairs(points):
             pygame.draw.aacircle(surface, colour, point, radius, int(shape == "ring"))

@@ -46,7 +46,7 @@ class Camera:
         return np.flatnonzero((abs(away.real) < half.real + margin) & (abs(away.imag) < half.imag + margin))
 
     def magnify(self, factor: float, pixel: complex) -> None:
-        """What lies under `pixel` stays there."""
+        """Zoom, keeping the point under `pixel` in place."""
         anchor = self.to_world(pixel)
         self.zoom = min(max(self.zoom * factor, 1.0), self.most_zoom)
         self.pan(pixel - self.to_screen(anchor))

@@ -10,7 +10,7 @@ from antswarm_sim.estimates import estimate
 from antswarm_sim.stats.means import holds, mean_by_rounds
 from antswarm_sim.viewer.snapshot import Snapshot
 
-PLOTTED_ROBOTS = 2000  # of a larger swarm, an even sample
+PLOTTED_ROBOTS = 2000  # a larger swarm is sampled evenly
 STOPS_PER_DOUBLING = 64
 BAND = (0.05, 0.95)
 DENSITY, FRACTION = 0, 1
@@ -38,7 +38,7 @@ class Estimates:
         self.summary = np.array([(*_spread(self.ordered(q)), self.truth[q]) for q in (DENSITY, FRACTION)])
 
     def ordered(self, quantity: int) -> NDArray[Any]:
-        """Those that are defined, in order of size."""
+        """The robots' estimates that are defined, from the smallest up."""
         values = self._bounds[quantity, 1, :-1]
         return np.sort(values[~np.isnan(values)])
 

@@ -22,7 +22,7 @@ TRAIL_POINTS = 100_000
 
 
 class Source(Protocol):
-    """A trial that can be wound to any round."""
+    """A trial that the window can play, and restart to reach an earlier round."""
 
     @property
     def round(self) -> int: ...
@@ -34,7 +34,7 @@ class Source(Protocol):
     def snapshot(self) -> Snapshot: ...
 
     def work_ahead(self, share: float) -> None:
-        """There is time to do this share of the next round's work. Most sources have no use for it."""
+        """Use idle time to do this share of the next round's work. Most sources do nothing."""
         return
 
 
@@ -70,7 +70,7 @@ class Player:
         self.estimates = Estimates(self.now, self.round, self.chosen)
 
     def _trace(self, snapshot: Snapshot, round: int) -> None:
-        """A trail has every round: across a gap, a straight line is not where a robot went."""
+        """Extend the trail. It restarts after skipped rounds, since the path through them is not known."""
         if snapshot.positions is None:
             return
         if round == self.round and self.trail:
@@ -112,7 +112,7 @@ class Live(Player):
 
     def _follow(self, snapshot: Snapshot) -> None:
         round = int(np.nanmax(np.append(snapshot.counts["rounds"], 0)))
-        if len(snapshot.marked) != len(self.now.marked):  # robots go by their place in the arrays
+        if len(snapshot.marked) != len(self.now.marked):  # a robot's index may have changed
             self.history, self.trail, self.before = History(), deque(), snapshot
         elif round != self.round:
             self.before = self.now
@@ -162,7 +162,7 @@ class Playback(Player):
         self.speed = SPEEDS[min(max(SPEEDS.index(self.speed) + notches, 0), len(SPEEDS) - 1)]
 
     def seek(self, moment: float) -> None:
-        """Later updates wind there, a slice of work at a time."""
+        """Set a round to go to. Later updates get there, a slice of work at a time."""
         self._clock = min(max(moment, 0), self.total)
         self._goal = math.ceil(self._clock)
 
@@ -177,7 +177,7 @@ class Playback(Player):
         self.refresh()
 
     def accept_edit(self) -> None:
-        """The source was changed by hand, so what came after this round will not come again."""
+        """After an edit by hand, forget the later rounds, since they will now turn out differently."""
         self.history.forget_after(self.round)
         self.trail.clear()
         self.refresh()
@@ -203,7 +203,7 @@ class Playback(Player):
         if self.round == self._goal:
             self._goal = None
         elif not self.seeking:
-            self._clock = min(self._clock, self.round)  # a world too slow for the speed builds no backlog
+            self._clock = min(self._clock, self.round)  # so that a slow world builds no backlog
 
     def _run_to(self, goal: int) -> None:
         source, deadline = self.source, time.perf_counter() + self.work_seconds

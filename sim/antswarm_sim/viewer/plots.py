@@ -172,7 +172,7 @@ def draw_histogram(pen: Pen, rect: Rect, moments: list[Estimates]) -> None:
 
 
 def _bins(ordered: NDArray[Any], right: float) -> tuple[NDArray[Any], NDArray[Any]]:
-    """Counts over rounds take evenly spaced values. Each bin spans as many, or the bars would form a comb."""
+    """Estimates take evenly spaced values. Each bin spans equally many, so that the bars are even."""
     gaps = np.diff(np.unique(ordered[ordered < right]))
     gap = min(float(np.median(gaps)), right / 8) if len(gaps) else right / BINS
     width = math.ceil(right / BINS / gap) * gap

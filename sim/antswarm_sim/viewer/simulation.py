@@ -73,7 +73,7 @@ class ArenaSimulation(Simulation):
         self._steps_ahead = 0
 
     def work_ahead(self, share: float) -> None:
-        """Not where robots are handled, since they would be a little past where they are drawn."""
+        """This is skipped after an edit, since robots would be a little past where they are drawn."""
         whole = self.scenario.steps_per_round
         steps = min(int(share * whole) + 1, whole - 1) - self._steps_ahead
         if steps > 0 and self.scenario.robots >= SLOW_ROUND_ROBOTS and not self.edited:

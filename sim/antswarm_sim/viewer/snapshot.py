@@ -47,7 +47,7 @@ class Snapshot:
     scenario: Scenario | None = None  # the world that `positions` lie in
     positions: NDArray[Any] | None = None  # NaN for a robot that is not in the arena
     bodies: Bodies | None = None
-    edited: bool = False  # by hand, so that its seed no longer explains it
+    edited: bool = False  # changed by hand, so that the seed no longer reproduces it
 
     @cached_property
     def points(self) -> NDArray[np.complex128]:

@@ -1,4 +1,4 @@
-"""The window: its loop, and what keys and the mouse do."""
+"""Opens the window and runs its loop."""
 
 import os
 import sys
@@ -34,7 +34,7 @@ class Window:
         self._put_off = 0  # frames since the plots fell behind
 
     def run(self) -> None:
-        """Until it is closed. A script's window, which nobody has touched, closes when the trial ends."""
+        """Run until closed. Under a script, a window that nobody has touched closes when the trial ends."""
         clock, idle = pygame.Clock(), 0.0
         by_script = not (sys.stdin and sys.stdin.isatty())
         while not self.controls.closed and idle < UNATTENDED_SECONDS:
@@ -68,11 +68,11 @@ def opened(player: Player) -> Iterator[Window]:
     pygame.display.init()
     with ExitStack() as closing:
         closing.callback(pygame.display.quit)
-        if pygame.display.get_driver() == "x11":  # there, showing a surface through OpenGL is the slow way
+        if pygame.display.get_driver() == "x11":  # on X11, OpenGL is the slower way to show a surface
             os.environ.setdefault("SDL_FRAMEBUFFER_ACCELERATION", "0")
         pygame.key.set_repeat(350, 40)
         window = Window(player)
-        closing.callback(window.native.destroy)  # left to the garbage collector, it can take a later window
+        closing.callback(window.native.destroy)  # garbage collection could destroy a later window
         yield window
 
 

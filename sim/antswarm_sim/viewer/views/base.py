@@ -90,7 +90,7 @@ class Map:
 
 
 def glide(before: Points, now: Points, share: float, longest: float) -> Points:
-    """Part of the way there. A jump longer than `longest` went across the world's edge."""
+    """Positions between two rounds. A jump longer than `longest` went across the world's edge."""
     if share >= 1:
         return now
     step = now - before

@@ -90,7 +90,7 @@ class TorusView(Map):
         spacing = math.sqrt(self.canvas.width * self.canvas.height / (len(pixels) + 1))
         radius = min(spacing / 6, pen.px(3))
         met = player.now.counts["encounters"][robots] > player.before.counts["encounters"][robots]
-        met &= met.sum() < len(met) / 2  # or the white would hide everything else
+        met &= met.sum() < len(met) / 2  # if most robots met, the highlights would hide everything else
         if radius >= 1:
             marks(self.canvas, pixels[met], radius + pen.px(1.5), ENCOUNTER)
         self.paint_robots(pen, player.now, robots, pixels, radius)
