@@ -112,7 +112,7 @@ def estimate(counts: Columns, scale: Scale) -> Columns:
 
 
 def estimate_reading(counts: Columns, scale: Scale) -> Columns:
-    """The mean of the readings that each robot heard, with bounds."""
+    """The mean of the readings that each robot heard. Bounds need over three independent readings."""
     count, every = counts["readings"], cast(int, slice(None))
     heard: Any = Readings(lambda typecode: [])
     heard.readings = count

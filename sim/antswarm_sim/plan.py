@@ -56,16 +56,12 @@ def plan(scenario: Scenario, error: float | None = None, quantity: Quantity = "d
         error=error or answer.error,
         quantity=quantity,
         confidence=scenario.confidence,
-        minutes=rounds and round_seconds and (_burn_in(scenario) + rounds) * round_seconds / 60,
+        minutes=rounds and round_seconds and (scenario.burn_in_rounds + rounds) * round_seconds / 60,
         encounters=rounds and rounds * rate,
         variance_factor=rounds and float(scale.factor(rounds, rate)),
         beside=goal.alternatives(),
         advice=None if rounds else goal.advice(answer.error),
     )
-
-
-def _burn_in(scenario: Scenario) -> int:
-    return scenario.burn_in_rounds if isinstance(scenario, ArenaScenario) else 0
 
 
 def _check(scenario: Scenario, error: float | None, quantity: Quantity) -> None:
@@ -86,7 +82,7 @@ def _has_no_radio(scenario: Scenario) -> bool:
 class _Goal:
     def __init__(self, scenario: Scenario, error: float | None, quantity: Quantity) -> None:
         self.scenario, self.error, self.quantity = scenario, error, quantity
-        self.longest = scenario.longest if error else scenario.total_rounds - _burn_in(scenario)
+        self.longest = scenario.longest if error else scenario.total_rounds - scenario.burn_in_rounds
         self.scale = self._unshared_scale(scenario)
 
     def answer(self, method: str, scenario: Scenario) -> Answer:
@@ -106,28 +102,16 @@ class _Goal:
 
     def alternatives(self) -> list[Answer]:
         scenario, ideal = self.scenario, replace(self.scale, factors=((1, 1.0),), area_error=0)
-        answers = [self._solve("independent sampling", self._error(ideal, ideal=True), MAX_ROUNDS)]
-        if _has_no_radio(scenario):
+        answers = [self._solve("independent sampling", self._error(ideal, exact=True), MAX_ROUNDS)]
+        lattice = scenario if isinstance(scenario, LatticeScenario) else None
+        if _has_no_radio(scenario) or (lattice and lattice.algorithm == "independent"):
             return answers
-        if isinstance(scenario, LatticeScenario):
-            if scenario.algorithm == "independent":
-                return answers
-            if (scenario.topology, scenario.dims) == ("torus", 2):
-                answers.append(self._solve("the paper's bound", self._paper_error))
-        answers.append(
-            self.answer(
-                "--no-share" if scenario.share else "--share", replace(scenario, share=not scenario.share)
-            )
-        )
-        if (
-            isinstance(scenario, LatticeScenario)
-            and scenario.topology == "torus"
-            and scenario.walk != "persistent"
-        ):
-            answers.append(
-                self.answer("--walk persistent --share", replace(scenario, walk="persistent", share=True))
-            )
-        return answers
+        if lattice and (lattice.topology, lattice.dims) == ("torus", 2):
+            answers.append(self._solve("the paper's bound", self._paper_error))
+        others = {"--no-share" if scenario.share else "--share": replace(scenario, share=not scenario.share)}
+        if lattice and lattice.topology == "torus" and lattice.walk != "persistent":
+            others["--walk persistent --share"] = replace(lattice, walk="persistent", share=True)
+        return answers + [self.answer(method, other) for method, other in others.items()]
 
     def advice(self, least_error: float) -> str:
         scenario, best = self.scenario, f"{least_error:.1%}"
@@ -151,7 +135,7 @@ class _Goal:
             return planning_scale(scenario, self.quantity)
         return replace(scenario.lasting(self.longest), share=False).scale()
 
-    def _error(self, scale: Scale, measured_at: int = 0, ideal: bool = False) -> Error:
+    def _error(self, scale: Scale, measured_at: int = 0, exact: bool = False) -> Error:
         rate = scale.rate(self.scenario.true_density)
 
         def error(rounds: int) -> float:
@@ -159,7 +143,7 @@ class _Goal:
             if measured_at:
                 floor = scale.share_floor * max(1, factor / float(scale.factor(measured_at, rate)))
                 factor = shared_factor(factor, rounds * rate, scale.share_gain, floor)
-            variance = (1 if ideal else margins.PLAN) * factor / (rounds * rate)
+            variance = (1 if exact else margins.PLAN) * factor / (rounds * rate)
             if self.quantity == "fraction":
                 return float(scale.z * fraction_error(self._share, variance))
             return float(scale.z * density_error(scale, rate, variance, step=0.001))
@@ -190,9 +174,5 @@ class _Goal:
 
 
 def _has_two_colours(scenario: LatticeScenario) -> bool:
-    if scenario.algorithm != "encounter":
-        return False
-    return (
-        spectrum_of(scenario if scenario.walk in RESTING else replace(scenario, walk="simple")).never_mixing
-        > 0
-    )
+    exact = scenario if scenario.walk in RESTING else replace(scenario, walk="simple")
+    return scenario.algorithm == "encounter" and spectrum_of(exact).never_mixing > 0

@@ -85,11 +85,8 @@ def sample_rounds(rounds: int, samples: int) -> NDArray[np.int64]:
 
 class _Run:
     def __init__(self, scenario: Scenario, samples: int, progress: Callable[[float], None]) -> None:
-        if (
-            not 0
-            <= min(samples, scenario.total_rounds) * scenario.replicates * scenario.robots
-            <= MAX_SAMPLES
-        ):
+        rows = scenario.replicates * scenario.robots
+        if not 0 <= min(samples, scenario.total_rounds) * rows <= MAX_SAMPLES:
             raise BadInput(f"replicates x samples x robots must be from 0 to {MAX_SAMPLES:,}")
         self.scenario = scenario
         self.code = scenario.code

@@ -73,6 +73,10 @@ class Scenario(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         raise NotImplementedError
 
     @property
+    def burn_in_rounds(self) -> int:
+        return 0
+
+    @property
     def area(self) -> float:
         """The world's size, in `unit`s."""
         raise NotImplementedError

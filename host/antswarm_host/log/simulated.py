@@ -74,7 +74,7 @@ def _trial_maker(result: Result) -> Callable[[int], Trial]:
         seed=0,
         kind=SIMULATED,
         started=started,
-        rounds=scenario.total_rounds - getattr(scenario, "burn_in_rounds", 0),
+        rounds=scenario.total_rounds - scenario.burn_in_rounds,
         round_ms=getattr(scenario, "round_ms", None),
         settings=settings,
         scale=result.scale,

@@ -12,7 +12,7 @@ from antswarm_sim.lattice.scenario import LatticeScenario
 from antswarm_sim.lattice.spectrum import spectrum_of
 from antswarm_sim.run import simulate
 
-EXPONENT_TOLERANCE = 0.1
+EXPONENT_TOLERANCE = 0.1  # this, TOLERANCE and SLACK are judgements
 TOLERANCE = 0.1
 ORDERS = (2, 3, 4)
 SIDE = 45

@@ -130,7 +130,7 @@ def _factors(run: Pilot, rounds: Any, scenario: ArenaSettings) -> Any:
     known = np.log(run.factors)
     factors = np.exp([np.interp(np.log(rounds), np.log(run.rounds), row) for row in known])
     growth = np.minimum(1, (known[:, -1:] - known[:, -3:-2]) / math.log(4))
-    slowing = 1 + 100 * run.density * scenario.body.radius**2  # robots in a crowd spend their time turning
+    slowing = 1 + 100 * run.density * scenario.body.radius**2  # a judgement: crowded robots mostly turn
     mixed = MIXED * slowing * scenario.mixing_rounds
     if not mixed or scenario.sensor == "rssi":  # radios differ for good, so mixing never ends the growth
         mixed = math.inf

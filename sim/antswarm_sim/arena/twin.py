@@ -21,7 +21,7 @@ NOMINAL_SPEED = 40  # percent of the motors' full speed, at which the presets ho
 CALIBRATED = ("board", "sensor", "round_ms", "walk", *TRIAL_SETTINGS)
 FIT_PASSES = 6
 FIT_ROBOT_ROUNDS = 60_000
-FIT_TOLERANCE = 0.03
+FIT_TOLERANCE = 0.03  # a judgement; a calibration corrects what is left
 
 
 def make_twin(calibration: Calibration | None, **settings: Any) -> ArenaScenario:

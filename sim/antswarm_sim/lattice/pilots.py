@@ -11,6 +11,7 @@ from antswarm_sim.lattice.compiled import CompiledWorld
 from antswarm_sim.lattice.settings import LatticeSettings
 from antswarm_sim.replicates import Result, run_replicates
 
+# The sizes of pilot runs are judgements, which trade their noise against the wait for them.
 PILOT_SEED = 20_160_310
 PILE = 120  # robots; the most that the narrow grid holds
 SETTLING_ROUNDS = 128  # before measuring, so that robots are at every stage of their straight runs

@@ -16,11 +16,12 @@ from antswarm_sim.network.walks import Crawl, Window
 MAX_WALKS = 1_000_000
 FIRST_WALKS = 128
 FIRST_ROUNDS = 8
+# The limits below are judgements.
 MAX_GROWTH = 6  # of the group, at a time
-DEGREE_SIGMAS = 2.5
-NEARLY_ALL = 0.9
-RARELY = 0.01
-REFUTING_SIGMAS = 4
+DEGREE_SIGMAS = 2.5  # standard errors by which the mean degree may change between windows
+NEARLY_ALL = 0.9  # of the estimated nodes
+RARELY = 0.01  # expected misses, below which a missed node implies a bottleneck
+REFUTING_SIGMAS = 4  # standard errors by which an estimate may fall short of the nodes seen
 SURE_CROSSINGS = 20  # of each link, on average
 
 

@@ -16,7 +16,7 @@ from antswarm_random import LAST_SEED, Generator
 from antswarm_sim import jit
 from antswarm_sim.errors import BadInput
 from antswarm_sim.limits import check_limits
-from antswarm_sim.network.walks import SLICE_STEPS, sow_all
+from antswarm_sim.network.walks import SLICE_STEPS, seed_all
 
 MAX_SIDE = 5000
 MAX_TOKENS = 100_000
@@ -170,7 +170,7 @@ def _send(
     for first in range(0, len(starts), batch):
         group = starts[first : first + batch]
         generator, paths = jit.columns(Generator, len(group)), np.empty((len(group), hops), np.int32)
-        sow_all(generator, seed, first)
+        seed_all(generator, seed, first)
         _relay(generator, group, working, width, paths)
         means[first : first + batch] = values[paths].mean(axis=1)
         np.add.at(visits, paths.ravel(), 1)

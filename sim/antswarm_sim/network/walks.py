@@ -65,7 +65,7 @@ def _spread(sums: NDArray[np.float64]) -> float:
 
 
 @jit.kernel
-def sow_all(generator: Generator, seed: int, first: int) -> None:
+def seed_all(generator: Generator, seed: int, first: int) -> None:
     for walk in range(len(generator.a)):
         sow(generator, walk, seed, first + walk)
 
@@ -112,7 +112,7 @@ class Crawl:
     def release(self, walks: int) -> None:
         """Replace the walks by new ones, all on the start node."""
         self.generator = jit.columns(Generator, walks)
-        sow_all(self.generator, self.seed, self.released)
+        seed_all(self.generator, self.seed, self.released)
         self.released += walks
         self.at = np.full(walks, self.graph.start, np.int32)
         self.age = 0

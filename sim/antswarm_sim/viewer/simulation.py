@@ -132,6 +132,6 @@ def _place(scenario: Scenario) -> str:
 def _method(scenario: Scenario) -> str:
     independent = getattr(scenario, "algorithm", "") == "independent"
     walk = "Algorithm 1" if independent else f"Algorithm 2, {getattr(scenario, 'walk', 'simple')} walk"
-    burn_in = getattr(scenario, "burn_in_rounds", 0)
+    burn_in = scenario.burn_in_rounds
     extras = ", with sharing" * scenario.share + f", counting after round {burn_in:,}" * bool(burn_in)
     return f"{walk}{extras}, seed {scenario.seed}"
