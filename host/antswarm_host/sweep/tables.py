@@ -8,8 +8,7 @@ from antswarm_host.sweep.grid import Point
 from antswarm_sim.dataframes import as_frame, pl
 from antswarm_sim.estimates import Columns, Scale, estimate
 from antswarm_sim.replicates import Result
-from antswarm_sim.stats.accuracy import across_trials, measures
-from antswarm_sim.stats.means import mean_by_rounds
+from antswarm_sim.stats.accuracy import across_trials, measures, weighted_mean
 from antswarm_sim.stats.prediction import predicted_error
 
 
@@ -42,9 +41,10 @@ def summarise(
     points: Sequence[Point], results: Sequence[Result], rows: pl.DataFrame, tolerance: float
 ) -> pl.DataFrame:
     accuracy = across_trials(rows.rename({"replicate": "trial"}), ["point"], measures(tolerance))
+    densities = rows.group_by("point", maintain_order=True).agg(weighted_mean("true_density"))
     truths = {
         "unit": [result.scenario.unit for result in results],
-        "true_density": [mean_by_rounds(result.true_density, result["rounds"]) for result in results],
+        "true_density": densities["true_density"],
         "promised_coverage": [result.scenario.confidence for result in results],
         "predicted_error": [_predicted(result) for result in results],
     }
