@@ -1,7 +1,7 @@
 """From counts to estimates and intervals: the firmware's formulas, applied to whole arrays."""
 
 from statistics import NormalDist
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from msgspec import Struct
@@ -10,21 +10,22 @@ from numpy.typing import NDArray
 from antswarm_density import density, fraction
 from antswarm_independent import independent_count
 from antswarm_interval import count_bound, fraction_bound, shared_factor
+from antswarm_reading import Readings, mean_reading, reading_margin
 
 Columns = dict[str, NDArray[Any]]
 
-SATURATED = 0.995  # a binary sensor that fires in more of its rounds gives only a lower bound
+SATURATED = 0.995  # a judgement: a binary sensor that fires in more of its rounds gives only a lower bound
 
 
 class Scale(Struct, frozen=True, kw_only=True):
-    """What a robot cannot know by itself. It is stored with each trial."""
+    """What turns counts into estimates, which a robot cannot know by itself. Each trial stores one."""
 
     factors: tuple[tuple[int, float], ...] = ()  # (rounds, variance factor), ascending; none: no intervals
     confidence: float = 0.95
     sensing_area: float | None = 1.0  # in cells or square metres; None until calibrated
     area_error: float = 0.0  # relative standard deviation of the sensing area
     saturating: bool = False  # a binary sensor, which counts at most one a round
-    background: float = 0.0  # neighbours that the sensor reports in an empty arena: its walls
+    background: float = 0.0  # neighbours that the sensor reports with no robots about, because of walls
     # Bodies get in each other's way: (neighbours in range, multiple of the area, multiple of the factor).
     crowding: tuple[tuple[float, float, float], ...] = ()
     independent: bool = False  # Algorithm 1
@@ -32,7 +33,7 @@ class Scale(Struct, frozen=True, kw_only=True):
     share_floor: float = 0.0
     # Robots that share out of step shift the rate: (shared rate, multiple that undoes it).
     share_shift: tuple[tuple[float, float], ...] = ()
-    # Where the two quantities vary unequally, each has a scale of its own, and this one covers both.
+    # If density and fraction differ in variance, each has its own scale, and this one is safe for both.
     of_density: "Scale | None" = None
     of_fraction: "Scale | None" = None
 
@@ -75,7 +76,7 @@ def estimate(counts: Columns, scale: Scale) -> Columns:
     """Encounter rate, density, marked density and fraction, with bounds. What is undefined is NaN.
 
     `counts` has `rounds`, `encounters` and `marked_encounters` (NaN for a sensor blind to properties).
-    If it has their `shared_` namesakes too, the estimates come from those.
+    If it also has these three with the prefix `shared_`, the estimates come from those.
     """
     prefix = "shared_" if "shared_rounds" in counts else ""
     names = ("rounds", "encounters", "marked_encounters")
@@ -108,6 +109,20 @@ def estimate(counts: Columns, scale: Scale) -> Columns:
     for column in result.values():
         column[np.isinf(column)] = np.nan
     return result
+
+
+def estimate_reading(counts: Columns, scale: Scale) -> Columns:
+    """The mean of the readings that each robot heard. Bounds need over three independent readings."""
+    count, every = counts["readings"], cast(int, slice(None))
+    heard: Any = Readings(lambda typecode: [])
+    heard.readings = count
+    heard.reading_floor, heard.reading_rest = np.divmod(counts["reading_sum"], np.maximum(count, 1))
+    heard.square_floor, heard.square_rest = np.divmod(counts["reading_squares"], np.maximum(count, 1))
+    factor = scale.factor(counts["rounds"])
+    with np.errstate(invalid="ignore", divide="ignore"):
+        mean: Any = mean_reading(heard, every)
+        margin = np.where(count > 3 * factor, reading_margin(heard, every, factor, scale.z), np.nan)
+    return {"reading": mean, "reading_low": mean - margin, "reading_high": mean + margin}
 
 
 def _floats(values: Any) -> Any:

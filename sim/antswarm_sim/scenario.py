@@ -8,6 +8,7 @@ from msgspec import Meta, Struct
 
 from antswarm_random import LAST_SEED
 from antswarm_sim.errors import BadInput
+from antswarm_sim.truth import true_density
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -25,7 +26,7 @@ def about(description: str, **limits: Any) -> Meta:
 
 
 class World(Protocol):
-    """Some replicates in progress. Every array has an entry a robot, replicate after replicate."""
+    """Replicates in progress. Every array has one entry per robot, replicate after replicate."""
 
     round: int
     marked: NDArray[Any]
@@ -56,7 +57,7 @@ class Scenario(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     @classmethod
     def with_defaults(cls, settings: dict[str, Any]) -> dict[str, Any]:
-        """The user's settings, over any that they imply."""
+        """The user's settings, with the defaults that follow from them filled in."""
         return settings
 
     def __post_init__(self) -> None:
@@ -70,6 +71,10 @@ class Scenario(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     @property
     def total_rounds(self) -> int:
         raise NotImplementedError
+
+    @property
+    def burn_in_rounds(self) -> int:
+        return 0
 
     @property
     def area(self) -> float:
@@ -107,8 +112,7 @@ class Scenario(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     @property
     def true_density(self) -> float:
-        """Of the others, as each robot sees it."""
-        return (self.robots - 1) / self.area
+        return true_density(self.robots - 1, self.area)
 
 
 def replicate_seed(seed: Any, replicate: Any) -> Any:
@@ -117,5 +121,5 @@ def replicate_seed(seed: Any, replicate: Any) -> Any:
 
 
 def is_marked(robot: Any, robots: int, marked_robots: int, seed: Any) -> Any:
-    """Exactly `marked_robots` of the robots, and other ones with another seed."""
+    """True for exactly `marked_robots` of the robots. The seed decides which."""
     return (robot + seed * 1_000_003) % robots < marked_robots

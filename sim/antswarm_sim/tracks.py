@@ -20,6 +20,7 @@ from antswarm_sim.delimited.table import Table
 from antswarm_sim.errors import BadInput
 from antswarm_sim.estimates import Columns, Scale, estimate
 from antswarm_sim.limits import check_limits
+from antswarm_sim.truth import true_density, true_fraction
 
 SLICE_PAIRS = 50_000_000  # compiled code cannot be interrupted
 STRIPS_IN_REACH = 32
@@ -84,7 +85,7 @@ def count_tracks(
         mean_present=len(rows) / frames,
         encounter_rate=met / len(rows),
         density=met / len(rows) / disc,
-        true_density=could_meet / len(rows) / area if area else None,
+        true_density=true_density(could_meet / len(rows), area) if area else None,
         sensing_area=met / could_meet * area if area and could_meet else None,
     )
 
@@ -115,7 +116,7 @@ def _read(
 
 
 def _given(texts: pl.Series) -> pl.Series:
-    """No spelling of a missing value begins with a digit, which usually spares the pattern."""
+    """Text that starts with a digit is never a missing value, so the slow pattern is rarely needed."""
     if not texts.has_nulls() and "0" <= str(texts.min()) <= str(texts.max()) < ":":
         return texts.is_not_null()
     return ~texts.str.contains(MISSING)
@@ -187,7 +188,7 @@ def _count(rows: pl.DataFrame, robots: int, reach: float, progress: Callable[[fl
 
 
 def _truths(rows: pl.DataFrame) -> Columns:
-    """For each individual, the others in all its frames together: what its encounters sample."""
+    """For each individual, the number of others present, summed over the frames in which it appears."""
     robot, frame, marked = (rows[name].to_numpy() for name in ("robot", "frame", "marked"))
     return {
         "others": np.bincount(robot, np.bincount(frame)[frame] - 1),
@@ -205,8 +206,8 @@ def _individuals(
         "marked": truths["marked"],
         **counts,
         **{name: estimates[name] for name in ("encounter_rate", "density", "marked_density", "fraction")},
-        "true_fraction": pl.Series(truths["marked_others"]) / pl.Series(truths["others"]),
+        "true_fraction": true_fraction(pl.Series(truths["marked_others"]), pl.Series(truths["others"])),
     }
     if area:
-        columns["true_density"] = truths["others"] / counts["rounds"] / area
+        columns["true_density"] = true_density(truths["others"] / counts["rounds"], area)
     return as_frame(columns)

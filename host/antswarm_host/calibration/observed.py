@@ -22,12 +22,13 @@ from antswarm_sim.errors import BadInput
 from antswarm_sim.lattice.scenario import LatticeScenario
 from antswarm_sim.run import simulate
 from antswarm_sim.scenario import Scenario, replicate_seed
-from antswarm_sim.settings import convert
+from antswarm_sim.stats.accuracy import weighted_mean
+from antswarm_sim.stats.inference import settling_point
+from antswarm_sim.validation import convert
 
 Progress = Callable[[float], None]
 
 MARKS = 40  # moments of a trial at which a burn-in may end
-NOTABLE_EXCESS = 1.03  # a start that raises the whole trial's rate by less is left in
 TWIN_ROBOT_ROUNDS = 800_000
 FEWEST_TWINS = 20
 MOST_TWINS = 200
@@ -36,7 +37,7 @@ NOT_FOR_TWINS = {"share", "quorum", "quorum_fraction", "controller", "calibratio
 
 
 @dataclass(frozen=True)
-class Counted:
+class Observed:
     """For each trial, its robots' encounters a round. Marked ones are NaN for a proximity sensor."""
 
     rates: list[Any]
@@ -73,7 +74,7 @@ def with_twin(
     skipped: float | None = 0,
     /,
     **changes: Any,
-) -> tuple[Counted, Scenario]:
+) -> tuple[Observed, Scenario]:
     """What the trials counted after the `skipped` seconds, and a twin with as many robots as were running."""
     twin = twin_of(trials[0], calibration, **changes)
     stated = twin.robots if changes.get("robots") is not None else None
@@ -112,10 +113,10 @@ def twin_of(trial: Trial, calibration: Calibration | None = None, **changes: Any
 
 def observe(
     log: Log, trials: Sequence[Trial], burn_in_rounds: int | None = 0, robots: int | None = None
-) -> Counted:
-    """Of the robots that ran to the end and are not excluded. A burn-in of None is found from the counts.
+) -> Observed:
+    """The rates of the robots that finished and are not excluded. A burn-in of None is estimated.
 
-    `robots` is the user's word on how many started on time, in place of what the log knows.
+    `robots` is how many the user says started on time. It overrides what the log knows.
     """
     finals = frames.finals(log, trials).filter(pl.col("rounds") > 0)
     lasted = pl.col("rounds") / pl.col("rounds").max().over("trial")
@@ -144,17 +145,17 @@ def observe(
         burn_in_rounds = rounds - int(counts["rounds"].to_numpy().mean().round())
     by_trial = counts.partition_by("trial")
     others = "others_since" if burn_in_rounds and not robots else "true_others"
-    return Counted(
+    return Observed(
         [(rows["encounters"] / rows["rounds"]).to_numpy() for rows in by_trial],
         [(rows["marked_encounters"].cast(float) / rows["rounds"]).to_numpy() for rows in by_trial],
         rounds - burn_in_rounds,
         burn_in_rounds,
         float(np.mean([rows[others].to_numpy().mean() for rows in by_trial])),
-        usable.select(frames.weighted_mean("true_fraction")).item(),
+        usable.select(weighted_mean("true_fraction")).item(),
     )
 
 
-def run_twins(twin: Scenario, rounds: int, progress: Progress) -> Counted:
+def run_twins(twin: Scenario, rounds: int, progress: Progress) -> Observed:
     replicates = max(FEWEST_TWINS, min(TWIN_ROBOT_ROUNDS // (twin.robots * rounds), MOST_TWINS))
     if not getattr(twin, "schedule", None):
         start = {name: getattr(twin, name) for name in ("start", "burn_in") if hasattr(twin, name)}
@@ -165,7 +166,7 @@ def run_twins(twin: Scenario, rounds: int, progress: Progress) -> Counted:
         [row[kept] for row, kept in zip(result[name] / np.maximum(result["rounds"], 1), lasted, strict=True)]
         for name in ("encounters", "marked_encounters")
     )
-    return Counted(rates, marked_rates, rounds)
+    return Observed(rates, marked_rates, rounds)
 
 
 def _after(log: Log, trials: Sequence[Trial], counts: pl.DataFrame, burn_in_rounds: int) -> pl.DataFrame:
@@ -184,13 +185,10 @@ def _after(log: Log, trials: Sequence[Trial], counts: pl.DataFrame, burn_in_roun
 
 
 def _settling_rounds(log: Log, trials: Sequence[Trial], usable: pl.DataFrame, rounds: int) -> int:
-    """White's MSER rule: cut the start where what is left has the smallest standard error."""
     marks = np.unique(np.linspace(0, rounds, MARKS + 1).round()).astype(int)
     samples = frames.counts_over_time(log, trials, marks.tolist()).join(usable, on=frames.ROBOT, how="semi")
     totals = sum(
         np.interp(marks, [0, *rows["rounds"]], [0, *rows["encounters"]])
         for rows in samples.sort("rounds").partition_by(frames.ROBOT)
     )
-    rates = np.diff(totals) / np.diff(marks)
-    cut = min(range(len(rates) // 2 + 1), key=lambda cut: rates[cut:].var() / len(rates[cut:]))
-    return int(marks[cut]) if rates.mean() > NOTABLE_EXCESS * rates[cut:].mean() else 0
+    return int(marks[settling_point(np.diff(totals) / np.diff(marks))])

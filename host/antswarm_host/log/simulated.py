@@ -13,7 +13,7 @@ from antswarm_host.log.provenance import firmware_hash, sim_command
 from antswarm_host.log.records import SIMULATED, Final, Sample, Trial, now
 from antswarm_host.log.store import Log
 from antswarm_sim.dataframes import as_frame, pl
-from antswarm_sim.run import Result
+from antswarm_sim.replicates import Result
 from antswarm_sim.scenario import Scenario, replicate_seed
 from antswarm_sim.settings import make_scenario, settings_of
 
@@ -25,9 +25,7 @@ USUAL_SAMPLE_ROWS = 2_000_000
 
 def result_frame(result: Result) -> pl.DataFrame:
     """A row for each robot of each replicate."""
-    replicate, robot = np.divmod(np.arange(result.marked.size), result.scenario.robots)
-    columns = {name: values.ravel() for name, values in result.columns.items()}
-    return as_frame({"replicate": replicate, "robot": robot, **columns})
+    return as_frame(result.rows(result.columns))
 
 
 def usual_samples(rows: int) -> int:
@@ -76,7 +74,7 @@ def _trial_maker(result: Result) -> Callable[[int], Trial]:
         seed=0,
         kind=SIMULATED,
         started=started,
-        rounds=scenario.total_rounds - getattr(scenario, "burn_in_rounds", 0),
+        rounds=scenario.total_rounds - scenario.burn_in_rounds,
         round_ms=getattr(scenario, "round_ms", None),
         settings=settings,
         scale=result.scale,

@@ -14,10 +14,11 @@ from antswarm_host.log.left_out import UNHEARD
 from antswarm_host.log.records import WHOLE_TRIAL, Trial
 from antswarm_host.log.store import Log
 from antswarm_neighbours import BEACONS_PER_ROUND
-from antswarm_sim.summary import mean_by_rounds
+from antswarm_sim.stats.means import mean_by_rounds
+from antswarm_sim.truth import true_density, true_fraction
 
-TOLERANCE = 0.02  # how far a truth that is given can be off: relative for density, absolute for a fraction
-EDGE_ROUNDS = 0.5  # of a sender's beacons, which go unnoticed if they are lost at either end
+TOLERANCE = 0.02  # a judgement: how far off a given truth may be, relatively for a density
+EDGE_ROUNDS = 0.5  # a judgement: beacons lost at a sender's start or end leave no gap to notice
 LOCKSTEP_SECONDS = 9  # robots on a lattice wait for a latecomer, and give up a second after this
 FACTS = {
     "done": "outcome IS 'done'",
@@ -52,7 +53,7 @@ class Spans(NamedTuple):
         return counted.sum() - counted[own], total - itself * counted[own]
 
 
-class Attendance:
+class RunningTimes:
     """Who ran in one trial, and when. Arrays have an entry a robot, and NaN for what is not known."""
 
     def __init__(self, log: Log, trial: Trial, reasons: dict[str, str]) -> None:
@@ -60,9 +61,9 @@ class Attendance:
         rows = log.query(f"SELECT id, {columns} FROM robots WHERE trial = ?", [trial.trial])
         self.trial, self.places = trial, {row[0]: place for place, row in enumerate(rows)}
         # A log that only collected some of a trial's robots has no rows for the rest.
-        stranger = [{"done": 0, "cut_off": 1, "late": 0}.get(name) for name in FACTS]
-        strangers = [stranger] * ((trial.true_robots or 0) - len(rows))
-        table = np.array([row[1:] for row in rows] + strangers, float).reshape(-1, len(FACTS))
+        unlisted_row = [{"done": 0, "cut_off": 1, "late": 0}.get(name) for name in FACTS]
+        unlisted_rows = [unlisted_row] * ((trial.true_robots or 0) - len(rows))
+        table = np.array([row[1:] for row in rows] + unlisted_rows, float).reshape(-1, len(FACTS))
         self.facts = facts = dict(zip(FACTS, table.T, strict=True))
         self.done = facts["done"] == 1
         self.whole = trial.lead_in + trial.rounds + trial.lead_out
@@ -73,9 +74,9 @@ class Attendance:
 
         began, ended, named = self._stated(log)
         least, most = self._lengths(began, ended, named)
-        self.start, self.doubt = self._starts(began, most)
-        self.sure = Spans(self.start + self.doubt, self.start - self.doubt + least * ~self.unheard)
-        margin = np.where(most > 0, self.doubt, 0)  # a robot that never ran has no start to doubt
+        self.start, self.slack = self._starts(began, most)
+        self.sure = Spans(self.start + self.slack, self.start - self.slack + least * ~self.unheard)
+        margin = np.where(most > 0, self.slack, 0)  # a robot that never ran has no uncertain start
         self.possible = Spans(self.start - margin, self.start + margin + most)
         if trial.scale.saturating:
             self._as_bodies(named)
@@ -90,30 +91,29 @@ class Attendance:
             others = np.where(known, (low + high) / 2 / rounds, np.nan)
             if self.trial.true_marked is None:
                 return others.round(9), np.full(len(own), np.nan)
-            # The totals that a robot shares include the robot itself.
-            itself = rounds * bool(self.trial.settings.get("share"))
-            marked = [side + itself * (marks[own] == 1) for side in self._others(marks == 1, own, rounds)]
-            plain = [side + itself * (marks[own] != 1) for side in self._others(marks != 1, own, rounds)]
-            least, most = marked[0] / (marked[0] + plain[1]), marked[1] / (marked[1] + plain[0])
+            itself = marks[own] == 1, rounds * bool(self.trial.settings.get("share"))
+            marked, plain = (self._others(kind, own, rounds) for kind in (marks == 1, marks != 1))
+            least = true_fraction(marked[0], marked[0] + plain[1], *itself)
+            most = true_fraction(marked[1], marked[1] + plain[0], *itself)
             known = (most - least <= 2 * TOLERANCE) & ~self.unheard[own] & ~np.isnan(marks).any()
             return others.round(9), np.where(known, (least + most) / 2, np.nan)
 
     def _others(self, counted: Any, own: Any, rounds: Any) -> tuple[Any, Any]:
         """The fewest and the most rounds that the `counted` others ran meanwhile."""
-        first, doubt = self.start[own] + self.trial.lead_in, self.doubt[own]
-        window = counted, own, first - doubt, first + rounds + doubt
+        first, slack = self.start[own] + self.trial.lead_in, self.slack[own]
+        window = counted, own, first - slack, first + rounds + slack
         robots, ran = self.sure.of_others(*window)
-        low = ran - 2 * doubt * robots
+        low = ran - 2 * slack * robots
         robots, ran = self.possible.of_others(*window)
         high = np.minimum(ran, robots * rounds)
         # Those that a robot heard were running, whatever became of their results.
         everyone = np.ones_like(counted)
         _, audible = self.possible.of_others(everyone, own, self.start[own], self.start[own] + self.whole)
-        low = np.fmax(low, high - np.where(doubt == 0, self._missed(own, audible), np.nan))
+        low = np.fmax(low, high - np.where(slack == 0, self._missed(own, audible), np.nan))
         return low.clip(0, high.clip(0)), high
 
     def _missed(self, own: Any, audible: Any) -> Any:
-        """Of the others' `audible` rounds, those whose beacons a robot that finished has no sign of."""
+        """How many of the others' `audible` rounds a finished robot neither heard nor counted as lost."""
         round_ms = max(self.trial.round_ms or 0, BEACONS_PER_ROUND)
         heard = self.facts["beacons"][own] * (round_ms // BEACONS_PER_ROUND) / round_ms
         missed = np.maximum(audible - heard - EDGE_ROUNDS * audible / self.whole, 0)
@@ -149,7 +149,7 @@ class Attendance:
         return np.where(np.isnan(said), least, said), np.where(np.isnan(said), most, said)
 
     def _starts(self, began: Any, most: Any) -> tuple[Any, Any]:
-        """When each robot started, and how far that may be off."""
+        """When each robot started, and the slack: how far that may be off."""
         facts, done, trial = self.facts, self.done, self.trial
         on_lattice = "side" in trial.settings
         start = np.where(np.isnan(began), 0 if on_lattice else facts["late"] * self.rate, began)
@@ -167,15 +167,15 @@ class Attendance:
 
         # Two robots that start d rounds apart each miss d rounds of the other's beacons. By the triangle
         # inequality, d is at most what the two missed in all, divided by the number that finished.
-        doubt, anchors = missed / max(done.sum(), 1), np.flatnonzero(trusted & ~np.isnan(missed))
+        slack, anchors = missed / max(done.sum(), 1), np.flatnonzero(trusted & ~np.isnan(missed))
         if len(anchors):
-            anchor = anchors[doubt[anchors].argmin()]
-            start, doubt = np.where(trusted, start, start[anchor]), doubt + doubt[anchor]
-        return start, np.where(trusted, 0, np.nan_to_num(doubt, nan=self.forever))
+            anchor = anchors[slack[anchors].argmin()]
+            start, slack = np.where(trusted, start, start[anchor]), slack + slack[anchor]
+        return start, np.where(trusted, 0, np.nan_to_num(slack, nan=self.forever))
 
     def _as_bodies(self, named: Any) -> None:
         """A proximity sensor also counts a robot that stands still, unless someone has picked it up."""
-        self.doubt[:] = 0
+        self.slack[:] = 0
         self.sure = Spans(self.start.copy(), self.sure.end.clip(self.start))
         for spans, there in ((self.sure, self.done & ~named), (self.possible, ~named)):
             spans.start[there], spans.end[there] = -self.forever, self.forever
@@ -188,10 +188,9 @@ def trial_truth(log: Log, trial: Trial) -> Truth:
         return Truth()
     ids, rounds = zip(*counted, strict=True)
     reasons = log.exclusions([trial.trial]).get(trial.trial, {})
-    others, fraction = Attendance(log, trial, reasons).truth(ids, rounds)
-    means = (
-        mean_by_rounds(values, np.array(rounds)) for values in (others / (trial.area or np.nan), fraction)
-    )
+    others, fraction = RunningTimes(log, trial, reasons).truth(ids, rounds)
+    density = true_density(others, trial.area or np.nan)
+    means = (mean_by_rounds(values, np.array(rounds)) for values in (density, fraction))
     return Truth(*(None if np.isnan(mean) else mean for mean in means))
 
 

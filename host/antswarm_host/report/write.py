@@ -5,7 +5,6 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from antswarm_host.accuracy import TOLERANCE
 from antswarm_host.figures import check_format, save, styled
 from antswarm_host.files import check_output, replacing
 from antswarm_host.log.store import Choice
@@ -14,6 +13,7 @@ from antswarm_host.report.page import cautions, render_page
 from antswarm_host.report.study import Study, read_study
 from antswarm_sim.arena.calibration import read_calibration
 from antswarm_sim.errors import BadInput
+from antswarm_sim.stats.accuracy import TOLERANCE
 
 
 def write_report(
@@ -37,7 +37,7 @@ def write_report(
     study = read_study(log, trials, tolerance)
     with styled():
         contents = draw_contents(study, read_calibration(calibration) if calibration else None)
-        files = {folder / f"{p.name}.{kind}": p for p in contents.plates for kind in kinds} if folder else {}
+        files = {folder / f"{p.name}.{kind}": p for p in contents.charts for kind in kinds} if folder else {}
         if folder:
             folder.mkdir(exist_ok=True)
         for file in files:
@@ -45,8 +45,8 @@ def write_report(
         if page:
             with replacing(page) as draft:
                 draft.write_text(render_page(study, contents, title or study.path.stem), "utf-8", "replace")
-        for file, plate in files.items():
-            save(plate.figure, file)
+        for file, chart in files.items():
+            save(chart.figure, file)
     return _facts(study, contents) | {"html": page and str(page), "figures": list(map(str, files))}
 
 

@@ -34,7 +34,7 @@ class SweepFailed(OSError):
 
 
 def run_locally(jobs: Mapping[str, Job], workers: int) -> Finished:
-    """Compiled code frees the interpreter, so threads will do. The firmware engine needs processes."""
+    """Compiled code releases the GIL, so it runs on threads. The firmware engine needs processes."""
     if workers == 1 or len(jobs) < 2:
         yield from ((key, run_job(job)) for key, job in jobs.items())
     elif any(job.scenario.engine == "firmware" for job in jobs.values()):
@@ -61,7 +61,7 @@ def _in_processes(jobs: Mapping[str, Job], workers: int) -> Finished:
     lifeline, held = context.Pipe(duplex=False)
     try:
         with held:
-            pool = ProcessPoolExecutor(workers, context, _live_by, (lifeline,))
+            pool = ProcessPoolExecutor(workers, context, _exit_with_parent, (lifeline,))
             with _ctrl_c_held_back():  # workers inherit that, so none prints a traceback while it starts
                 for _ in range(workers):
                     pool.submit(int)
@@ -79,8 +79,8 @@ def _ctrl_c_held_back() -> Iterator[None]:
         yield
 
 
-def _live_by(lifeline: Any) -> None:
-    """End this worker when the sweep lets go of the other end, even by being killed."""
+def _exit_with_parent(lifeline: Any) -> None:
+    """End this worker when the sweep's end of the pipe closes, which it does even if it is killed."""
 
     def watch() -> None:
         multiprocessing.connection.wait([lifeline])

@@ -11,9 +11,10 @@ from antswarm_sim.arena.grid import Floats, Grid, make_grid, search_cells, sort_
 from antswarm_sim.arena.physics import NOTHING, Bodies, Physics, move
 from antswarm_sim.arena.placement import fits, place, wall_array
 from antswarm_sim.arena.radio import make_air, mean_rssi
-from antswarm_sim.arena.scenario import FIRST_REPLICATE, ArenaScenario
+from antswarm_sim.arena.settings import ArenaSettings
 from antswarm_sim.jit import columns, kernel
 from antswarm_sim.scenario import is_marked, replicate_seed
+from antswarm_sim.truth import true_density
 
 T = TypeVar("T")
 
@@ -28,22 +29,20 @@ WORK_PER_CALL = 1_000_000  # compiled code cannot be interrupted, so a call take
 class Floor:
     """Arrays have an entry a robot, replicate after replicate. Robots can be edited in a single replicate."""
 
-    def __init__(
-        self, scenario: ArenaScenario, replicates: range = FIRST_REPLICATE, sight: float = 0
-    ) -> None:
+    def __init__(self, scenario: ArenaSettings, replicates: range = range(1), sight: float = 0) -> None:
         self.scenario = scenario
         self.seeds = replicate_seed(scenario.seed, np.array(replicates))
         self.randoms = [np.random.default_rng(seed) for seed in self.seeds]
         self.physics = _physics(scenario, sight)
         self.bodies, self.chance = self._new_bodies(np.arange(scenario.robots))
         self.steps = 0
-        self._make_room()
+        self._build_grid()
         for replicate in range(len(replicates)):
             self._put_down(replicate, np.arange(scenario.starters), scenario.start == "cluster")
 
     @property
     def robots(self) -> int:
-        """In each replicate, on the floor or not."""
+        """The number of robots in each replicate, whether on the floor or not."""
         return len(self.bodies.x) // len(self.seeds)
 
     @property
@@ -60,14 +59,14 @@ class Floor:
 
     @property
     def true_density(self) -> float:
-        """Of the other running robots, now."""
-        return max(0, self.alive.sum() / len(self.seeds) - 1) / self.scenario.area
+        """The density of the other running robots at this moment."""
+        return true_density(max(0, self.alive.sum() / len(self.seeds) - 1), self.scenario.area)
 
     def positions(self) -> Floats:
         return np.column_stack((self.bodies.x, self.bodies.y))
 
     def headings(self) -> Floats:
-        """Unit vectors."""
+        """Each robot's heading, as a unit vector."""
         return np.column_stack((self.bodies.heading_x, self.bodies.heading_y))
 
     def links(self, limit: int = 20_000) -> NDArray[np.int64]:
@@ -109,28 +108,28 @@ class Floor:
         """Put a robot down elsewhere, if the spot is free."""
         if free := self._is_free(x, y, self.present & (np.arange(self.robots) != i)):
             self.bodies.x[i], self.bodies.y[i] = x, y
-            self._unsettle()
+            self._forget_surroundings()
         return free
 
     def add_robot(self, x: float, y: float) -> int | None:
-        """Its number, or None if the spot is not free. Every array is replaced by a longer one."""
+        """Returns the robot's number, or None if the spot is taken. Every array is replaced."""
         if not self._is_free(x, y, self.present):
             return None
         i = self.robots
         self.bodies, self.chance = joined((self.bodies, self.chance), self._new_bodies(np.array([i])))
-        self._make_room()
+        self._build_grid()
         self.bodies.x[i], self.bodies.y[i] = x, y
         self.present[i] = self.alive[i] = True
         return i
 
     def remove_robot(self, i: int) -> None:
-        """It keeps its number."""
+        """Take a robot off the floor. The robots' numbers do not change."""
         self.stop_robot(i)
         self.present[i] = False
-        self._unsettle()
+        self._forget_surroundings()
 
     def stop_robot(self, i: Any) -> None:
-        """It falls silent, and stays in the others' way."""
+        """Stop a robot's motors and radio. Its body stays on the floor."""
         self.alive[i] = False
         self.bodies.left[i] = self.bodies.right[i] = 0
 
@@ -145,21 +144,21 @@ class Floor:
         taken = np.column_stack((self.bodies.x[own], self.bodies.y[own]))[self.present[own]]
         random, radius = self.randoms[replicate], self.physics.radius
         spots = place(self.scenario.layout, radius, len(new), random, taken, cluster)
-        if len(new) > CACHED_ROBOTS:  # keep neighbours close in memory too, with marks independent of place
+        if len(new) > CACHED_ROBOTS:  # sort by place for the cache, within each run of equal marks
             marked = is_marked(numbers, self.robots, self.scenario.marked_robots, self.seeds[replicate])
             runs = np.cumsum(np.diff(marked, prepend=False))
             spots = spots[np.lexsort((spots[:, 0], spots[:, 1] // (4 * self.grid.close), runs))]
         self.bodies.x[new], self.bodies.y[new] = spots.T
         self.present[new] = self.alive[new] = True
-        self._unsettle()
+        self._forget_surroundings()
 
     def _new_bodies(self, numbers: Any) -> tuple[Bodies, Generator]:
         body, radio = self.scenario.body, self.scenario.radio
-        luck = np.hstack([random.standard_normal((7, len(numbers))) for random in self.randoms])
-        biases = body.bias * np.clip(luck[:2], -WIDEST_BIAS, WIDEST_BIAS)
+        normals = np.hstack([random.standard_normal((7, len(numbers))) for random in self.randoms])
+        biases = body.bias * np.clip(normals[:2], -WIDEST_BIAS, WIDEST_BIAS)
         strides = (1 + biases) * body.speed * self.scenario.step_ms / 1000
-        heading = luck[2:4] / np.hypot(*luck[2:4])
-        count = luck.shape[1]
+        heading = normals[2:4] / np.hypot(*normals[2:4])
+        count = normals.shape[1]
         bodies = Bodies(*np.zeros((len(Bodies._fields), count)))._replace(
             present=np.zeros(count, bool),
             alive=np.zeros(count, bool),
@@ -169,13 +168,13 @@ class Floor:
             left_stride=strides[0],
             right_stride=strides[1],
             ahead=np.full(count, NOTHING),
-            clock_rate=1 + body.drift_ppm * 1e-6 * luck[4],
-            sending_gain=radio.spread * luck[5] / math.sqrt(2),
-            receiving_gain=radio.spread * luck[6] / math.sqrt(2),
+            clock_rate=1 + body.drift_ppm * 1e-6 * normals[4],
+            sending_gain=radio.spread * normals[5] / math.sqrt(2),
+            receiving_gain=radio.spread * normals[6] / math.sqrt(2),
         )
-        return bodies, sown(self.seeds, CHANCE_STREAMS + numbers)
+        return bodies, seeded_generators(self.seeds, CHANCE_STREAMS + numbers)
 
-    def _make_room(self) -> None:
+    def _build_grid(self) -> None:
         physics, layout = self.physics, self.scenario.layout
         self.air = make_air(self.scenario, self.robots)
         close = 3 * physics.radius + physics.sight + 2 * physics.longest_stride
@@ -183,10 +182,10 @@ class Floor:
             close = max(close, self.air.reach)
         drift = physics.sort_steps * physics.longest_stride
         self.grid = make_grid(layout, self.robots, len(self.seeds), close, drift)
-        self._unsettle()
+        self._forget_surroundings()
 
-    def _unsettle(self) -> None:
-        """Somebody jumped, so what robots know of the floor around them no longer holds."""
+    def _forget_surroundings(self) -> None:
+        """Discard the cached distances to walls and robots, after a robot was placed or removed."""
         self.bodies.open_floor[:] = self.bodies.to_walls[:] = -1
         self.settled_steps = 0
 
@@ -200,7 +199,7 @@ class Floor:
         return np.square(np.minimum(ways, np.abs(layout.size - ways)) if layout.wraps else ways).sum(axis=1)
 
 
-def sown(seeds: Any, numbers: Any) -> Generator:
+def seeded_generators(seeds: Any, numbers: Any) -> Generator:
     """The generators of these robots in each replicate."""
     everyone: Any = np.arange(len(seeds) * len(numbers))
     generator = columns(Generator, len(everyone))
@@ -209,13 +208,13 @@ def sown(seeds: Any, numbers: Any) -> Generator:
 
 
 def joined(first: T, second: T) -> T:
-    """Nested tuples of arrays, end to end."""
+    """Concatenate the arrays in two nested tuples of the same shape."""
     if isinstance(first, tuple):
         return getattr(first, "_make", tuple)(map(joined, first, second))  # type: ignore
     return first if first is None else np.concatenate((first, second))  # type: ignore
 
 
-def _physics(scenario: ArenaScenario, sight: float) -> Physics:
+def _physics(scenario: ArenaSettings, sight: float) -> Physics:
     body, proximity = scenario.body, scenario.sensor == "proximity"
     stride = body.speed * (1 + WIDEST_BIAS * body.bias) * scenario.step_ms / 1000
     sight = max(sight, scenario.sight)

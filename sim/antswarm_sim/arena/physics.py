@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from antswarm_random import Generator, draw
 from antswarm_sim.arena.grid import Floats, Grid, Indices, draw_up_shortlists, search, sort_into_cells
 
-SKIN = 1e-9  # of air round every body, so that rounding never makes two overlap
+SKIN = 1e-9  # metres kept clear round every body, so that rounding never makes two overlap
 NOTHING = 1e9  # the gap ahead when nothing is in sight
 
 
@@ -26,7 +26,7 @@ class Bodies(NamedTuple):
     right_stride: Floats
     stride: Floats  # of the body, in this step
     ahead: Floats  # the gap that the distance sensor reports
-    # A robot need not look around until it or another may have used up this much open floor.
+    # The clear distance round each robot. Until movement could have used it up, no search is needed.
     open_floor: Floats
     to_walls: Floats
     measured_x: Floats
@@ -57,16 +57,16 @@ def move(bodies: Bodies, physics: Physics, grid: Grid, chance: Generator, step: 
         draw_up_shortlists(grid, bodies.x, bodies.y)
     for i in range(len(bodies.x)):
         _roll(bodies, physics, chance, i)
-    wary = 0
+    near = 0
     for i in range(len(bodies.x)):  # without branches, which the processor could not predict
         bodies.open_floor[i] -= 2 * physics.longest_stride
         free = bodies.open_floor[i] >= 0
         bodies.x[i] += free * bodies.stride[i] * bodies.heading_x[i]
         bodies.y[i] += free * bodies.stride[i] * bodies.heading_y[i]
-        bodies.queue[np.uint32(wary)] = i
-        wary += bodies.present[i] > free
-    for k in range(wary):
-        _feel_forward(bodies, physics, grid, bodies.queue[k])
+        bodies.queue[np.uint32(near)] = i
+        near += bodies.present[i] > free
+    for k in range(near):
+        _sense_and_move(bodies, physics, grid, bodies.queue[k])
     if grid.wrap_width:
         for i in range(len(bodies.x)):
             bodies.x[i] -= grid.wrap_width * np.floor(bodies.x[i] / grid.wrap_width)
@@ -87,7 +87,7 @@ def _roll(bodies: Bodies, physics: Physics, chance: Generator, i: int) -> None:
     bodies.heading_x[i], bodies.heading_y[i] = cos * x - sin * y, sin * x + cos * y
 
 
-def _feel_forward(bodies: Bodies, physics: Physics, grid: Grid, i: Any) -> None:
+def _sense_and_move(bodies: Bodies, physics: Physics, grid: Grid, i: Any) -> None:
     """Read robot i's sensor, and move it as far as what it could touch allows."""
     x, y, heading_x, heading_y = bodies.x[i], bodies.y[i], bodies.heading_x[i], bodies.heading_y[i]
     robots = things = search(grid, bodies.x, bodies.y, i, grid.close)
@@ -127,7 +127,7 @@ def _way_to_wall(walls: Floats, wall: int, x: float, y: float) -> tuple[float, f
 
 
 def _slide(grid: Grid, contacts: int, way_x: float, way_y: float) -> tuple[float, float]:
-    """Bend a move along what blocks it most, then shorten it until it closes no gap by more than there is."""
+    """Deflect a move along the thing that blocks it most, then shorten it so that it overlaps nothing."""
     worst, most = 0.0, 0
     for k in range(contacts):
         excess = way_x * grid.found_x[k] + way_y * grid.found_y[k] - grid.found_gap[k]

@@ -10,14 +10,15 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
+from antswarm_sim.arena.compiled import CompiledWorld
 from antswarm_sim.arena.layout import Layout
-from antswarm_sim.arena.scenario import ArenaScenario
-from antswarm_sim.arena.world import ArenaWorld
+from antswarm_sim.arena.settings import ArenaSettings
 from antswarm_sim.cache import cached
 from antswarm_sim.errors import BadInput
 from antswarm_sim.estimates import Columns
+from antswarm_sim.truth import true_fraction
 
-LONGEST = 1024  # rounds; fewer of those that last two seconds or more
+LONGEST = 1024  # rounds in a pilot run; it has fewer if a round lasts two seconds or more
 # Share of the floor under robots, robots in range (whichever is reached first), and rounds to run.
 LEVELS = (
     (0.012, 1, LONGEST),
@@ -28,8 +29,8 @@ LEVELS = (
     (0.41, 250, 128),
 )
 BINARY_LEVELS = tuple((0.012 * 1.5**k, 0.2 * 1.5**k, 512) for k in range(9))  # their response bends sharply
-ROBOTS = 256  # in all replicates of one run, at the least
-MOST_ROBOTS = 500  # in one arena; a larger one has a stand-in
+ROBOTS = 256  # the fewest in one run, over all its replicates
+MOST_ROBOTS = 500  # in one arena; for more, a smaller arena with the same density stands in
 SAMPLE_ROUNDS = 4
 SETTLING_ROUNDS = 16
 SEED = 987_654_321
@@ -49,43 +50,43 @@ class Pilot(Struct, frozen=True):
     gains: list[list[float]]  # variance without sharing over variance with it
 
 
-def pilots(scenario: ArenaScenario) -> list[Pilot]:
+def pilots(scenario: ArenaSettings) -> list[Pilot]:
     """From sparse to crowded, at densities that follow from the robots' size and range alone."""
     return _pilots(_bare(scenario))
 
 
-def pilot_at(scenario: ArenaScenario, robots: int) -> Pilot:
+def pilot_at(scenario: ArenaSettings, robots: int) -> Pilot:
     return _pilot_at(_bare(scenario), robots)
 
 
-def background(scenario: ArenaScenario) -> float:
+def background(scenario: ArenaSettings) -> float:
     """The encounter rate of a robot alone, whose sensor may take walls for robots."""
     return _background(_bare(scenario)) if scenario.sensor == "proximity" else 0.0
 
 
-def _bare(scenario: ArenaScenario) -> ArenaScenario:
-    """Only what a pilot depends on."""
+def _bare(scenario: ArenaSettings) -> ArenaSettings:
+    """The scenario with only those settings that a pilot run depends on."""
     kept = ("arena", "obstacles", "sensor", "range", "round_ms", "step_ms", "walk", "share", "body", "radio")
     settings = {name: getattr(scenario, name) for name in kept}
-    return ArenaScenario(robots=1, marked=0.5, seed=SEED, **settings)
+    return ArenaSettings(robots=1, marked=0.5, seed=SEED, **settings)
 
 
 @cached
-def _background(bare: ArenaScenario) -> float:
-    world = bare.world(range(ROBOTS))
+def _background(bare: ArenaSettings) -> float:
+    world = CompiledWorld(bare, range(ROBOTS))
     world.advance(_shortened(LONGEST, bare))
     return float(world.counts()["encounters"].mean() / world.round)
 
 
 @cached
-def _pilots(bare: ArenaScenario) -> list[Pilot]:
+def _pilots(bare: ArenaSettings) -> list[Pilot]:
     logging.getLogger("antswarm").info("Measuring the sensing area by pilot runs; later runs skip this.")
     rounds_for: dict[int, int] = {}
     for packing, neighbours, rounds in BINARY_LEVELS if bare.sensor == "proximity" else LEVELS:
         density = min(packing / bare.body.radius**2, neighbours / bare.range**2) / math.pi
         rounds_for.setdefault(max(2, 1 + round(density * bare.area)), rounds)
     runs = []
-    background(bare)  # once, before the threads all want it
+    background(bare)  # cache it now, or every thread would compute it
     # Ctrl-C does not wait for this pool's threads. A cluttered arena has no room for the most crowded run.
     with ThreadPool() as pool, suppress(BadInput):
         for run in pool.imap(lambda level: _run_or_stand_in(bare, *level), rounds_for.items()):
@@ -94,16 +95,16 @@ def _pilots(bare: ArenaScenario) -> list[Pilot]:
 
 
 @cached
-def _pilot_at(bare: ArenaScenario, robots: int) -> Pilot:
+def _pilot_at(bare: ArenaSettings, robots: int) -> Pilot:
     return _run_or_stand_in(bare, robots, LONGEST)
 
 
-def _shortened(rounds: int, scenario: ArenaScenario) -> int:
+def _shortened(rounds: int, scenario: ArenaSettings) -> int:
     return max(4 * SAMPLE_ROUNDS, rounds >> int(math.log2(max(1, scenario.round_seconds))))
 
 
-def _run_or_stand_in(bare: ArenaScenario, robots: int, rounds: int) -> Pilot:
-    rounds, in_all = _shortened(rounds, bare), max(ROBOTS, rounds // 2)  # long runs are of rare meetings
+def _run_or_stand_in(bare: ArenaSettings, robots: int, rounds: int) -> Pilot:
+    rounds, in_all = _shortened(rounds, bare), max(ROBOTS, rounds // 2)  # long runs meet rarely
     if robots <= MOST_ROBOTS:
         return _run(replace(bare, robots=robots), rounds, in_all)
     weights = _stand_ins(bare.layout, bare.area * (MOST_ROBOTS - 1) / (robots - 1))
@@ -116,7 +117,7 @@ def _run_or_stand_in(bare: ArenaScenario, robots: int, rounds: int) -> Pilot:
 
 
 def _stand_ins(layout: Layout, area: float) -> dict[str, float]:
-    """Arenas of this area, and weights with which they average as much wall to a square metre."""
+    """Arenas of this area, weighted so that on average they have the layout's wall per square metre."""
     side, half_wall = math.sqrt(area), layout.wall_length / layout.area * area / 2
     if half_wall >= 2 * side:
         length = (half_wall + math.sqrt(half_wall**2 - 4 * area)) / 2
@@ -125,10 +126,10 @@ def _stand_ins(layout: Layout, area: float) -> dict[str, float]:
     return {arena: weight for arena, weight in ((square, walled), (f"torus:{square}", 1 - walled)) if weight}
 
 
-def _run(scenario: ArenaScenario, rounds: int, in_all: int) -> Pilot:
+def _run(scenario: ArenaSettings, rounds: int, in_all: int) -> Pilot:
     scenario = replace(scenario, burn_in=SETTLING_ROUNDS * scenario.round_seconds)
-    world = scenario.world(range(math.ceil(in_all / scenario.robots)))
-    for gains in (world.bodies.sending_gain, world.bodies.receiving_gain):  # a typical fleet, not a lucky one
+    world = CompiledWorld(scenario, range(math.ceil(in_all / scenario.robots)))
+    for gains in (world.bodies.sending_gain, world.bodies.receiving_gain):  # remove sampling luck
         gains[:] = (gains - gains.mean()) / (gains.std() or 1) * scenario.radio.spread / math.sqrt(2)
     world.advance(SETTLING_ROUNDS)
     samples = []
@@ -138,7 +139,7 @@ def _run(scenario: ArenaScenario, rounds: int, in_all: int) -> Pilot:
     return _analyse(world, {name: np.array([sample[name] for sample in samples]) for name in samples[0]})
 
 
-def _analyse(world: ArenaWorld, series: Columns) -> Pilot:
+def _analyse(world: CompiledWorld, series: Columns) -> Pilot:
     """Each of `series` has a row for each sample and a column for each robot."""
     scenario, met = world.scenario, series["encounters"]
     times = np.arange(len(met)) * SAMPLE_ROUNDS
@@ -148,10 +149,10 @@ def _analyse(world: ArenaWorld, series: Columns) -> Pilot:
     own = np.full_like(rates, rate)
     if scenario.sensor == "rssi" and scenario.radio.spread:
         own = np.polynomial.Polynomial.fit(world.bodies.receiving_gain, rates, 2)(world.bodies.receiving_gain)
-    of_others = (scenario.marked_robots - world.marked) / (scenario.robots - 1)
+    of_others = true_fraction(scenario.marked_robots - world.marked, scenario.robots - 1)
 
     def fraction_error(marked: Any, met: Any, share: Any) -> Any:
-        """With half the robots marked, its variance is the factor times the count, as the count's own is."""
+        """With half the robots marked, this error has the same variance as the count itself."""
         return 2 * (marked - share * met) * (scenario.sensor != "proximity")
 
     errors = met - np.outer(times, own), fraction_error(series["marked_encounters"], met, of_others)
@@ -164,7 +165,7 @@ def _analyse(world: ArenaWorld, series: Columns) -> Pilot:
             series[name][lags] / series["shared_rounds"][lags]
             for name in ("shared_encounters", "shared_marked_encounters")
         )
-        # Few replicates cannot show how the swarm's mean varies, but it follows from how its robots do.
+        # The replicates are too few to measure the variance of the swarm's mean, so it is derived.
         within = shared.reshape(len(lags), -1, scenario.robots).var(axis=2).mean(axis=1)
         swarm = 2 * raw[0] / scenario.robots * times[lags] / series["shared_rounds"][lags].mean(axis=1)
         left = within + swarm, np.mean(fraction_error(marked, shared, world.marked.mean()) ** 2, axis=1)

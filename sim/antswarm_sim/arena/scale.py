@@ -8,34 +8,31 @@ from msgspec.structs import replace
 
 from antswarm_sim.arena.calibration import ROBOT_SETTINGS, Calibration
 from antswarm_sim.arena.pilot import Pilot, background, pilot_at, pilots
-from antswarm_sim.arena.scenario import MAX_NEIGHBOURS, ArenaScenario
+from antswarm_sim.arena.settings import MAX_NEIGHBOURS, ArenaSettings
 from antswarm_sim.errors import BadInput
 from antswarm_sim.estimates import Scale
+from antswarm_sim.stats import margins
 
-PILOT_ERROR = 0.015  # the least relative standard deviation of a sensing area
-SHARING_MARGIN = 1.3  # sharing robots err together, so a pilot has few independent errors to measure
-SHARING_ERROR = 0.025  # how far sharing's own bias strays from the pilots', with density and length
-MARGIN = 1.1  # on variances, which a pilot measures only so well
-FRACTION_MARGIN = 1.15  # on top of that: a pilot has only a few ways of marking its robots
-SPARSER = 10
+# These three are judgements.
+SPARSER = 10  # how much sparser than the sparsest pilot the extra run for sharing is
 MIXED = 2  # mixing times after which repeat meetings stop adding up
-FULL = 0.999  # of a binary sensor's rounds
+FULL = 0.999  # a binary sensor that fires in more of its rounds tells a pilot nothing
 KNOTS = np.unique([*2 ** np.arange(11), *4 ** np.arange(6, 16)])  # rounds at which factors are given
 DENSITY, FRACTION, BOTH = [0], [1], [0, 1]  # rows of a pilot's factors and gains
 
 
-def arena_scale(scenario: ArenaScenario) -> Scale:
-    """It does not depend on how many robots the scenario has."""
+def arena_scale(scenario: ArenaSettings) -> Scale:
+    """The scale does not depend on how many robots the scenario has."""
     both, of_density, of_fraction = (_calibrated_scale(scenario, rows) for rows in (BOTH, DENSITY, FRACTION))
     return replace(both, of_density=of_density, of_fraction=of_fraction)
 
 
-def _calibrated_scale(scenario: ArenaScenario, rows: list[int]) -> Scale:
+def _calibrated_scale(scenario: ArenaSettings, rows: list[int]) -> Scale:
     if not isinstance(calibration := scenario.calibration, Calibration):
         return _pilot_scale(scenario, rows)
     robots = {name: getattr(calibration, name) for name in ROBOT_SETTINGS}
     scale = _pilot_scale(replace(scenario, **robots), rows)
-    measured = ArenaScenario(arena=calibration.arena, obstacles=calibration.obstacles, robots=1, **robots)
+    measured = ArenaSettings(arena=calibration.arena, obstacles=calibration.obstacles, robots=1, **robots)
     correction = float(_pilot_scale(measured, rows).density(calibration.encounter_rate)) / calibration.density
     if not (scale.sensing_area and 0 < correction < math.inf):
         raise BadInput("the calibration's encounter rate says nothing about density for its robots")
@@ -47,39 +44,40 @@ def _calibrated_scale(scenario: ArenaScenario, rows: list[int]) -> Scale:
     )
 
 
-def planning_scale(scenario: ArenaScenario, quantity: Literal["density", "fraction"]) -> Scale:
-    """The scale with one quantity's variance at the scenario's own density, which a plan may know."""
+def planning_scale(scenario: ArenaSettings, quantity: Literal["density", "fraction"]) -> Scale:
+    """A scale measured at the scenario's own density. A plan may use that, though a robot may not."""
     row = int(quantity == "fraction")
     scale, run = _calibrated_scale(scenario, [row]), pilot_at(scenario, scenario.robots)
     if not math.isfinite(scale.density(run.rate * 1.001)) or run.rate <= run.background + 1e-9:
         raise BadInput("these robots' sensors are saturated, or count nothing, so no length of trial will do")
+    margin = margins.ARENA_SHARING_PLAN if scenario.share else 1
     factors = _factors(run, KNOTS, scenario)[row] / np.interp(KNOTS, run.rounds, run.gains[row])
-    factors *= getattr(scenario.calibration, "dispersion", 1) * (SHARING_MARGIN if scenario.share else 1)
+    factors *= getattr(scenario.calibration, "dispersion", 1) * margin
     return replace(
         scale,
         factors=tuple(zip(KNOTS.tolist(), factors.tolist(), strict=True)),
-        area_error=math.hypot(scale.area_error, SHARING_ERROR * scenario.share),
+        area_error=math.hypot(scale.area_error, margins.SHARING_AREA_ERROR * scenario.share),
         crowding=tuple((neighbours, area, 1.0) for neighbours, area, _ in scale.crowding),
     )
 
 
-def _pilot_scale(scenario: ArenaScenario, rows: list[int]) -> Scale:
+def _pilot_scale(scenario: ArenaSettings, rows: list[int]) -> Scale:
     """Crowding changes both the area and the variance, so each robot looks them up by its own count."""
     saturating = scenario.sensor == "proximity"
     runs, neighbours = _usable(pilots(scenario), saturating)
-    if not runs:  # not one robot was ever counted
+    if not runs:  # no pilot run counted an encounter
         return Scale(sensing_area=None, confidence=scenario.confidence, saturating=saturating)
     areas = neighbours / [run.density for run in runs]
-    spread = 0 if scenario.share else MARGIN * max(run.spread for run in runs)
+    spread = 0 if scenario.share else margins.ARENA * max(run.spread for run in runs)
     at_end, share_gain = _final_factors(runs, scenario, rows)
     factors = _factors(runs[0], KNOTS, scenario)[rows].max(axis=0)
     usual = _factors(runs[0], np.array([scenario.round_at(scenario.duration)]), scenario)[rows].max()
-    margin = MARGIN * (FRACTION_MARGIN if rows == FRACTION else 1)
+    margin = margins.ARENA * (margins.ARENA_FRACTION if rows == FRACTION else 1)
     scale = Scale(
         factors=tuple(zip(KNOTS.tolist(), (margin * factors).tolist(), strict=True)),
         confidence=scenario.confidence,
         sensing_area=float(areas[0]),
-        area_error=math.hypot(max(PILOT_ERROR, min(runs[0].error, 1)), spread),
+        area_error=math.hypot(max(margins.LEAST_AREA_ERROR, min(runs[0].error, 1)), spread),
         saturating=saturating,
         background=_in_range(background(scenario), saturating),
         crowding=_crowding(runs, neighbours, areas / areas[0], at_end / usual),
@@ -88,7 +86,7 @@ def _pilot_scale(scenario: ArenaScenario, rows: list[int]) -> Scale:
     return _with_share_shift(scale, runs, scenario) if scenario.share else scale
 
 
-def _with_share_shift(scale: Scale, runs: list[Pilot], scenario: ArenaScenario) -> Scale:
+def _with_share_shift(scale: Scale, runs: list[Pilot], scenario: ArenaSettings) -> Scale:
     """The shift goes on growing below the sparsest pilot, so one more run measures it there."""
     sparse = pilot_at(scenario, 2 + int(runs[0].density * scenario.area / SPARSER))
     shift, (lowest, _, factor) = [(run.rate, run.raw_rate / run.rate) for run in runs], scale.crowding[0]
@@ -100,11 +98,11 @@ def _with_share_shift(scale: Scale, runs: list[Pilot], scenario: ArenaScenario) 
 
 
 def _crowding(runs: list[Pilot], neighbours: Any, areas: Any, factors: Any) -> tuple[Any, ...]:
-    """A robot stuck at the edge of a crowd counts few, yet needs the crowd's factor: so that starts lower."""
+    """A robot at a crowd's edge counts few but varies as the crowd does, so factors apply from lower down."""
     scatter = np.sqrt([run.factors[0][-1] / (run.rate * run.rounds[-1]) for run in runs])
     edges = np.maximum.accumulate(neighbours * np.maximum(1 - scatter, 0.5))
     knots = np.unique([*edges, *neighbours, neighbours[-1] + MAX_NEIGHBOURS])
-    beyond = np.maximum(1, knots / neighbours[-1])  # where a robot happens to be matters in proportion
+    beyond = np.maximum(1, knots / neighbours[-1])  # past the densest pilot, the factor grows with the crowd
     columns = knots, np.interp(knots, neighbours, areas), np.interp(knots, edges, factors) * beyond
     return tuple(map(tuple, np.column_stack(columns).tolist()))
 
@@ -114,7 +112,7 @@ def _in_range(rate: float, saturating: bool) -> float:
 
 
 def _usable(runs: list[Pilot], saturating: bool) -> tuple[list[Pilot], Any]:
-    """The runs, and their robots in range, as far as more robots still give a higher count."""
+    """The runs in which more robots still gave a higher count, and the neighbours in range in each."""
     usable, neighbours = [], [1e-6]
     for run in runs:
         in_range = _in_range(run.rate, saturating) - _in_range(run.background, saturating)
@@ -124,25 +122,25 @@ def _usable(runs: list[Pilot], saturating: bool) -> tuple[list[Pilot], Any]:
     return usable, np.array(neighbours[1:])
 
 
-def _factors(run: Pilot, rounds: Any, scenario: ArenaScenario) -> Any:
-    """A row for the density and one for the fraction.
+def _factors(run: Pilot, rounds: Any, scenario: ArenaSettings) -> Any:
+    """Variance factors after `rounds`: one row for the density, and one for the fraction.
 
     Past the pilot's end they keep growing as they last did, until the robots have mixed.
     """
     known = np.log(run.factors)
     factors = np.exp([np.interp(np.log(rounds), np.log(run.rounds), row) for row in known])
     growth = np.minimum(1, (known[:, -1:] - known[:, -3:-2]) / math.log(4))
-    slowing = 1 + 100 * run.density * scenario.body.radius**2  # robots in a crowd spend their time turning
+    slowing = 1 + 100 * run.density * scenario.body.radius**2  # a judgement: crowded robots mostly turn
     mixed = MIXED * slowing * scenario.mixing_rounds
-    if not mixed or scenario.sensor == "rssi":  # louder robots stay louder
+    if not mixed or scenario.sensor == "rssi":  # radios differ for good, so mixing never ends the growth
         mixed = math.inf
     factors *= np.maximum(1, np.minimum(rounds, mixed) / run.rounds[-1]) ** growth
-    if scenario.share:  # it averages the robots' own rates too, so their spread is just more variance
+    if scenario.share:  # sharing also averages over robots' differing rates, so their spread is variance
         factors[0] += run.spread**2 * run.rate * rounds
     return factors
 
 
-def _final_factors(runs: list[Pilot], scenario: ArenaScenario, rows: list[int]) -> tuple[Any, float]:
+def _final_factors(runs: list[Pilot], scenario: ArenaSettings, rows: list[int]) -> tuple[Any, float]:
     """Each pilot's factor at the trial's end, and the `share_gain` that goes with them.
 
     A scale has one gain for every density: where sharing gains less than that, the factor makes up for it.

@@ -12,8 +12,8 @@ from antswarm_sim.arena.presets import PRESETS
 from antswarm_sim.arena.scenario import ArenaScenario
 from antswarm_sim.errors import BadInput
 from antswarm_sim.estimates import Scale
-from antswarm_sim.run import simulate
-from antswarm_sim.settings import convert
+from antswarm_sim.replicates import run_replicates
+from antswarm_sim.validation import convert
 
 USUAL_ARENA = "5x5"  # for the intervals of a trial that names none
 OPEN_FLOOR = "1000x1000"
@@ -21,7 +21,7 @@ NOMINAL_SPEED = 40  # percent of the motors' full speed, at which the presets ho
 CALIBRATED = ("board", "sensor", "round_ms", "walk", *TRIAL_SETTINGS)
 FIT_PASSES = 6
 FIT_ROBOT_ROUNDS = 60_000
-FIT_TOLERANCE = 0.03
+FIT_TOLERANCE = 0.03  # a judgement; a calibration corrects what is left
 
 
 def make_twin(calibration: Calibration | None, **settings: Any) -> ArenaScenario:
@@ -38,7 +38,7 @@ def make_twin(calibration: Calibration | None, **settings: Any) -> ArenaScenario
         return convert(
             settings | {name: plain[name] for name in ROBOT_SETTINGS} | {"calibration": plain}, ArenaScenario
         )
-    if settings.get("board") not in PRESETS:  # a user's own
+    if settings.get("board") not in PRESETS:  # a user's own board has no preset
         settings["board"] = None
     settings = ArenaScenario.with_defaults(settings)
     nominal = convert(
@@ -77,7 +77,7 @@ def fit_range(twin: ArenaScenario, rate: float) -> ArenaScenario:
     for _ in range(FIT_PASSES):
         rounds = max(20, min(200, FIT_ROBOT_ROUNDS // twin.robots))
         replicates = math.ceil(FIT_ROBOT_ROUNDS / (rounds * twin.robots))
-        result = simulate(replace(twin.lasting(rounds), replicates=replicates))
+        result = run_replicates(replace(twin.lasting(rounds), replicates=replicates))
         counted = max(1, result["encounters"].sum()) / (result["rounds"].sum() + 1)
         shortfall = math.log1p(-rate) / math.log1p(-min(counted, 0.999)) if binary else rate / counted
         if abs(shortfall - 1) < FIT_TOLERANCE:

@@ -16,15 +16,16 @@ from antswarm_sim.network.walks import Crawl, Window
 MAX_WALKS = 1_000_000
 FIRST_WALKS = 128
 FIRST_ROUNDS = 8
+# The limits below are judgements.
 MAX_GROWTH = 6  # of the group, at a time
-DEGREE_SIGMAS = 2.5
-NEARLY_ALL = 0.9
-RARELY = 0.01
-REFUTING_SIGMAS = 4
+DEGREE_SIGMAS = 2.5  # standard errors by which the mean degree may change between windows
+NEARLY_ALL = 0.9  # of the estimated nodes
+RARELY = 0.01  # expected misses, below which a missed node implies a bottleneck
+REFUTING_SIGMAS = 4  # standard errors by which an estimate may fall short of the nodes seen
 SURE_CROSSINGS = 20  # of each link, on average
 
 
-def settle(crawl: Crawl, walks: int | None, error: float, z: float, max_steps: int) -> Window | None:
+def run_until_mixed(crawl: Crawl, walks: int | None, error: float, z: float, max_steps: int) -> Window | None:
     """The rounds to estimate from, or None if the budget ended before the walks had mixed."""
     best = None
     group = walks or FIRST_WALKS
@@ -51,7 +52,7 @@ def settle(crawl: Crawl, walks: int | None, error: float, z: float, max_steps: i
 def _windows(
     crawl: Crawl, walks: int, error: float, z: float, max_steps: int
 ) -> Iterator[tuple[Window, bool]]:
-    """After each window: all the rounds since the walks mixed and True, or else that window and False."""
+    """Yields (the rounds since mixing, True) after each window, or (that window, False) until then."""
     crawl.release(walks)
     before = _double(crawl, max_steps)
     overlap = crawl.overlap()
@@ -78,7 +79,7 @@ def _double(crawl: Crawl, max_steps: int) -> Window:
 
 def _degrees_drift(before: Window, after: Window) -> bool:
     change = after.inverse_degrees / after.rounds - before.inverse_degrees / before.rounds
-    rounding = 1e-6 / after.mean_degree  # all that differs on a regular graph
+    rounding = 1e-6 / after.mean_degree  # on a regular graph, only rounding differs
     return bool(abs(change.mean()) > DEGREE_SIGMAS * change.std() / math.sqrt(len(change)) + rounding)
 
 
@@ -90,7 +91,7 @@ def _contradicted(crawl: Crawl, window: Window) -> bool:
 
 
 def far_too_low(window: Window, nodes: int) -> bool:
-    """By more than luck explains. A stricter test would steer estimates towards a count of the nodes seen."""
+    """Whether chance cannot explain the shortfall. A stricter test would bias towards the nodes seen."""
     return nodes > window.nodes * math.exp(REFUTING_SIGMAS * window.relative_error)
 
 
@@ -100,6 +101,6 @@ def _exit_untried(crawl: Crawl, window: Window) -> bool:
 
 
 def _expected_misses(crawl: Crawl, window: Window) -> float:
-    """Among nodes like those visited. If there should be none, the one that was missed is of another sort."""
+    """How many nodes like the visited ones the walks should miss. Near 0, a miss implies a bottleneck."""
     crossings = window.walks * window.rounds / crawl.graph.link_ends
     return float(np.exp(-crossings * crawl.graph.links.degree[crawl.visited]).sum())

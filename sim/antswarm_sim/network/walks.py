@@ -65,13 +65,13 @@ def _spread(sums: NDArray[np.float64]) -> float:
 
 
 @jit.kernel
-def sow_all(generator: Generator, seed: int, first: int) -> None:
+def seed_all(generator: Generator, seed: int, first: int) -> None:
     for walk in range(len(generator.a)):
         sow(generator, walk, seed, first + walk)
 
 
 def _step(links: Links, generator: Generator, walk: int, node: int) -> int:
-    """To a random neighbour. One step in 16 stays, or walks on a bipartite graph would never mix."""
+    """Step to a random neighbour. One step in 16 stays put, so that bipartite graphs mix too."""
     bits = draw(generator, walk) << 16 | draw(generator, walk)
     neighbour = links.targets[links.first[node] + ((bits >> 4) * links.degree[node] >> 28)]
     return neighbour if bits & 15 else node
@@ -112,7 +112,7 @@ class Crawl:
     def release(self, walks: int) -> None:
         """Replace the walks by new ones, all on the start node."""
         self.generator = jit.columns(Generator, walks)
-        sow_all(self.generator, self.seed, self.released)
+        seed_all(self.generator, self.seed, self.released)
         self.released += walks
         self.at = np.full(walks, self.graph.start, np.int32)
         self.age = 0

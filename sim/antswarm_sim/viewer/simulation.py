@@ -1,7 +1,6 @@
-"""The trials that can be played back: a simulation, and one that was logged."""
+"""A simulation as a source that the window can play, wind back and edit."""
 
 import dataclasses
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,32 +9,13 @@ from msgspec.structs import replace
 from antswarm_sim.arena.scenario import ArenaScenario
 from antswarm_sim.lattice.scenario import LatticeScenario
 from antswarm_sim.scenario import Scenario, replicate_seed
-from antswarm_sim.viewer.players import Tape
+from antswarm_sim.viewer.players import Source
 from antswarm_sim.viewer.snapshot import Bodies, Snapshot
 
 SLOW_ROUND_ROBOTS = 2000  # from here on, a whole round is too much for one frame
 
 
-class Logged(Tape):
-    def __init__(self, at: Callable[[int], Snapshot]) -> None:
-        self._at = at
-        self._round = 0
-
-    @property
-    def round(self) -> int:
-        return self._round
-
-    def rewind(self) -> None:
-        self._round = 0
-
-    def advance(self, rounds: int) -> None:
-        self._round += rounds
-
-    def snapshot(self) -> Snapshot:
-        return self._at(self.round)
-
-
-class Simulation(Tape):
+class Simulation(Source):
     """A scenario's first replicate. Winding back runs it again, which its seed makes exact."""
 
     def __init__(self, scenario: Scenario, subtitle: str = "") -> None:
@@ -93,7 +73,7 @@ class ArenaSimulation(Simulation):
         self._steps_ahead = 0
 
     def work_ahead(self, share: float) -> None:
-        """Not where robots are handled, since they would be a little past where they are drawn."""
+        """This is skipped after an edit, since robots would be a little past where they are drawn."""
         whole = self.scenario.steps_per_round
         steps = min(int(share * whole) + 1, whole - 1) - self._steps_ahead
         if steps > 0 and self.scenario.robots >= SLOW_ROUND_ROBOTS and not self.edited:
@@ -152,6 +132,6 @@ def _place(scenario: Scenario) -> str:
 def _method(scenario: Scenario) -> str:
     independent = getattr(scenario, "algorithm", "") == "independent"
     walk = "Algorithm 1" if independent else f"Algorithm 2, {getattr(scenario, 'walk', 'simple')} walk"
-    burn_in = getattr(scenario, "burn_in_rounds", 0)
+    burn_in = scenario.burn_in_rounds
     extras = ", with sharing" * scenario.share + f", counting after round {burn_in:,}" * bool(burn_in)
     return f"{walk}{extras}, seed {scenario.seed}"
