@@ -1,4 +1,4 @@
-"""Free heap of the micro:bit's fullest bundle over 100,000 rounds, on MicroPython 1.18 with 64 KB."""
+"""Free heap of the micro:bit's fullest bundle over 100,000 rounds, on MicroPython 1.18."""
 
 import os
 import sys

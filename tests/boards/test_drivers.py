@@ -184,7 +184,7 @@ def test_a_quiet_console_allocates_no_buffer_on_a_microbit():
         )
         ours, plain = evaluate(
             "board",
-            "[used(board.link.read), used(uart.read)]",
+            "[used(board.link.read), used(board.link.read), used(uart.read)][1:]",
             f"import gc\nfrom microbit import uart\n{used}",
         )
         assert ours <= plain - 256

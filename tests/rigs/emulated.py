@@ -129,17 +129,20 @@ class Bench(World):
         while True:
             processor.run_until(self.clock.now + 100)
             awake = self.clock.now - processor.slept_us
-            if processor.asleep and awake - woke > 1000 * self.cycles:
+            if processor.asleep and awake - woke > 500 * self.cycles:
                 return (awake - began) / 1000
             woke = awake if processor.asleep else woke
 
     def pass_ms(self, action=lambda count: None):
         """The usual pass of the loop that follows `action(count)`."""
         times = []
+        self.next_pass_ms()
+        self.board.chips.sample_at = float("inf")  # the image reads its accelerometer between passes
         for count in range(25):
             self.next_pass_ms()
             action(count)
             times.append(self.next_pass_ms())
+        self.board.chips.sample_at = 0
         return statistics.quantiles(times)[0]  # the longer ones also read a sensor, or collect garbage
 
     def free_heap(self):

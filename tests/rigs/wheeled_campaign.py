@@ -36,12 +36,12 @@ class Witness(World):
         self.sent = defaultdict(lambda: defaultdict(list))  # times, by the end of a trial's key and by robot
         self.marked = {}
 
-    def broadcast(self, sender, packet):
+    def broadcast(self, sender, packet, gain):
         if packet[0] == BEACON:
             trial, robot = f"{number_at(packet, BEACON_TRIAL, 3):06x}", number_at(packet, BEACON_SENDER, 2)
             self.sent[trial][robot].append(time.monotonic())
             self.marked[trial, robot] = packet[BEACON_PROPERTIES] & 1
-        super().broadcast(sender, packet)
+        super().broadcast(sender, packet, gain)
 
     def truth(self, trial, robot, lead_in, rounds):
         """The mean number of others that ran while it counted, and the marked share of those."""

@@ -2,8 +2,10 @@
 
 import pytest
 
+from antswarm_host.boards.budget import mention_budget
 from antswarm_host.trials.run import run_trial
 from antswarm_sim.errors import BadInput
+from antswarm_sim.settings import make_scenario
 from rigs.field import Field
 
 pytestmark = pytest.mark.usefixtures("no_pilot")
@@ -29,3 +31,10 @@ def test_a_round_that_was_asked_for_is_refused_if_too_short(log, about, needed):
         run_trial(field, log, rounds=2, round_ms=needed - 1)
     assert not any(robot.moved for robot in field.robots)
     assert run_trial(field, log, rounds=2, round_ms=needed).ok
+
+
+@pytest.mark.parametrize(("robots", "told"), [(101, False), (102, True)])
+def test_the_simulator_says_where_real_robots_would_not_keep_up(caplog, robots, told):
+    scenario = make_scenario(arena="6x6", robots=robots, board="microbit-cutebot")
+    mention_budget(scenario)
+    assert ("needs --round-ms 1010 or more" in caplog.text) == told

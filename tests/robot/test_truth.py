@@ -222,3 +222,14 @@ def test_a_mark_that_is_switched_and_back_out_of_the_hosts_sight_has_no_true_fra
     field.pass_time(60)
     collect(field, log)
     assert truths(log, "true_fraction") == [None] * 3
+
+
+def test_a_countdown_that_a_button_cuts_short_is_not_trusted(log):
+    field = Field(2)
+    for robot in field.robots:
+        robot.firmware.about += " swarm=2829"
+    run_trial(field, log, **SHORT | {"countdown": 5})
+    field.robots[0].down = True
+    field.pass_time(60)
+    collect(field, log)
+    assert truths(log, "true_density") == [None] * 2

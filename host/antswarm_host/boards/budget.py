@@ -17,7 +17,7 @@ def shortest_round_ms(robots: int, budget: int | None) -> int:
 
 def mention_budget(scenario: Any) -> None:
     """A simulated robot has all the time it needs. Say so where a real one would not."""
-    profile = builtin_profiles().get(getattr(scenario, "board", None) or "")
+    profile = builtin_profiles().get(board) if (board := getattr(scenario, "board", None)) else None
     if profile and scenario.round_ms < (needed := shortest_round_ms(scenario.robots, profile.family.budget)):
         notices.warning(
             "%d real %s robots cannot keep up with rounds of %d ms. Their trial needs --round-ms %d or more.",

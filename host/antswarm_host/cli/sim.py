@@ -31,11 +31,13 @@ def sim(
     json: Json = False,
 ) -> None:
     """Simulate a swarm with the robots' own firmware."""
+    from antswarm_host.boards.budget import mention_budget
     from antswarm_host.log.store import check_log
     from antswarm_sim.run import simulate
     from antswarm_sim.summary import summarise
 
     scenario = make_scenario(file, **settings)
+    mention_budget(scenario)
     inputs = input_files(file, **settings)
     check_output(csv, *inputs, log, record)
     check_output(record, *inputs, log)

@@ -87,7 +87,7 @@ class Device:
         if self.facts.platform == "microbit":
             yield from self.names()
             return
-        entries = f"[[text(e[0]),e[1]&16384]for e in os.ilistdir({'/' + folder!r})]"
+        entries = f"[[text(e[0]),e[1]&16384]for e in os.ilistdir({'/' + folder[:-1]!r})]"
         for name, is_folder in self._evaluate(entries, list[tuple[Bytes, int]]):
             path = folder + _text(name)
             yield from self.names_below(path + "/") if is_folder else [path]

@@ -44,7 +44,7 @@ def in_parts(
 
 def _finals(log: Log, part: Part) -> pl.DataFrame:
     fields = dict.fromkeys([*ROBOT, "robot", "name", "board", "firmware", *Final._fields])
-    del fields["restarted"], fields["most_rounds"]  # they serve only the truth
+    del fields["off_schedule"], fields["most_rounds"]  # they serve only the truth
     frame = read(log, "robots", list(fields), part).sort("trial", "robot")
     frame = frame.with_columns(pl.col("outcome").fill_null(MISSING))
     if frame["readings"].count():

@@ -102,7 +102,7 @@ class Final(NamedTuple):
     packets_rejected: int | None = None
     overflows: int | None = None
     lines_lost: int | None = None
-    restarted: bool | None = None  # since it joined
+    off_schedule: bool | None = None  # its button started it, or may have
     most_rounds: int | None = None  # that it can have counted before it rebooted
 
 

@@ -53,7 +53,7 @@ CREATE TABLE IF NOT EXISTS robots (
     overflows INTEGER,
     lines_lost INTEGER,
     boot INTEGER,
-    restarted INTEGER,
+    off_schedule INTEGER,
     late REAL,
     most_rounds INTEGER,
     PRIMARY KEY (trial, id)

@@ -27,7 +27,7 @@ FACTS = {
     "sampled": "SELECT max(rounds) FROM samples WHERE (trial, id) = (robots.trial, robots.id)",
     "most_rounds": "most_rounds",
     "late": "coalesce(late, 0)",
-    "restarted": "restarted",
+    "off_schedule": "off_schedule",
     "marked": "marked",
     "beacons": "packets_heard + packets_lost",
 }
@@ -160,7 +160,7 @@ class RunningTimes:
         if told == "countdown":  # a button can start it early, or late after a loss of power
             heard = ~np.isnan(missed)
             odd = missed > 2 * np.median(missed[heard]) + heard.sum() if heard.any() else False
-            trusted = ~(done & (facts["restarted"] == 1) | heard & np.isnan(facts["restarted"]) | odd)
+            trusted = ~((facts["off_schedule"] == 1) | heard & np.isnan(facts["off_schedule"]) | odd)
         if on_lattice:
             trusted &= facts["late"] < LOCKSTEP_SECONDS
         trusted |= ~np.isnan(began)

@@ -16,8 +16,10 @@ from antswarm_host.trials.session import listed
 from antswarm_host.trials.swarm import Swarm
 from antswarm_host.trials.view import View, view_of
 from antswarm_record import (
+    BY_BUTTON,
     CHECK,
     FAILED,
+    FINISHED,
     FORMAT,
     IDLE,
     MARK_CHANGED,
@@ -177,8 +179,7 @@ class Keeper:
             self.enrol(book, peer, record[NUMBER], None)
         route = "radio" if not peer.port else "tethered" if peer.id in book.tethered else "docked"
         final = book.reader.final(peer, record, route)
-        joined = book.robots[peer.id].boot
-        final = final._replace(restarted=None if joined is None else joined != peer.hello.boot)
+        final = final._replace(off_schedule=_off_schedule(peer, record, book.robots[peer.id].boot))
         if record[STATE] == REBOOTED:
             self.flush(now=True)
             reached = max(record[ROUNDS], self.log.last_sampled(book.trial.trial, peer.id))
@@ -255,3 +256,10 @@ class Keeper:
                 book.stored.add(robot)
                 book.finals[robot] = self.log.final(book.trial.trial, robot)
             self._arrived = set()
+
+
+def _off_schedule(peer: Peer, record: list[int], joined_at_boot: int | None) -> bool | None:
+    """Whether its button started it. Firmware 0.1.0 does not say, but after a reboot only that could have."""
+    if record[PROPERTIES] & BY_BUTTON or peer.hello.swarm:
+        return bool(record[PROPERTIES] & BY_BUTTON)
+    return None if joined_at_boot is None else record[STATE] == FINISHED and joined_at_boot != peer.hello.boot

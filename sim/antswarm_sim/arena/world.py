@@ -70,7 +70,9 @@ class ArenaWorld(Floor):
             steps, others, marked = self.exposure
             with np.errstate(invalid="ignore"):
                 result["true_density"] = true_density(others / steps, self.scenario.area)
-                result["true_fraction"] = true_fraction(marked, others)
+                result["true_fraction"] = true_fraction(
+                    marked, others, self.marked, steps * self.scenario.share
+                )
         return result
 
     def add_robot(self, x: float, y: float, marked: bool = False) -> int | None:
