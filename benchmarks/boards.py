@@ -19,11 +19,11 @@ from antswarm_host.virtual.world import World
 FULLEST = "microbit-maqueen-plus"
 IDLE_ROBOTS = 40
 IDLE_SECONDS = 5
-# Runs main.py up to its last line, which is the endless loop.
+# Runs main.py up to its endless loop.
 HEAP_TAKEN = """
 import gc
 text = open("main.py").read()
-text = text[: text.rfind("\\n")]
+text = text[: text.rfind("\\ntry:" if "\\ntry:" in text else "\\n")]
 gc.collect()
 before = gc.mem_alloc()
 exec(text)
@@ -35,7 +35,6 @@ print(gc.mem_alloc() - before)
 def heap_taken(board: str) -> int:
     with VirtualFleet(1, board, world=World()) as fleet:
         flash(fleet.ports, board)
-        fleet.boards[0].chip.heap_bytes += 16 * 1024  # for this measurement itself
         with open_port(fleet.ports[0], timeout=0.05) as port:
             repl = RawRepl(Console(port, threading.Event()))
             repl.enter()

@@ -8,6 +8,7 @@ HEX, from `antswarm build --board cutebot`, is measured instead of today's firmw
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
@@ -20,9 +21,16 @@ from rigs.emulated import TRIAL, Bench, beacon
 QUIET, LOUD = -80, -50
 
 
-def crowd(bench: Bench, rssi: int, totals: tuple[int, ...] = ()) -> object:
+def crowd(bench: Bench, rssi: int, totals: tuple[int, ...] = ()) -> Callable[[int], None]:
     """99 robots in turn."""
     return lambda count: bench.board.radio.hear(beacon(1 + count % 99, 1 + count // 99, 1, totals), rssi)
+
+
+def each_ms(bench: Bench, action: Callable[[int], None]) -> float:
+    """What a second packet adds to a pass."""
+    return bench.pass_ms(lambda count: (action(50 + 2 * count), action(51 + 2 * count))) - bench.pass_ms(
+        action
+    )
 
 
 def answer_ms(bench: Bench, *command: int) -> float:
@@ -43,15 +51,18 @@ def measure(hex_file: Path, cycles: float) -> None:
     radio, boot = bench.board.radio, bench.hello.boot
     print(f"boot: {bench.clock.now / 1e6:.1f} s")
     bench.start()
-    print(f"a pass: {(plain := bench.pass_ms()):.2f} ms")
-    for name, action in (
-        ("a quiet beacon", crowd(bench, QUIET)),
-        ("a new neighbour's beacon", crowd(bench, LOUD)),
-        ("a command for another robot", lambda _: radio.hear(bench.signed(boot + 1, POLL, 0), QUIET)),
-        ("a roll call", lambda _: radio.hear(bench.signed(EVERYONE, HELLO, 2, ~boot & 1), QUIET)),
-        ("a poll by radio", lambda _: radio.hear(bench.signed(boot, POLL, 0), QUIET)),
+    print(f"a pass, with no packets: {bench.pass_ms():.2f} ms")
+    quiet_ms = each_ms(bench, crowd(bench, QUIET))
+    print(f"a pass, among others: {(plain := bench.pass_ms(crowd(bench, QUIET)) - quiet_ms):.2f} ms")
+    print(f"a quiet beacon: {quiet_ms:.2f} ms")
+    print(f"a new neighbour's beacon: {each_ms(bench, crowd(bench, LOUD)):.2f} ms")
+    for name, *command in (
+        ("a command for another robot", boot + 1, POLL, 0),
+        ("a roll call", EVERYONE, HELLO, 2, ~boot & 1),
+        ("a poll by radio", boot, POLL, 0),
     ):
-        print(f"{name}: {bench.pass_ms(action) - plain:.2f} ms")
+        taken_ms = bench.pass_ms(lambda _, command=command: radio.hear(bench.signed(*command), QUIET))
+        print(f"{name}: {taken_ms - plain:.2f} ms")
     started = time.process_time()
     print(f"awake among 100 robots: {bench.busy_share(5, 297, crowd(bench, QUIET)):.0%}")
     print(f"such boards in real time on one core: {5 / (time.process_time() - started):.1f}")
@@ -72,7 +83,7 @@ def measure(hex_file: Path, cycles: float) -> None:
     print(f"free heap: {bench.free_heap():,} bytes")
     sharing = Bench(hex_file, cycles=cycles)
     sharing.start({SHARE: 1})
-    sharing_ms = sharing.pass_ms(crowd(sharing, LOUD, (1, 80, 20))) - plain
+    sharing_ms = each_ms(sharing, crowd(sharing, LOUD, (1, 80, 20)))
     print(f"a new neighbour's beacon, sharing: {sharing_ms:.2f} ms")
 
 
