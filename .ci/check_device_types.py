@@ -18,7 +18,7 @@ from rigs.wasm import node_environment  # noqa: E402
 
 STANDARD_LIBRARY = "micropython-stdlib-stubs==1.29.0.post2"
 ABSTRACT_TYPES = ("Callable", "Iterable", "Iterator", "MutableSequence", "Sequence")
-NEVER_ON_A_ROBOT = {"antswarm_hardware", "antswarm_types"}
+NEVER_ON_A_ROBOT = {"antswarm_body", "antswarm_hardware", "antswarm_types"}
 PORTS = {  # stubs, and the drivers that run only there
     "microbit": (["micropython-microbit-stubs-en==0.0.1b2"], ["microbit", "i2c_chassis"]),
     "esp32": (

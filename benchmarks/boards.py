@@ -9,10 +9,10 @@ import psutil
 
 from antswarm_host.boards.profile import builtin_profiles
 from antswarm_host.cli.output import print_table
+from antswarm_host.connection.ports import open_port
+from antswarm_host.connection.repl import Console, RawRepl
 from antswarm_host.fleet.bundle import BLANK_KEY, Choice, files_of, free_on_microbit, make_bundle
 from antswarm_host.fleet.flash import flash
-from antswarm_host.fleet.ports import open_port
-from antswarm_host.fleet.repl import Console, RawRepl
 from antswarm_host.virtual.fleet import VirtualFleet
 from antswarm_host.virtual.world import World
 

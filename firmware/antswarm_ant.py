@@ -2,7 +2,7 @@
 
 from antswarm_density import Counts, tally
 from antswarm_quorum import Quorum, weigh
-from antswarm_random import Generator, sow
+from antswarm_random import Generator, seed_generator
 from antswarm_share import Shared, hear, settle
 from antswarm_walks import Course, set_out, walk_step
 
@@ -23,7 +23,7 @@ class Ant:
         self.counts = Counts(_one)
         self.shared = Shared(_one) if share else None
         self.quorum = Quorum(_one) if any(weights) else None
-        sow(self.generator, 0, seed, number)
+        seed_generator(self.generator, 0, seed, number)
         set_out(walk, self.generator, self.course, 0, directions)
 
     def step(self) -> int:

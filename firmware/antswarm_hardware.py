@@ -6,8 +6,6 @@ No method may wait for anything, beyond one sonar echo or one flash write.
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
-from antswarm_trial import Trial
-
 
 class Clock(Protocol):
     """MicroPython's `time` module is one."""
@@ -106,17 +104,3 @@ class Lattice(Protocol):
 
     def leave(self) -> None:
         """The others no longer wait for this robot. Also called when it has not joined."""
-
-
-class Body(Protocol):
-    """How a robot moves and senses, built from the drivers above."""
-
-    name: str
-    unasked_bytes: int  # how much the robot may write after the host has last spoken
-
-    def start(self, trial: Trial) -> None: ...
-
-    def poll(self, trial: Trial | None, elapsed_ms: int) -> bool:
-        """Called on every pass of the loop, with the running trial if any. True when a round is over."""
-
-    def stop(self) -> None: ...

@@ -54,9 +54,9 @@ def density_interval(trial: "Trial") -> "list[float] | None":
     return [_along_curve(trial, rate, DENSITY_AT) for rate in rates]
 
 
-def fraction_interval(trial: "Trial", lane: int = 0) -> "list[float] | None":
+def fraction_interval(trial: "Trial", index: int = 0) -> "list[float] | None":
     """The share with a property, as [estimate, low, high]. None before the first encounter."""
-    _, met, marked, factor, z = _evidence(trial, lane)
+    _, met, marked, factor, z = _evidence(trial, index)
     if not (met and factor) or trial.record[BLIND]:
         return None
     return [fraction(marked, met)] + [fraction_bound(marked, met, factor, side) for side in (-z, z)]
@@ -72,15 +72,15 @@ def _along_curve(trial: "Trial", rate: float, column: int) -> float:
     return max(0, record[knot + column] + slope * (1000 * rate - record[knot])) / 1000
 
 
-def _evidence(trial: "Trial", lane: int) -> "tuple[float, float, float, float, float]":
+def _evidence(trial: "Trial", index: int) -> "tuple[float, float, float, float, float]":
     record = trial.record
     rounds: float = record[ROUNDS]
     met: float = record[ENCOUNTERS]
-    marked: float = record[MARKED + 2 * lane]
+    marked: float = record[MARKED + 2 * index]
     if record[SHARE]:
         rounds = record[SHARED_ROUNDS] / SMOOTH_PARTS
         met = record[SHARED_ENCOUNTERS] / SMOOTH_PARTS
-        marked = record[MARKED + 2 * lane + 1] / SMOOTH_PARTS
+        marked = record[MARKED + 2 * index + 1] / SMOOTH_PARTS
     if not rounds:
         return 0, 0, 0, 0, 0
     if record[WALK] == FIXED:
@@ -97,8 +97,8 @@ def recent_counts(trial: "Trial", memory: int) -> Recent:
     recent = Recent(trial.column)
 
     def fade() -> None:
-        for lane in range(trial.lanes):
-            remember(recent, trial.counts, lane, memory, trial.others, trial.marked_others[lane])
+        for index in range(trial.property_count):
+            remember(recent, trial.counts, index, memory, trial.others, trial.marked_others[index])
 
     trial.on_round.append(fade)
     return recent

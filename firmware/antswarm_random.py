@@ -46,7 +46,7 @@ def choose_many(generator: Generator, i: int, choices: int) -> int:
             return choice
 
 
-def sow(generator: Generator, i: int, seed: int, robot: int) -> None:
+def seed_generator(generator: Generator, i: int, seed: int, robot: int) -> None:
     """Start the stream that belongs to this trial's seed and this robot's number, both 0 to LAST_SEED."""
     generator.a[i] = seed & WORD
     generator.b[i] = seed >> 16

@@ -52,7 +52,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
-    from antswarm_hardware import Board, Body
+    from antswarm_body import Body
+    from antswarm_hardware import Board
 
 LINE_FRAME = 36  # the most that an answer takes besides its values
 TRIAL_NAP_MS = 2
@@ -143,7 +144,7 @@ class Robot:
                     self.body.stop()
                 self.checkpoints.save()
             if trial.round % record[REPORT_EVERY] == 0:
-                self.report(MARKED + 2 * trial.lanes)
+                self.report(MARKED + 2 * trial.property_count)
 
     def enter(self, state: int) -> None:
         """Stand still, and be in this state, also after a power cut."""

@@ -5,16 +5,16 @@ Optional modules and users' hooks join in through the `on_` lists.
 
 from antswarm_beacon import BEACON_PROPERTIES, BEACON_SENDER, BEACON_SHARED, BEACON_TRIAL, put_number
 from antswarm_density import Counts, simple_step, tally
-from antswarm_random import Generator, sow
+from antswarm_random import Generator, seed_generator
 from antswarm_record import (
     ENCOUNTERS,
-    LANES,
     LAST_ROUND,
     LEAD_IN,
     MARK_CHANGED,
     MARKED,
     NUMBER,
     PROPERTIES,
+    PROPERTY_COUNT,
     ROUNDS,
     SAMPLE_EVERY,
     SAMPLE_FROM,
@@ -37,10 +37,10 @@ class Trial:
     def __init__(self, record: "MutableSequence[int]", panel: "Panel") -> None:
         self.record = record
         self.panel = panel
-        self.lanes = record[LANES]  # a column has an entry for each property
+        self.property_count = record[PROPERTY_COUNT]  # a column has an entry for each property
         self.round = -record[LEAD_IN]
         self.generator = Generator(self.column)
-        sow(self.generator, 0, record[SEED], record[NUMBER])
+        seed_generator(self.generator, 0, record[SEED], record[NUMBER])
         self.counts = Counts(self.column)
         self.sampled = [0] * record[SAMPLE_WIDTH]
         self.others = 0  # met in this round
@@ -56,26 +56,26 @@ class Trial:
         self.beacon[BEACON_PROPERTIES] = record[PROPERTIES] & 0xFF
 
     def column(self, typecode: str) -> "list[int]":
-        return [0] * self.lanes
+        return [0] * self.property_count
 
     def counting(self) -> bool:
         return 0 <= self.round < self.record[LAST_ROUND]
 
-    def has_property(self, lane: int) -> bool:
-        return self.record[PROPERTIES] >> lane & 1 == 1
+    def has_property(self, index: int) -> bool:
+        return self.record[PROPERTIES] >> index & 1 == 1
 
-    def set_property(self, lane: int, carried: bool) -> None:
+    def set_property(self, index: int, carried: bool) -> None:
         """The others see it from the next beacon on."""
-        if bool(carried) != self.has_property(lane):
-            self.record[PROPERTIES] = self.record[PROPERTIES] ^ 1 << lane | MARK_CHANGED * (lane == 0)
-            self.beacon[BEACON_PROPERTIES] ^= 1 << lane
+        if bool(carried) != self.has_property(index):
+            self.record[PROPERTIES] = self.record[PROPERTIES] ^ 1 << index | MARK_CHANGED * (index == 0)
+            self.beacon[BEACON_PROPERTIES] ^= 1 << index
 
     def meet(self, beacon: "bytes | bytearray") -> None:
         """Count one neighbour of this round."""
         if self.counting():
             self.others += 1
-            for lane in range(self.lanes):
-                self.marked_others[lane] += beacon[BEACON_PROPERTIES] >> lane & 1
+            for index in range(self.property_count):
+                self.marked_others[index] += beacon[BEACON_PROPERTIES] >> index & 1
             for hook in self.on_meet:
                 hook(beacon)
 
@@ -83,9 +83,9 @@ class Trial:
         record = self.record
         counts = self.counts
         if self.counting():
-            for lane in range(self.lanes):
-                tally(counts, lane, self.others, self.marked_others[lane])
-                record[MARKED + 2 * lane] = counts.marked_encounters[lane]
+            for index in range(self.property_count):
+                tally(counts, index, self.others, self.marked_others[index])
+                record[MARKED + 2 * index] = counts.marked_encounters[index]
             record[ENCOUNTERS] = counts.encounters[0]
             record[ROUNDS] = rounds = counts.rounds[0]
             for hook in self.on_round:
@@ -99,5 +99,5 @@ class Trial:
                     self.sampled[place] = total
         self.round += 1
         self.others = 0
-        for lane in range(self.lanes):
-            self.marked_others[lane] = 0
+        for index in range(self.property_count):
+            self.marked_others[index] = 0

@@ -8,14 +8,14 @@ if TYPE_CHECKING:
 
 
 def use_button(trial: "Trial") -> None:
-    lane = trial.record[BUTTON] - 1
+    index = trial.record[BUTTON] - 1
     was_down = [True]  # the press that started the trial is not one
 
     def toggle() -> None:
         down = trial.panel.pressed()
         if down and not was_down[0]:
-            trial.set_property(lane, not trial.has_property(lane))
+            trial.set_property(index, not trial.has_property(index))
         was_down[0] = down
 
-    if lane >= 0:
+    if index >= 0:
         trial.on_poll.append(toggle)

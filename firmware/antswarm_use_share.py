@@ -22,20 +22,20 @@ def use_share(trial: "Trial") -> None:
             return
         rounds = number_at(beacon, BEACON_SHARED, 4)
         total = number_at(beacon, TOTAL_AT, 4)
-        for lane in range(trial.lanes):
-            hear(shared, counts, lane, rounds, total, number_at(beacon, MARKED_TOTALS_AT + 4 * lane, 4))
+        for index in range(trial.property_count):
+            hear(shared, counts, index, rounds, total, number_at(beacon, MARKED_TOTALS_AT + 4 * index, 4))
 
     def tell_totals() -> None:
-        for lane in range(trial.lanes):
-            settle(shared, counts, lane, trial.others, trial.marked_others[lane])
-            put_number(trial.beacon, MARKED_TOTALS_AT + 4 * lane, 4, shared.marked_total[lane])
-            record[MARKED + 2 * lane + 1] = shared.smooth_marked[lane]
+        for index in range(trial.property_count):
+            settle(shared, counts, index, trial.others, trial.marked_others[index])
+            put_number(trial.beacon, MARKED_TOTALS_AT + 4 * index, 4, shared.marked_total[index])
+            record[MARKED + 2 * index + 1] = shared.smooth_marked[index]
         put_number(trial.beacon, BEACON_SHARED, 4, counts.rounds[0])
         put_number(trial.beacon, TOTAL_AT, 4, shared.total[0])
         record[SHARED_ROUNDS] = shared.smooth_rounds[0]
         record[SHARED_ENCOUNTERS] = shared.smooth_total[0]
 
     if record[SHARE]:
-        trial.beacon += bytes(8 + 4 * trial.lanes)
+        trial.beacon += bytes(8 + 4 * trial.property_count)
         trial.on_meet.append(hear_totals)
         trial.on_round.append(tell_totals)

@@ -24,7 +24,6 @@ def imports_in(folder):
 def test_device_modules_import_one_way_and_in_no_circle():
     protocol, firmware = imports_in("protocol"), imports_in("firmware")
     assert protocol and not firmware.keys() & set().union(*protocol.values())
-    firmware["antswarm_trial"].discard("antswarm_hardware")  # an annotation; the one circle that is left
     order = list(TopologicalSorter(protocol | firmware).static_order())  # a circle raises CycleError
     assert order.index("antswarm_density") < order.index("antswarm_robot")
 

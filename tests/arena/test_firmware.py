@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from antswarm_motion import LAZY, LEVY, PERSISTENT, SIMPLE, Motion, steer
 from antswarm_neighbours import BeaconTimer, beacon_due, forget_neighbours, is_new_neighbour
-from antswarm_random import Generator, sow
+from antswarm_random import Generator, seed_generator
 from rigs.wasm import run_32_bit
 
 RUN_MS, HALF_TURN_MS = 1000, 800
@@ -17,7 +17,7 @@ def one(typecode):
 
 def seeded():
     generator = Generator(one)
-    sow(generator, 0, 7, 3)
+    seed_generator(generator, 0, 7, 3)
     return generator
 
 
@@ -83,12 +83,12 @@ def test_a_loud_sender_counts_once_a_round_until_the_table_is_full(rounds):
 LOOP = """
 from antswarm_motion import LEVY, Motion, steer
 from antswarm_neighbours import BeaconTimer, beacon_due, forget_neighbours, is_new_neighbour
-from antswarm_random import Generator, sow
+from antswarm_random import Generator, seed_generator
 
 def loop(lock, unlock):
     one = lambda typecode: [0]
     generator, motion, timer, heard, digest = Generator(one), Motion(one), BeaconTimer(one), [0] * 8, 0
-    sow(generator, 0, 7, 3)
+    seed_generator(generator, 0, 7, 3)
     lock()
     for step in range(5000):
         steer(motion, generator, 0, 20, step % 97 == 0, LEVY, 16000, 900)

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from antswarm_host.boards.profile import builtin_profiles
-from antswarm_host.fleet.ports import open_port
+from antswarm_host.connection.ports import open_port
 from rigs.bench import hello_of, wait_until
 from rigs.virtual import finals, on_bench
 

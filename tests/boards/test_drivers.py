@@ -6,8 +6,8 @@ from contextlib import contextmanager
 import pytest
 
 from antswarm_host.boards.main import parts_source
+from antswarm_host.connection.repl import DeviceError
 from antswarm_host.fleet.linker.link import link
-from antswarm_host.fleet.repl import DeviceError
 from antswarm_host.virtual.fleet import VirtualFleet
 from antswarm_host.virtual.world import World
 from rigs.bench import opened, wait_until

@@ -7,8 +7,8 @@ import pytest
 
 from antswarm_host.boards.main import optional_modules
 from antswarm_host.boards.profile import load_profile
+from antswarm_host.connection.repl import DeviceError
 from antswarm_host.fleet.bundle import Choice, free_on_microbit, make_bundle
-from antswarm_host.fleet.repl import DeviceError
 from antswarm_host.virtual.fleet import VirtualFleet
 from antswarm_host.virtual.world import World
 from rigs.bench import opened

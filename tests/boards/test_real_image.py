@@ -31,7 +31,13 @@ def plain_hex(tmp_path_factory):
 
 @pytest.mark.parametrize("cycles", [1.5, 4])
 def test_its_counts_are_those_of_cpython_given_the_same_packets(plain_hex, cycles):
-    changes = {place.LAST_ROUND: 6, place.ROUND_MS: 600, place.LANES: 2, place.SHARE: 1, place.ROBOTS: 30}
+    changes = {
+        place.LAST_ROUND: 6,
+        place.ROUND_MS: 600,
+        place.PROPERTY_COUNT: 2,
+        place.SHARE: 1,
+        place.ROBOTS: 30,
+    }
     changes |= {place.SAMPLE_EVERY: 2, place.SAMPLE_FROM: place.SHARED_ROUNDS, place.SAMPLE_WIDTH: 5}
     changes |= {place.WEIGHTS: -(1 << 22), place.WEIGHTS + 1: 1 << 22}
     bench, field = Bench(plain_hex, cycles=cycles), Field(1, key=swarm_key())

@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from antswarm_host.fleet.ports import open_port
+from antswarm_host.connection.ports import open_port
 from antswarm_host.virtual.faults import Faults, LineNoise
 from antswarm_host.virtual.fleet import VirtualFleet
 from antswarm_host.virtual.world import World

@@ -5,7 +5,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from antswarm_host.fleet import bundle, doctor, drives, ports, repl, visit
+from antswarm_host.connection import ports, repl
+from antswarm_host.fleet import bundle, doctor, drives, visit
 from antswarm_host.fleet.linker.link import link
 from antswarm_host.virtual.fleet import VirtualFleet
 from antswarm_host.virtual.world import World

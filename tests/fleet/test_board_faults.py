@@ -5,11 +5,12 @@ import os
 
 import pytest
 
-from antswarm_host.fleet import drives, repl
+from antswarm_host.connection import repl
+from antswarm_host.connection.ports import open_port
+from antswarm_host.fleet import drives
 from antswarm_host.fleet import flash as flashing
 from antswarm_host.fleet.flash import flash
 from antswarm_host.fleet.home import REHEARSAL_KEY, swarm_key
-from antswarm_host.fleet.ports import open_port
 from rigs.bench import files_on, hello_of, put, served_port, tapped, wait_until
 from rigs.virtual import finals, on_bench
 

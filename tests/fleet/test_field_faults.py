@@ -5,9 +5,9 @@ import os
 import pytest
 import serial
 
-from antswarm_host.fleet import repl
+from antswarm_host.connection import repl
+from antswarm_host.connection.ports import choose_ports, discover, open_port
 from antswarm_host.fleet.flash import flash
-from antswarm_host.fleet.ports import choose_ports, discover, open_port
 from antswarm_host.fleet.roll import list_fleet
 from antswarm_wire import HELLO, encode
 from rigs.bench import babbling_port, files_on, hello_of, put, served_port, tapped

@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 
 from antswarm_host.boards.profile import load_profile
+from antswarm_host.connection.ports import open_port
 from antswarm_host.fleet.bundle import Choice, files_of, free_on_microbit, make_bundle
 from antswarm_host.fleet.flash import flash, flash_as_plugged
 from antswarm_host.fleet.home import REHEARSAL_KEY
-from antswarm_host.fleet.ports import open_port
 from rigs.bench import arm, babbling_port, files_on, hello_of, opened, put, silent_port, wait_until
 
 CUTEBOT = "microbit-cutebot"
@@ -101,7 +101,7 @@ def test_a_pulled_cable_leaves_a_robot_that_stays_still_and_can_be_flashed_again
 def test_a_silent_port_and_a_babbling_one_are_named_and_the_rest_finish(
     antswarm, serve, monkeypatch, short_hello
 ):
-    monkeypatch.setattr("antswarm_host.fleet.repl.CONNECT_SECONDS", 3)
+    monkeypatch.setattr("antswarm_host.connection.repl.CONNECT_SECONDS", 3)
     fleet = serve(2)
     with silent_port() as silent, babbling_port() as babbling:
         outcome = antswarm("flash", silent, *fleet.ports, babbling)

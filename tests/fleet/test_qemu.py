@@ -10,9 +10,9 @@ import threading
 import micropython_microbit_fs
 import pytest
 
+from antswarm_host.connection.ports import open_port
+from antswarm_host.connection.repl import Console, RawRepl
 from antswarm_host.fleet.device import Device
-from antswarm_host.fleet.ports import open_port
-from antswarm_host.fleet.repl import Console, RawRepl
 
 
 @pytest.fixture(scope="module")

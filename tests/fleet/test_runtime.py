@@ -6,9 +6,10 @@ from contextlib import ExitStack
 import pytest
 import serial
 
-from antswarm_host.fleet import drives, ports
+from antswarm_host.connection import ports
+from antswarm_host.connection.repl import RobotFailed
+from antswarm_host.fleet import drives
 from antswarm_host.fleet.flash import flash
-from antswarm_host.fleet.repl import RobotFailed
 from antswarm_host.fleet.runtime import load_runtime
 from rigs.bench import arm, hello_of, opened, put, silent_port
 
@@ -118,7 +119,7 @@ def test_a_runtime_never_erases_a_result_even_when_the_firmware_is_broken(serve,
 
 
 def test_a_hung_microbit_is_reset_and_its_result_found(serve, microbit, image, monkeypatch, short_hello):
-    monkeypatch.setattr("antswarm_host.fleet.repl.CONNECT_SECONDS", 4.5)
+    monkeypatch.setattr("antswarm_host.connection.repl.CONNECT_SECONDS", 4.5)
     (board,) = serve(1, CUTEBOT).boards
     monkeypatch.setattr(
         serial.Serial, "_update_break_state", lambda port: port.break_condition and board.reset()
@@ -131,7 +132,7 @@ def test_a_hung_microbit_is_reset_and_its_result_found(serve, microbit, image, m
 
 
 def test_a_microbit_without_micropython_gets_it(serve, microbit, image, monkeypatch, short_hello):
-    monkeypatch.setattr("antswarm_host.fleet.repl.CONNECT_SECONDS", 1.5)
+    monkeypatch.setattr("antswarm_host.connection.repl.CONNECT_SECONDS", 1.5)
     (board,) = serve(1, CUTEBOT).boards
     microbit(board)
     board.power_off()

@@ -1,12 +1,12 @@
 import numpy as np
 from scipy import stats
 
-from antswarm_random import LAST_SEED, Generator, choose, choose_many, draw, sow
+from antswarm_random import LAST_SEED, Generator, choose, choose_many, draw, seed_generator
 
 
 def stream(seed, robot):
     generator = Generator(lambda typecode: [0])
-    sow(generator, 0, seed, robot)
+    seed_generator(generator, 0, seed, robot)
     return generator
 
 

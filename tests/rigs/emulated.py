@@ -7,9 +7,9 @@ from pathlib import Path
 import antswarm_record as place
 from antswarm_beacon import BEACON, COMMAND, header
 from antswarm_host.boards.profile import load_profile
+from antswarm_host.connection.hello import parse_hello
 from antswarm_host.fleet.home import swarm_key
 from antswarm_host.trials.airtime import Gateway
-from antswarm_host.trials.hello import parse_hello
 from antswarm_host.virtual.emulator.flash import image_of
 from antswarm_host.virtual.emulator.microbit import Microbit
 from antswarm_host.virtual.emulator.processor import Reset
@@ -24,7 +24,7 @@ SETTINGS = {
     place.ROBOTS: 100,
     place.LAST_ROUND: 1000,
     place.ROUND_MS: 1000,
-    place.LANES: 1,
+    place.PROPERTY_COUNT: 1,
     place.LIMIT_MS: 10**7,
     place.REPORT_EVERY: 1000,
     place.SAVE_EVERY: 1000,

@@ -11,8 +11,8 @@ import random
 from collections import deque
 
 from antswarm_gateway import Gateway
+from antswarm_host.connection.cables import Cables
 from antswarm_host.log.store import Log
-from antswarm_host.trials.cables import Cables
 from antswarm_proximity_body import ProximityBody
 from antswarm_radio_body import RadioBody
 from antswarm_record import STATE

@@ -7,7 +7,7 @@ from antswarm_insight import average_readings, recent_counts
 from antswarm_lattice_body import LatticeBody
 from antswarm_proximity_body import ProximityBody
 from antswarm_radio_body import RadioBody
-from antswarm_random import Generator, choose, sow
+from antswarm_random import Generator, choose, seed_generator
 from antswarm_remote import Remote
 from antswarm_robot import Robot
 from antswarm_use_button import use_button
@@ -28,7 +28,7 @@ SETTINGS = {
     place.ROBOTS: 40,
     place.LAST_ROUND: 5000,
     place.ROUND_MS: 60,
-    place.LANES: 8,
+    place.PROPERTY_COUNT: 8,
     place.LIMIT_MS: NEVER,
     place.REPORT_EVERY: NEVER,
     place.SAVE_EVERY: NEVER,
@@ -54,7 +54,7 @@ class Bench:
     def __init__(self, kind):
         self.clock = self.link = self.panel = self
         self.chance = Generator(lambda typecode: [0])
-        sow(self.chance, 0, 1, 1)
+        seed_generator(self.chance, 0, 1, 1)
         self.ticks, self.digest, self.answers = 2**30 - 5000, 0, 0
         self.typed = self.packet = self.other = None
         body = {

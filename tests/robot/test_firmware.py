@@ -47,7 +47,7 @@ def run_loop(field, robot, seconds):
 def bare_trial(settings):
     record = array("i", bytes(place.RECORD_BYTES))
     for index, value in {
-        place.LANES: 1,
+        place.PROPERTY_COUNT: 1,
         place.LAST_ROUND: 10**6,
         place.SAMPLE_EVERY: 10**7,
         **settings,

@@ -6,11 +6,12 @@ import signal
 
 import pytest
 
+from antswarm_host.connection import cables
+from antswarm_host.connection.hello import ask_hello, parse_hello
 from antswarm_host.fleet.bundle import Choice
 from antswarm_host.fleet.flash import flash
-from antswarm_host.trials import cables, run
+from antswarm_host.trials import run
 from antswarm_host.trials.collect import collect
-from antswarm_host.trials.hello import ask_hello, parse_hello
 from antswarm_host.trials.run import run_trial
 from antswarm_host.trials.stop import stop_robots
 from antswarm_host.virtual.faults import Faults

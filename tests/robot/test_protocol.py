@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from antswarm_beacon import number_at, put_number
-from antswarm_host.trials.hello import parse_hello
-from antswarm_record import HEARD, LANES, NUMBER, REJECTED, ROBOTS, ROUND_MS
+from antswarm_host.connection.hello import parse_hello
+from antswarm_record import HEARD, NUMBER, PROPERTY_COUNT, REJECTED, ROBOTS, ROUND_MS
 from antswarm_signature import round_keys, signature, speck
 from antswarm_wire import MAX_LINE, Lines, checksum, decode, encode
 from rigs.field import Field
@@ -86,7 +86,12 @@ def test_every_byte_of_text_and_secret_enters_the_signature(length):
 def test_only_a_beacon_like_our_own_has_a_sender(number, tail, kept):
     board = Field(1).robots[0]
     robot = board.firmware
-    robot.record[ROBOTS], robot.record[NUMBER], robot.record[LANES], robot.record[ROUND_MS] = 600, 3, 1, 1000
+    robot.record[ROBOTS], robot.record[NUMBER], robot.record[PROPERTY_COUNT], robot.record[ROUND_MS] = (
+        600,
+        3,
+        1,
+        1000,
+    )
     robot.start()
     own = robot.trial.beacon
     packet = bytes(own[:kept]) + tail

@@ -120,7 +120,7 @@ def radio_command(
 ) -> None:
     """Measure RSSI between two robots at a few distances, and pick the threshold."""
     from antswarm_host.calibration.radio import check_distances, fit_radio, listen
-    from antswarm_host.fleet.ports import choose_ports
+    from antswarm_host.connection.ports import choose_ports
 
     distances = sorted(set(distance or [reach * multiple for multiple in DISTANCES]))
     check_distances(distances, reach)

@@ -114,7 +114,7 @@ def collect(
 @group.command()
 def stop(ports: Ports = None, ignore: Ignore = None, json: Json = False) -> None:
     """Halt every robot, by cable or through a gateway. They keep their counts for `collect`."""
-    from antswarm_host.trials.session import listed
+    from antswarm_host.trials.peer import listed
     from antswarm_host.trials.stop import stop_robots
 
     halt = stop_robots(ports or (), ignore=ignore or ())

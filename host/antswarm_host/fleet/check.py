@@ -9,11 +9,11 @@ from typing import Any
 
 from antswarm_host.boards.main import parts_source
 from antswarm_host.boards.profile import Profile, load_profile
+from antswarm_host.connection.repl import DeviceError
 from antswarm_host.fleet.bundle import linked
 from antswarm_host.fleet.device import Device, telling, told
 from antswarm_host.fleet.program import recall
 from antswarm_host.fleet.recognise import ONE_AT_A_TIME, profile_for
-from antswarm_host.fleet.repl import DeviceError
 from antswarm_host.fleet.roll import port_of
 from antswarm_host.fleet.visit import Crew, Report, Visit, on_each, usable_ports
 

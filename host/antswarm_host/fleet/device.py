@@ -8,8 +8,8 @@ from typing import Annotated, Any
 import msgspec
 
 from antswarm_host.boards.family import EMULATED_ID
+from antswarm_host.connection.repl import CIRCUITPYTHON, Garbled, NoRepl, RawRepl
 from antswarm_host.fleet.program import PART_PREFIX, Program
-from antswarm_host.fleet.repl import CIRCUITPYTHON, Garbled, NoRepl, RawRepl
 
 # Files are compared by their remainder: the micro:bit has no hashlib, but it has fast long integers.
 PRIME = 0xC96C5795D7870F75

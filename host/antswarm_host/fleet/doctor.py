@@ -8,13 +8,13 @@ from pathlib import Path
 
 import psutil
 
+from antswarm_host.connection.fitness import mistuned
+from antswarm_host.connection.hello import Hello
+from antswarm_host.connection.ports import choose_ports, present_ports
+from antswarm_host.connection.repl import ENDLESS_BOOT, RobotFailed
 from antswarm_host.fleet import drives
-from antswarm_host.fleet.ports import choose_ports, present_ports
 from antswarm_host.fleet.recognise import check_runtime
-from antswarm_host.fleet.repl import ENDLESS_BOOT, RobotFailed
 from antswarm_host.fleet.visit import Crew, Report, on_each
-from antswarm_host.trials.fitness import mistuned
-from antswarm_host.trials.hello import Hello
 
 MEDDLERS = {
     "ModemManager": "types AT commands at new boards; stop it with `sudo systemctl stop ModemManager`",

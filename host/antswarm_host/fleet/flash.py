@@ -9,19 +9,19 @@ from pathlib import Path
 
 from antswarm_host.boards.main import parts_source
 from antswarm_host.boards.profile import Profile, load_profile
+from antswarm_host.connection.hello import ask_hello
+from antswarm_host.connection.ports import present_ports, usb_boards
+from antswarm_host.connection.repl import ENDLESS_BOOT, DeviceError, Garbled, NoRepl, RawRepl, RobotFailed
 from antswarm_host.fleet import drives
 from antswarm_host.fleet.bundle import CHECKPOINTS, MPY_VERSION, Choice, files_of, linked, make_bundle
 from antswarm_host.fleet.device import Device
 from antswarm_host.fleet.home import REHEARSAL_KEY, swarm_key
 from antswarm_host.fleet.install import Files, back_up, back_up_data_log, install, our_files
-from antswarm_host.fleet.ports import present_ports, usb_boards
 from antswarm_host.fleet.program import Bundle, recall, remember
 from antswarm_host.fleet.recognise import MICROBIT_V1, ONE_AT_A_TIME, NeedsBoard, profile_for
-from antswarm_host.fleet.repl import ENDLESS_BOOT, DeviceError, Garbled, NoRepl, RawRepl, RobotFailed
 from antswarm_host.fleet.runtime import Runtime, enter_bootloader, load_runtime
 from antswarm_host.fleet.tracebacks import in_source_terms
 from antswarm_host.fleet.visit import WATCH_SECONDS, Crew, Report, Visit, usable_ports
-from antswarm_host.trials.hello import ask_hello
 from antswarm_sim.errors import BadInput
 from antswarm_wire import VERSION
 

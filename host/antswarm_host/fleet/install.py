@@ -11,13 +11,13 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from urllib.parse import quote
 
+from antswarm_host.connection.ports import usb_boards
+from antswarm_host.connection.repl import RobotFailed
 from antswarm_host.fleet import drives
 from antswarm_host.fleet.bundle import CHECKPOINTS, free_on_microbit
 from antswarm_host.fleet.device import Device, digest
 from antswarm_host.fleet.home import home
-from antswarm_host.fleet.ports import usb_boards
 from antswarm_host.fleet.program import PART_PREFIX
-from antswarm_host.fleet.repl import RobotFailed
 
 Files = Mapping[str, bytes]
 DATA_LOG = "MY_DATA.HTM"

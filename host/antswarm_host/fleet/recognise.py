@@ -4,8 +4,8 @@ import threading
 
 from antswarm_host.boards.pins import check_pins
 from antswarm_host.boards.profile import Profile, recognise
+from antswarm_host.connection.repl import RobotFailed
 from antswarm_host.fleet.device import Facts
-from antswarm_host.fleet.repl import RobotFailed
 
 MICROBIT_V1 = "is a micro:bit v1, whose 10 KB of memory cannot run antswarm; use a micro:bit v2"
 OLDEST_RUNTIME = (1, 18)

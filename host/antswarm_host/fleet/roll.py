@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
+from antswarm_host.connection.fitness import mistuned
+from antswarm_host.connection.hello import Hello
+from antswarm_host.connection.ports import choose_ports, present_ports, usb_boards
 from antswarm_host.fleet.labels import read_labels, set_label
-from antswarm_host.fleet.ports import choose_ports, present_ports, usb_boards
 from antswarm_host.fleet.visit import Crew, Report, on_each, usable_ports
-from antswarm_host.trials.fitness import mistuned
-from antswarm_host.trials.hello import Hello
 from antswarm_sim.errors import BadInput
 from antswarm_wire import VERSION
 

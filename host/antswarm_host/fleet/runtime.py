@@ -12,9 +12,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
-from antswarm_host.fleet import drives, ports
+from antswarm_host.connection import ports
+from antswarm_host.connection.repl import END, Console, RawRepl, RobotFailed
+from antswarm_host.fleet import drives
 from antswarm_host.fleet.device import Device
-from antswarm_host.fleet.repl import END, Console, RawRepl, RobotFailed
 from antswarm_sim.errors import BadInput
 
 MAX_BYTES = 64 << 20

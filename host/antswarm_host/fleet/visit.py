@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Generic, TypeVar
 
+from antswarm_host.connection.hello import ASK, Hello, ask_hello
+from antswarm_host.connection.ports import SLOW_BOOT_SECONDS, boots_slowly, choose_ports, open_port
+from antswarm_host.connection.repl import REPLY_SECONDS, Console, Garbled, NoRepl, RawRepl, RobotFailed
 from antswarm_host.fleet.device import Device
 from antswarm_host.fleet.labels import read_labels
-from antswarm_host.fleet.ports import SLOW_BOOT_SECONDS, boots_slowly, choose_ports, open_port
-from antswarm_host.fleet.repl import REPLY_SECONDS, Console, Garbled, NoRepl, RawRepl, RobotFailed
-from antswarm_host.trials.hello import ASK, Hello, ask_hello
 from antswarm_record import CHECK, UNSAVED
 from antswarm_sim.errors import BadInput
 from antswarm_wire import DATA, READ, decode, encode

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from antswarm_host.log.records import REAL, VIRTUAL
 from antswarm_host.log.store import Log, check_log
-from antswarm_host.trials.keeper import Keeper
-from antswarm_host.trials.peer import Command, Peer
-from antswarm_host.trials.session import Ports, Session, Watch, connected, listed
+from antswarm_host.trials.peer import Command, Peer, listed
+from antswarm_host.trials.recorder import Recorder
+from antswarm_host.trials.session import Ports, Session, Watch, connected
 from antswarm_host.trials.settings import checked
 from antswarm_host.trials.view import Outcome, early_endings
 from antswarm_record import ARMED, IDLE
@@ -38,7 +38,7 @@ def collect(
         if not wait:
             _find_someone(session)
         with Log(log, create=True) as opened:
-            return Collection(session, Keeper(opened, session.swarm), wait, seconds).conduct()
+            return Collection(session, Recorder(opened, session.swarm), wait, seconds).conduct()
 
 
 def _find_someone(session: Session) -> None:
@@ -49,69 +49,77 @@ def _find_someone(session: Session) -> None:
 
 
 class Collection:
-    def __init__(self, session: Session, keeper: Keeper, wait: bool, patience: float) -> None:
+    def __init__(self, session: Session, recorder: Recorder, wait: bool, patience: float) -> None:
         self.session = session
         self.swarm = session.swarm
-        self.keeper = session.keeper = keeper
+        self.recorder = session.recorder = recorder
         self.wait = wait
         self.patience = patience
 
     def conduct(self) -> Outcome:
-        session, keeper = self.session, self.keeper
+        session, recorder = self.session, self.recorder
         self._open_latest()
         try:
-            session.follow(self._wish, self._over)
+            session.follow(self._next_command, self._over)
         finally:
             self._note_never_started()
-            unheard = keeper.settle()
+            unheard = recorder.settle()
         session.show()
-        views = keeper.views()
-        books = {book.trial.key: book for book in keeper.books.values()}
+        views = recorder.views()
+        rosters = {roster.trial.key: roster for roster in recorder.rosters.values()}
         problems = session.foreigners() + ([] if self.wait else session.unanswered()) + unheard
         for view in views:
-            problems += early_endings(books[view.trial.key], view, excusing=("stopped",))
+            problems += early_endings(rosters[view.trial.key], view, excusing=("stopped",))
             if view.collected < view.expected:
                 problems.append(f"trial {view.trial.trial}: collected {view.tally}")
-        if unread := [peer.name for peer in self.swarm.peers.values() if peer.state and not keeper.has(peer)]:
+        if unread := [
+            peer.name for peer in self.swarm.peers.values() if peer.state and not recorder.has(peer)
+        ]:
             problems.append(f"still armed, running or out of reach: {listed(unread)}")
         return Outcome(views, problems)
 
     def _open_latest(self) -> None:
         """The latest trial is expected even before any of its robots has been seen."""
-        log = self.keeper.log
+        log = self.recorder.log
         with suppress(ValueError):
             trial = log.latest([REAL, VIRTUAL])
             if trial and (log.robots(trial.trial, missing=True) or not self.wait):
-                self.keeper.book(int(trial.key, 16))
+                self.recorder.roster(int(trial.key, 16))
 
     def _note_never_started(self) -> None:
         """Robots that still wait for their button, when their trial is over."""
-        peers, keeper = self.swarm.peers.values(), self.keeper
-        for token, book in keeper.books.items():
+        peers, recorder = self.swarm.peers.values(), self.recorder
+        for token, roster in recorder.rosters.items():
             for peer in peers:
                 # One that was seen armed only before the end may have started since.
-                if (peer.trial, peer.state) == (token, ARMED) and peer.heard > book.over_since:
-                    keeper.note_never_started(book, peer)
+                if (peer.trial, peer.state) == (token, ARMED) and peer.heard > roster.over_since:
+                    recorder.note_never_started(roster, peer)
 
-    def _wish(self, peer: Peer) -> Command | None:
+    def _next_command(self, peer: Peer) -> Command | None:
         if peer.state != IDLE:
-            self.keeper.book(peer.trial)
-        return self.keeper.wish(peer)
+            self.recorder.roster(peer.trial)
+        return self.recorder.next_command(peer)
 
     def _over(self) -> bool:
-        books = self.keeper.books.values()
+        rosters = self.recorder.rosters.values()
         if self.session.cancel.is_set():
             return True
         if any(map(self._worth_waiting_for, self.swarm.peers.values())):
             return False
-        return bool(books) and all(book.complete for book in books) if self.wait else self.session.all_found
+        return (
+            bool(rosters) and all(roster.complete for roster in rosters)
+            if self.wait
+            else self.session.all_found
+        )
 
     def _worth_waiting_for(self, peer: Peer) -> bool:
         if peer.state == IDLE or self.swarm.is_gone(peer, self.patience):
             return False
-        if self.keeper.has(peer) and not self.swarm.route(peer):
+        if self.recorder.has(peer) and not self.swarm.route(peer):
             return False
-        book = self.keeper.book(peer.trial)
+        roster = self.recorder.roster(peer.trial)
         return (
-            self.wait or peer.state != ARMED or bool(book and book.trial.settings.get("started_by") == "now")
+            self.wait
+            or peer.state != ARMED
+            or bool(roster and roster.trial.settings.get("started_by") == "now")
         )

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 import numpy as np
 
 import antswarm_record as place
+from antswarm_host.connection.fitness import misfit, most_usual
 from antswarm_host.log.records import Trial
-from antswarm_host.trials.fitness import misfit, most_usual
 from antswarm_host.trials.peer import Peer
 from antswarm_host.trials.properties import FIRST, read_properties
 from antswarm_host.trials.settings import TrialSettings
-from antswarm_host.trials.venue import venue_for
+from antswarm_host.trials.setup import setup_for
 from antswarm_neighbours import BEACONS_PER_ROUND
 from antswarm_random import LAST_SEED
 from antswarm_sim.errors import BadInput
@@ -41,30 +41,30 @@ class Design:
         self.body = self.usual.body
         self.properties = read_properties(settings)
         self.lots = [one.numbers(self.robots, self.seed) for one in self.properties]
-        self.venue = venue_for(
+        self.setup = setup_for(
             settings, [peer for peer in peers if peer.hello.body == self.body], self.robots
         )
         largest = LARGEST_SHARED_COUNT if settings.share else LARGEST_COUNT // BEACONS_PER_ROUND
-        if self.venue.rounds * self.robots > largest:
+        if self.setup.rounds * self.robots > largest:
             raise BadInput(f"rounds x robots is past {largest:,}, where a robot's counters could overflow")
         self.weights = self._weights()
-        self.curve = curve(self.venue.scale, self.venue.rounds)
+        self.curve = curve(self.setup.scale, self.setup.rounds)
         wanted = {"share": settings.share, "quorum": any(self.weights), "button": settings.toggle}
-        self.modules = self.venue.modules | {name for name, needed in wanted.items() if needed}
+        self.modules = self.setup.modules | {name for name, needed in wanted.items() if needed}
 
     def _weights(self) -> Weights:
-        settings, venue = self.settings, self.venue
+        settings, setup = self.settings, self.setup
         if settings.quorum:
-            return density_weights(settings.quorum, venue.scale, venue.rounds)
+            return density_weights(settings.quorum, setup.scale, setup.rounds)
         if settings.quorum_fraction:
-            density = venue.area and (self.robots - 1) / venue.area
-            return fraction_weights(settings.quorum_fraction, venue.scale, venue.rounds, density)
+            density = setup.area and (self.robots - 1) / setup.area
+            return fraction_weights(settings.quorum_fraction, setup.scale, setup.rounds, density)
         return NO_QUORUM
 
     @property
     def walking_ms(self) -> int:
-        extra = sum(self.venue.places.get(lead, 0) for lead in (place.LEAD_IN, place.LEAD_OUT))
-        return (self.venue.rounds + extra) * self.venue.round_ms
+        extra = sum(self.setup.places.get(lead, 0) for lead in (place.LEAD_IN, place.LEAD_OUT))
+        return (self.setup.rounds + extra) * self.setup.round_ms
 
     def unfit(self, peer: Peer) -> str | None:
         """Why this robot cannot take part."""
@@ -76,33 +76,33 @@ class Design:
 
     def trial(self, command: str | None) -> Trial:
         """Its true counts and its code are filled in as robots join."""
-        settings, venue, first = self.settings, self.venue, self.properties[0]
+        settings, setup, first = self.settings, self.setup, self.properties[0]
         asked = {
             name: getattr(settings, name) for name in ("quorum", "quorum_fraction", "toggle", "countdown")
         }
         return Trial(
             key=key_of(self.token),
             seed=self.seed,
-            rounds=venue.rounds,
-            round_ms=venue.round_ms or None,
+            rounds=setup.rounds,
+            round_ms=setup.round_ms or None,
             settings={
-                **venue.settings,
+                **setup.settings,
                 **{name: value for name, value in asked.items() if value is not None},
                 **({"properties": sorted(settings.properties)} if settings.properties else {}),
                 "robots": self.robots,
                 "marked": len(first.carriers) / self.robots or first.fraction,
-                "rounds": venue.rounds,
-                "round_ms": venue.round_ms,
+                "rounds": setup.rounds,
+                "round_ms": setup.round_ms,
                 "share": settings.share,
                 "started_by": "countdown" if settings.countdown is not None else settings.start,
             },
             properties=tuple(one.name for one in self.properties),
-            scale=venue.scale,
-            unit=venue.unit,
+            scale=setup.scale,
+            unit=setup.unit,
             arena=settings.arena,
-            area=venue.area,
-            lead_in=venue.places.get(place.LEAD_IN, 0),
-            lead_out=venue.places.get(place.LEAD_OUT, 0),
+            area=setup.area,
+            lead_in=setup.places.get(place.LEAD_IN, 0),
+            lead_out=setup.places.get(place.LEAD_OUT, 0),
             # A proximity sensor sees no marks, and a button can switch one and back unseen.
             true_marked=None if self.body == "proximity" or (settings.toggle or "").lower() == FIRST else 0,
             command=command and (command if settings.seed is not None else f"{command} --seed {self.seed}"),
@@ -110,13 +110,13 @@ class Design:
 
     def record(self, peer: Peer, number: int) -> list[int]:
         """One robot's settings: its record up to STATE."""
-        settings, venue, scale = self.settings, self.venue, self.venue.scale
+        settings, setup, scale = self.settings, self.setup, self.setup.scale
         names = [one.name for one in self.properties]
         carried = [
             number in lot or one.names(peer) for one, lot in zip(self.properties, self.lots, strict=True)
         ]
         values = {
-            **venue.places,
+            **setup.places,
             **self._schedule(),
             **dict(enumerate(self.weights, place.WEIGHTS)),
             **dict(enumerate(self.curve if "hooks" in peer.hello.modules else (), place.CURVE)),
@@ -124,9 +124,9 @@ class Design:
             place.SEED: self.seed,
             place.NUMBER: number,
             place.ROBOTS: self.robots,
-            place.LAST_ROUND: venue.rounds,
-            place.ROUND_MS: venue.round_ms,
-            place.LANES: len(names),
+            place.LAST_ROUND: setup.rounds,
+            place.ROUND_MS: setup.round_ms,
+            place.PROPERTY_COUNT: len(names),
             place.SHARE: settings.share,
             place.BUTTON: names.index(settings.toggle.lower()) + 1 if settings.toggle else 0,
             place.QUANTILE: _millionths(scale.z),
@@ -134,13 +134,13 @@ class Design:
             place.SHARE_FLOOR: _millionths(scale.share_floor),
             place.BLIND: self.body == "proximity",
             place.BUTTON_START: settings.armed_only,
-            place.PROPERTIES: sum(on << lane for lane, on in enumerate(carried)),
+            place.PROPERTIES: sum(on << index for index, on in enumerate(carried)),
             place.TRIAL: self.token,
         }
         return [int(values.get(index, 0)) for index in range(place.STATE)]
 
     def _schedule(self) -> dict[int, int]:
-        rounds, round_ms = self.venue.rounds, self.venue.round_ms
+        rounds, round_ms = self.setup.rounds, self.setup.round_ms
         first = place.SHARED_ROUNDS if self.settings.share else place.ENCOUNTERS
         width = place.MARKED + 1 + self.settings.share - first
         samples = (place.RECORD_LENGTH - place.SERIES) // width

@@ -1,8 +1,9 @@
 """A robot as the host knows it, whichever route its lines take."""
 
 import math
+from collections.abc import Sequence
 
-from antswarm_host.trials.hello import Hello
+from antswarm_host.connection.hello import Hello
 from antswarm_record import ARMED, FINISHED, FORMAT, RECORD_LENGTH, RUNNING, STATE, TRIAL
 from antswarm_wire import READ, WRITE
 
@@ -88,3 +89,7 @@ class Peer:
             self.lines_lost += number - self.reports - 1
         self.reports = number
         self.update(start, values)
+
+
+def listed(names: Sequence[str], most: int = 8) -> str:
+    return " ".join(sorted(names)[:most]) + f" and {len(names) - most} more" * (len(names) > most)

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import antswarm_record as place
+from antswarm_host.connection.fitness import code_of
+from antswarm_host.connection.hello import STATES
 from antswarm_host.log.records import Final, PropertyCount, Sample, Trial
 from antswarm_host.trials.design import key_of
-from antswarm_host.trials.fitness import code_of
-from antswarm_host.trials.hello import STATES
 from antswarm_host.trials.peer import Peer
 from antswarm_host.trials.properties import FIRST
 from antswarm_record import DECISION, ENCOUNTERS, MARKED, ROUNDS, SHARED_ENCOUNTERS, SHARED_ROUNDS
@@ -50,9 +50,9 @@ class Reader:
         return Sample(*counts, rounds, met, marked_met, decision)
 
     def property_counts(self, peer: Peer, record: Sequence[int]) -> Iterator[PropertyCount]:
-        for lane, name in self.further:
-            met, shared = record[MARKED + 2 * lane : MARKED + 2 * lane + 2]
-            carried = bool(record[place.PROPERTIES] >> lane & 1)
+        for index, name in self.further:
+            met, shared = record[MARKED + 2 * index : MARKED + 2 * index + 2]
+            carried = bool(record[place.PROPERTIES] >> index & 1)
             shared_met = shared / SMOOTH_PARTS if self.sharing else None
             yield PropertyCount(self.number, peer.id, record[ROUNDS], name, met, shared_met, carried)
 
@@ -110,7 +110,7 @@ def recovered_trial(peer: Peer, record: Sequence[int]) -> Trial:
         rounds=record[place.LAST_ROUND],
         round_ms=record[place.ROUND_MS] or None,
         settings=known | question,
-        properties=(FIRST, *(f"property{lane}" for lane in range(1, record[place.LANES]))),
+        properties=(FIRST, *(f"property{index}" for index in range(1, record[place.PROPERTY_COUNT]))),
         scale=Scale(
             sensing_area=None, saturating=bool(record[place.BLIND]), independent=record[place.WALK] == FIXED
         ),

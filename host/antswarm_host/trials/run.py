@@ -9,17 +9,17 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from antswarm_host.connection.fitness import fleet_code
 from antswarm_host.log.database import LogError
 from antswarm_host.log.store import Log, check_log
 from antswarm_host.trials.background import in_background
 from antswarm_host.trials.design import Design
-from antswarm_host.trials.fitness import fleet_code
-from antswarm_host.trials.keeper import Keeper
-from antswarm_host.trials.peer import Command, Peer
+from antswarm_host.trials.peer import Command, Peer, listed
 from antswarm_host.trials.properties import aliases, check_carriers, read_properties
-from antswarm_host.trials.session import WATCH_SECONDS, Ports, Session, Watch, connected, listed
+from antswarm_host.trials.recorder import Recorder
+from antswarm_host.trials.session import WATCH_SECONDS, Ports, Session, Watch, connected
 from antswarm_host.trials.settings import MAX_ROBOTS, TrialSettings, checked
-from antswarm_host.trials.venue import arena_area
+from antswarm_host.trials.setup import arena_area
 from antswarm_host.trials.view import Outcome, early_endings, view_of
 from antswarm_record import ARMED, CHECK, IDLE, PROPERTIES, REPORT_EVERY, ROUNDS, RUNNING, STATE, UNSAVED
 from antswarm_sim.errors import BadInput
@@ -62,7 +62,7 @@ def run_trial(
             return Outcome([], ["called off before the start; no robot moved"])
         _refuse_unfit(session, design, peers)
         with Log(log, create=True) as opened:
-            return Run(session, design, Keeper(opened, session.swarm)).conduct(peers, command)
+            return Run(session, design, Recorder(opened, session.swarm)).conduct(peers, command)
 
 
 def _find(session: Session, settings: TrialSettings, one_by_one: bool) -> list[Peer]:
@@ -113,12 +113,12 @@ def _refuse_unfit(session: Session, design: Design, peers: list[Peer]) -> None:
 
 
 class Run:
-    def __init__(self, session: Session, design: Design, keeper: Keeper) -> None:
+    def __init__(self, session: Session, design: Design, recorder: Recorder) -> None:
         self.session = session
         self.swarm = session.swarm
         self.design = design
         self.settings = design.settings
-        self.keeper = session.keeper = keeper
+        self.recorder = session.recorder = recorder
         self.records: dict[Peer, list[int]] = {}
         self.told: dict[Peer, float] = {}  # to start, and how many seconds late
         self.started: set[Peer] = set()  # never to be started again
@@ -132,9 +132,9 @@ class Run:
         for problem in self.problems:
             notices.warning("%s", problem)
         self.records = {peer: self.design.record(peer, number) for number, peer in enumerate(peers)}
-        session.follow(self._wish, self._all_written)
-        with self.keeper.log.transaction():
-            self.book = self.keeper.open(self.design.token, self.design.trial(command))
+        session.follow(self._next_command, self._all_written)
+        with self.recorder.log.transaction():
+            self.roster = self.recorder.open(self.design.token, self.design.trial(command))
             for number, peer in enumerate(peers):
                 self._enrol(peer, number)
             self._count_heads()
@@ -142,9 +142,9 @@ class Run:
             self.start_at = swarm.cables.now() + self._countdown()
             swarm.welcoming = len(peers) < self.design.robots
             swarm.hurry()
-            session.follow(self._wish, self._over)
+            session.follow(self._next_command, self._over)
             self._note_absent()
-            self.problems += self.keeper.settle()
+            self.problems += self.recorder.settle()
         except BaseException:
             self._abandon()
             raise
@@ -158,29 +158,29 @@ class Run:
 
     def _enrol(self, peer: Peer, number: int) -> None:
         marked = None if self.design.body == "proximity" else bool(self.records[peer][PROPERTIES] & 1)
-        self.keeper.enrol(self.book, peer, number, marked)
+        self.recorder.enrol(self.roster, peer, number, marked)
 
     def _count_heads(self) -> None:
         """Only robots that have joined count, however many were expected."""
-        book = self.book
-        marked = sum(bool(robot.marked) for robot in book.robots.values())
-        with self.keeper.log.transaction():
-            self.keeper.revise(
-                book,
-                true_robots=len(book.robots),
-                true_marked=None if book.trial.true_marked is None else marked,
+        roster = self.roster
+        marked = sum(bool(robot.marked) for robot in roster.robots.values())
+        with self.recorder.log.transaction():
+            self.recorder.revise(
+                roster,
+                true_robots=len(roster.robots),
+                true_marked=None if roster.trial.true_marked is None else marked,
                 code=fleet_code([peer.hello for peer in self.records]),
             )
-            self.keeper.flush(now=True)
+            self.recorder.flush(now=True)
 
     def _note_absent(self) -> None:
         for peer, record in self.records.items():
             if peer not in self.started and peer not in self.told:
-                self.keeper.note_never_started(self.book, peer)
+                self.recorder.note_never_started(self.roster, peer)
             elif peer.state == RUNNING and self._gone(peer):
-                self.keeper.note_silent(self.book, peer, record[REPORT_EVERY])
+                self.recorder.note_silent(self.roster, peer, record[REPORT_EVERY])
 
-    def _wish(self, peer: Peer) -> Command | None:
+    def _next_command(self, peer: Peer) -> Command | None:
         if peer not in self.records and not self._admit(peer):
             return None
         if peer.state != IDLE:
@@ -188,7 +188,7 @@ class Run:
                 return None
             if peer not in self.started:
                 self._note_started(peer)
-            return self._check_saved(peer) if peer.state == ARMED else self.keeper.wish(peer)
+            return self._check_saved(peer) if peer.state == ARMED else self.recorder.next_command(peer)
         if peer in self.started or self.session.called_off():
             return None
         if peer.written_to < STATE:
@@ -200,16 +200,16 @@ class Run:
             return GO, self.design.token, NEVER
         if late > told + LATE_SECONDS:
             self.told[peer] = late
-            self.keeper.note_late(self.book, peer, late)
+            self.recorder.note_late(self.roster, peer, late)
         return GO, self.design.token, max(0, round(-1000 * late))
 
     def _note_started(self, peer: Peer) -> None:
         """Its rounds may show that it obeyed an earlier GO, whose answer was lost."""
         self.started.add(peer)
         if self.start_at is not None and self.told.get(peer) and peer.record[ROUNDS]:
-            walked = (self.book.trial.lead_in + peer.record[ROUNDS]) * self.design.venue.round_ms / 1000
+            walked = (self.roster.trial.lead_in + peer.record[ROUNDS]) * self.design.setup.round_ms / 1000
             late = min(self.told[peer], max(0.0, self.swarm.now - walked - self.start_at))
-            self.keeper.note_late(self.book, peer, late)
+            self.recorder.note_late(self.roster, peer, late)
 
     def _admit(self, peer: Peer) -> bool:
         """Take a robot that was plugged in later, while the trial has places left."""
@@ -268,35 +268,35 @@ class Run:
     def _finished_with(self, peer: Peer, due: bool) -> bool:
         if peer.state == IDLE or peer.trial != self.design.token:
             return peer in self.started or peer.state != IDLE or (due and self._gone(peer))
-        return (due or peer.id in self.book.stored) and self._gone(peer)
+        return (due or peer.id in self.roster.stored) and self._gone(peer)
 
     def _abandon(self) -> None:
         """Stop the robots, and keep what can be had in a moment. The rest stays on them."""
         swarm, session = self.swarm, self.session
-        session.watch = session.keeper = None
+        session.watch = session.recorder = None
         deadline = swarm.cables.now() + LAST_WORDS_SECONDS
         swarm.stop()
         session.follow(lambda peer: None, lambda: not swarm.not_stopped(), LAST_WORDS_SECONDS * 2 / 3)
         with suppress(LogError, BadInput):
-            session.keeper = self.keeper
+            session.recorder = self.recorder
             session.follow(
-                self._wish, lambda: not any(peer.state for peer in self.records), deadline - swarm.now
+                self._next_command, lambda: not any(peer.state for peer in self.records), deadline - swarm.now
             )
-            self.keeper.flush(now=True)
+            self.recorder.flush(now=True)
         if moving := [peer.name for peer in swarm.not_stopped()]:
             notices.warning("Not known to have stopped: %s. Use `antswarm trial stop`.", listed(moving))
         else:
             notices.warning("The robots have stopped.")
-        if not self.book.complete:
+        if not self.roster.complete:
             notices.warning("The robots keep their counts until `antswarm collect` has stored them.")
 
     def _outcome(self) -> Outcome:
-        view = view_of(self.design.token, self.book, self.swarm)
-        problems = self.problems + early_endings(self.book, view)
+        view = view_of(self.design.token, self.roster, self.swarm)
+        problems = self.problems + early_endings(self.roster, view)
         if self.settings.armed_only and self.swarm.stop_began is None:
             if len(self.started) < self.design.robots:
                 problems.append(f"the countdown ended with {len(self.started)} of {self.design.robots} armed")
-        elif not self.book.complete:
+        elif not self.roster.complete:
             problems.append(f"collected {view.tally}; `antswarm collect` takes the rest")
         return Outcome([view], problems)
 

@@ -9,15 +9,15 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from antswarm_host.fleet.ports import SLOW_BOOT_SECONDS, boots_slowly
-from antswarm_host.trials.cables import Cables
-from antswarm_host.trials.stop_requests import ASKED, STOPPED
-from antswarm_host.trials.swarm import Swarm, Wish
+from antswarm_host.connection.cables import Cables
+from antswarm_host.connection.ports import SLOW_BOOT_SECONDS, boots_slowly
+from antswarm_host.connection.stop_requests import ASKED, STOPPED
+from antswarm_host.trials.swarm import NextCommand, Swarm
 from antswarm_sim.errors import BadInput
 from antswarm_wire import VERSION
 
 if TYPE_CHECKING:  # they import NumPy, which `trial stop` must not wait for
-    from antswarm_host.trials.keeper import Keeper
+    from antswarm_host.trials.recorder import Recorder
     from antswarm_host.trials.view import View
 
 HELLO_SECONDS = 5.0  # an ESP32 may reboot when its port opens
@@ -34,7 +34,7 @@ class Session:
         self.swarm = Swarm(cables)
         self.watch = watch
         self.cancel = cancel or threading.Event()
-        self.keeper: Keeper | None = None
+        self.recorder: Recorder | None = None
         self._look_due = -math.inf
         self._trouble_due: dict[str, float] = {}
         self._hello_deadline = cables.now() + HELLO_SECONDS
@@ -61,14 +61,14 @@ class Session:
 
         self.follow(lambda peer: None, lambda: done() or until() or self.cancel.is_set())
 
-    def follow(self, wish: Wish, done: Callable[[], bool], seconds: float = math.inf) -> None:
+    def follow(self, next_command: NextCommand, done: Callable[[], bool], seconds: float = math.inf) -> None:
         """`done` is asked only once a tick, since it may look at every robot."""
         swarm = self.swarm
         deadline, checked = swarm.cables.now() + seconds, -1
         while swarm.now < deadline:
-            swarm.step(wish)
-            if self.keeper:
-                self.keeper.flush()
+            swarm.step(next_command)
+            if self.recorder:
+                self.recorder.flush()
             if swarm.now >= self._look_due:
                 self._look_due = swarm.now + WATCH_SECONDS
                 self.heed_stop_requests()
@@ -101,7 +101,7 @@ class Session:
                     logging.getLogger("antswarm").warning("%s", trouble)
 
     def show(self) -> None:
-        if self.watch and self.keeper and (views := self.keeper.views()):
+        if self.watch and self.recorder and (views := self.recorder.views()):
             self.watch(views[-1])
 
     def foreigners(self) -> list[str]:
@@ -134,7 +134,3 @@ def connected(ports: Ports, ignore: Sequence[str], *, required: bool = True) -> 
         if required and cables.refusals:
             raise BadInput(next(iter(cables.refusals.values())))
         yield cables
-
-
-def listed(names: Sequence[str], most: int = 8) -> str:
-    return " ".join(sorted(names)[:most]) + f" and {len(names) - most} more" * (len(names) > most)

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from antswarm_host.trials.session import Ports, Session, connected, listed
-from antswarm_host.trials.stop_requests import ASKED, CLEAR, STOPPED, StopFlag
+from antswarm_host.connection.stop_requests import ASKED, CLEAR, STOPPED, StopFlag
+from antswarm_host.trials.peer import listed
+from antswarm_host.trials.session import Ports, Session, connected
 from antswarm_sim.errors import BadInput
 
 CONFIRM_SECONDS = 10.0

@@ -1,6 +1,6 @@
 """Talks to every robot at once, by cable where there is one and otherwise through a gateway.
 
-The caller only says which command it wishes each robot to get next. Here it is sent until it is answered.
+The caller only says which command each robot should get next. Here it is sent until it is answered.
 """
 
 import math
@@ -11,10 +11,10 @@ from typing import Annotated
 
 import msgspec
 
+from antswarm_host.connection.cables import Cables
+from antswarm_host.connection.hello import ASK, ASK_SECONDS, STATES, Hello, parse_hello
 from antswarm_host.fleet.labels import read_labels
 from antswarm_host.trials.airtime import Gateway, RollCall
-from antswarm_host.trials.cables import Cables
-from antswarm_host.trials.hello import ASK, ASK_SECONDS, STATES, Hello, parse_hello
 from antswarm_host.trials.peer import Command, Peer
 from antswarm_record import ENCOUNTERS, IDLE, PROPERTIES, RECORD_LENGTH, STATE
 from antswarm_wire import DATA, EVERYONE, POLL, PROGRESS, STOP, VERSION, Lines, decode, encode
@@ -37,7 +37,7 @@ RESTART = b"\x03\x04"  # at MicroPython's prompt, runs main.py again
 # Parses and range-checks a whole line in one call, which is most of the work at 50,000 lines a second.
 NUMBERS = msgspec.json.Decoder(list[Annotated[int, msgspec.Meta(ge=-(2**31), lt=2**31)]])
 
-Wish = Callable[[Peer], Command | None]
+NextCommand = Callable[[Peer], Command | None]
 
 
 @dataclass
@@ -94,13 +94,13 @@ class Swarm:
         return POLL_SECONDS if peer.port else max(POLL_SECONDS, len(self.peers) / RADIO_POLLS_A_SECOND)
 
     def hurry(self) -> None:
-        """The wishes have changed: do not wait for the next tick, or for commands in flight."""
+        """The commands have changed: do not wait for the next tick, or for commands in flight."""
         for peer in self.peers.values():
             peer.asked, peer.due = None, -math.inf
         self._ready = dict.fromkeys(self.peers.values())
 
     def stop(self) -> None:
-        """From now on, whatever else is wished, every robot is told to stop."""
+        """From now on, whatever else is asked, every robot is told to stop."""
         if self.stop_began is None:
             self.stop_began = self.now = self.cables.now()
             if self.cables.released:
@@ -123,7 +123,7 @@ class Swarm:
             return False
         return peer.busy or peer.answered < self.stop_began  # its GO may be on the way
 
-    def step(self, wish: Wish) -> None:
+    def step(self, next_command: NextCommand) -> None:
         """Wait a moment for lines, take them in, and send what is due."""
         for path, data in self.cables.read(self._wait_seconds()):
             self.now = self.cables.now()
@@ -137,9 +137,9 @@ class Swarm:
         ready, self._ready = self._ready, {}
         for peer in ready:
             if self.now >= peer.due:
-                self._serve(peer, wish)
+                self._serve(peer, next_command)
         for path, gateway in self.gateways.items():
-            if self.now >= gateway.due and (line := self._radio_line(gateway, wish)):
+            if self.now >= gateway.due and (line := self._radio_line(gateway, next_command)):
                 self.cables.write(path, b"\n" + line)
 
     def _wait_seconds(self) -> float:
@@ -171,15 +171,15 @@ class Swarm:
             plug.ask_due = self.now + ASK_SECONDS
             self.cables.write(path, ASK)
 
-    def _command(self, peer: Peer, wish: Wish) -> Command | None:
+    def _command(self, peer: Peer, next_command: NextCommand) -> Command | None:
         if self._must_stop(peer):
             return STOP, peer.trial
         watched = peer.port or peer.state != IDLE
         overdue = (watched and self.now - peer.heard > self._poll_seconds(peer)) or peer in self._to_hush
-        return wish(peer) or ((POLL, 0) if overdue else None)
+        return next_command(peer) or ((POLL, 0) if overdue else None)
 
-    def _serve(self, peer: Peer, wish: Wish) -> None:
-        if not (command := self._command(peer, wish)):
+    def _serve(self, peer: Peer, next_command: NextCommand) -> None:
+        if not (command := self._command(peer, next_command)):
             return
         if self._has_radio(peer) and (not peer.port or (peer.tries >= CABLE_TRIES and peer.tries % 2)):
             self._for_radio[peer] = None
@@ -188,7 +188,7 @@ class Swarm:
             number = peer.ask(command, self.now, CABLE_RETRY_SECONDS)
             self.cables.write(peer.port, b"\n" + encode(command[0], peer.hello.boot, number, command[1:]))
 
-    def _radio_line(self, gateway: Gateway, wish: Wish) -> bytes | None:
+    def _radio_line(self, gateway: Gateway, next_command: NextCommand) -> bytes | None:
         if self.now >= self._stop_due:
             self._stop_due = self.now + STOP_SECONDS
             for peer in self.not_stopped():
@@ -202,7 +202,7 @@ class Swarm:
         while self._for_radio:
             peer = next(iter(self._for_radio))
             del self._for_radio[peer]
-            if command := self._command(peer, wish):
+            if command := self._command(peer, next_command):
                 self._to_hush.discard(peer)
                 retry = POLL_SECONDS if peer.tries >= LOST_TRIES else RADIO_RETRY_SECONDS
                 number = peer.ask(command, self.now, retry)

@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from antswarm_host.connection.hello import STATES
 from antswarm_host.log.records import Robot, Sample, Trial
 from antswarm_host.log.truth import Truth
-from antswarm_host.trials.hello import STATES
+from antswarm_host.trials.peer import listed
 from antswarm_host.trials.results import DONE
-from antswarm_host.trials.session import listed
 from antswarm_record import HEARD, LOST, PROPERTIES, SIGNAL
 from antswarm_sim.estimates import Columns, Scale, estimate
 from antswarm_sim.viewer.snapshot import Snapshot
 
 if TYPE_CHECKING:
-    from antswarm_host.trials.keeper import Book
+    from antswarm_host.trials.roster import Roster
     from antswarm_host.trials.swarm import Swarm
 
 SILENT_SECONDS = 10.0
@@ -140,12 +140,14 @@ class Outcome:
         return {"ok": self.ok, "problems": self.problems, "trials": trials}
 
 
-def view_of(token: int, book: Book, swarm: Swarm) -> View:
+def view_of(token: int, roster: Roster, swarm: Swarm) -> View:
     robots = [
-        _robot(robot, token, book, swarm) for robot in sorted(book.robots.values(), key=lambda r: r.robot)
+        _robot(robot, token, roster, swarm) for robot in sorted(roster.robots.values(), key=lambda r: r.robot)
     ]
-    missing = [one.name for one in robots if one.id not in book.stored]
-    return View(book.trial, robots, book.expected, missing, book.truth or _truth_so_far(book.trial, robots))
+    missing = [one.name for one in robots if one.id not in roster.stored]
+    return View(
+        roster.trial, robots, roster.expected, missing, roster.truth or _truth_so_far(roster.trial, robots)
+    )
 
 
 def _truth_so_far(trial: Trial, robots: list[RobotView]) -> Truth:
@@ -158,21 +160,21 @@ def _truth_so_far(trial: Trial, robots: list[RobotView]) -> Truth:
     )
 
 
-def _robot(robot: Robot, token: int, book: Book, swarm: Swarm) -> RobotView:
+def _robot(robot: Robot, token: int, roster: Roster, swarm: Swarm) -> RobotView:
     who = robot.id, swarm.labels.get(robot.id) or robot.name or robot.id, robot.robot
-    if final := book.finals.get(robot.id):
+    if final := roster.finals.get(robot.id):
         loss = _share(final.packets_lost or 0, final.packets_heard or 0)
         return RobotView(*who, final.outcome, final.marked, Sample(*final[:9]), final.route, loss)
     peer = swarm.peers.get(robot.id)
-    if robot.id in book.stored or not peer or peer.trial != token:
-        return RobotView(*who, "collected" if robot.id in book.stored else "missing", robot.marked)
+    if robot.id in roster.stored or not peer or peer.trial != token:
+        return RobotView(*who, "collected" if robot.id in roster.stored else "missing", robot.marked)
     record, silent = peer.record, swarm.now - peer.heard
     route = swarm.route(peer)
     return RobotView(
         *who,
         "unplugged" if not route else "silent" if silent > SILENT_SECONDS else STATES[peer.state],
         bool(record[PROPERTIES] & 1),
-        book.reader.sample(peer, record),
+        roster.reader.sample(peer, record),
         route,
         _share(record[LOST], record[HEARD]) if record[HEARD] else _share(peer.lines_lost, peer.reports or 0),
         record[SIGNAL] if record[HEARD] else None,
@@ -184,14 +186,14 @@ def _share(lost: int, arrived: int) -> float | None:
     return lost / (lost + arrived) if arrived else None
 
 
-def early_endings(book: Book, view: View, *, excusing: tuple[str, ...] = ()) -> list[str]:
+def early_endings(roster: Roster, view: View, *, excusing: tuple[str, ...] = ()) -> list[str]:
     """A line for each way of ending, so that forty stopped robots do not bury the one that failed."""
     endings: dict[str, dict[str, int]] = defaultdict(dict)
     for robot in view.robots:
-        if (final := book.finals.get(robot.id)) and final.outcome not in (DONE, *excusing):
+        if (final := roster.finals.get(robot.id)) and final.outcome not in (DONE, *excusing):
             endings[final.outcome][robot.name] = final.rounds
     return [
-        f"{listed(list(rounds))} {outcome} after {_span(rounds.values())} of {book.trial.rounds} rounds"
+        f"{listed(list(rounds))} {outcome} after {_span(rounds.values())} of {roster.trial.rounds} rounds"
         for outcome, rounds in endings.items()
     ]
 

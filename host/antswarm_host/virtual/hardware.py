@@ -3,16 +3,14 @@
 import logging
 from collections import deque
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 
 from antswarm_host.boards.profile import Profile
 from antswarm_host.virtual.chassis import I2C_ADDRESS, Refused, chassis_of
 from antswarm_host.virtual.process import Reply
-
-if TYPE_CHECKING:
-    from antswarm_host.virtual.world import World
+from antswarm_host.virtual.world import World
 
 ECHO_US_PER_MM = 5.82
 SONAR_LOST_ECHO_US = 38_000
@@ -20,7 +18,7 @@ TRACE_LENGTH = 10_000
 
 
 class Hardware:
-    def __init__(self, index: int, chip_id: str, profile: Profile, world: "World") -> None:
+    def __init__(self, index: int, chip_id: str, profile: Profile, world: World) -> None:
         self.index, self.world = index, world
         self.address = bytes.fromhex(chip_id)[-6:]
         self.chassis = chassis_of(profile)

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from itertools import repeat
 from typing import Any
 
-from antswarm_host.virtual.hardware import Hardware
 from antswarm_host.virtual.process import Reply
 
 BENCH_RSSI = -60
@@ -16,7 +15,7 @@ class World:
     """A bench: wheels turn in the air, all radios hear each other, and sensors read what they are set to."""
 
     def __init__(self) -> None:
-        self.robots: list[Hardware] = []
+        self.robots: list[Any] = []  # the `Hardware` of each
         self.chance = random.Random()
         self.radio_loss = 0.0
         self.gap: float | None = None  # metres ahead of every robot

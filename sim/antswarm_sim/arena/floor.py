@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from antswarm_random import Generator, sow
+from antswarm_random import Generator, seed_generator
 from antswarm_sim.arena.grid import Floats, Grid, make_grid, search_cells, sort_into_cells
 from antswarm_sim.arena.physics import NOTHING, Bodies, Physics, move
 from antswarm_sim.arena.placement import fits, place, wall_array
@@ -203,7 +203,7 @@ def seeded_generators(seeds: Any, numbers: Any) -> Generator:
     """The generators of these robots in each replicate."""
     everyone: Any = np.arange(len(seeds) * len(numbers))
     generator = columns(Generator, len(everyone))
-    sow(generator, everyone, seeds[everyone // len(numbers)], numbers[everyone % len(numbers)])
+    seed_generator(generator, everyone, seeds[everyone // len(numbers)], numbers[everyone % len(numbers)])
     return generator
 
 

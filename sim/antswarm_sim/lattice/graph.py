@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from antswarm_density import STAY
-from antswarm_random import LAST_SEED, Generator, choose_many, sow
+from antswarm_random import LAST_SEED, Generator, choose_many, seed_generator
 from antswarm_sim.lattice.settings import LatticeSettings
 
 TORUS, HYPERCUBE, COMPLETE, EXPANDER = range(4)
@@ -55,7 +55,7 @@ def expander_edges(cells: int, degree: int) -> NDArray[np.int32]:
 
 def place(graph: Graph, places: Places, i: int, seed: int, robot: int) -> None:
     """Put a robot on a uniformly random cell."""
-    sow(places.generator, i, seed, LAST_SEED - robot)
+    seed_generator(places.generator, i, seed, LAST_SEED - robot)
     places.cell[i] = 0
     for axis in range(graph.dims):
         coordinate = choose_many(places.generator, i, graph.side)

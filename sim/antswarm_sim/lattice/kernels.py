@@ -9,7 +9,7 @@ import numpy as np
 
 from antswarm_density import Counts, tally
 from antswarm_quorum import Quorum, weigh
-from antswarm_random import Generator, sow
+from antswarm_random import Generator, seed_generator
 from antswarm_share import Shared, hear, settle
 from antswarm_sim.jit import kernel, prefetch
 from antswarm_sim.lattice.graph import TORUS, Graph, Places, move, place
@@ -61,7 +61,7 @@ def place_robots(graph: Graph, places: Places, seeds: Any, numbers: Any, first: 
 @kernel
 def seed_robots(swarm: Swarm, seeds: Any, numbers: Any, first: int) -> None:
     for i in range(first, min(first + SET_UP_ROBOTS, len(seeds))):
-        sow(swarm.generator, i, seeds[i], numbers[i])
+        seed_generator(swarm.generator, i, seeds[i], numbers[i])
         set_out(swarm.walk, swarm.generator, swarm.course, i, swarm.directions)
 
 

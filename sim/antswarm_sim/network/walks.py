@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from antswarm_random import Generator, draw, sow
+from antswarm_random import Generator, draw, seed_generator
 from antswarm_sim import jit
 from antswarm_sim.network.graphs import Graph, Links, with_room
 
@@ -67,7 +67,7 @@ def _spread(sums: NDArray[np.float64]) -> float:
 @jit.kernel
 def seed_all(generator: Generator, seed: int, first: int) -> None:
     for walk in range(len(generator.a)):
-        sow(generator, walk, seed, first + walk)
+        seed_generator(generator, walk, seed, first + walk)
 
 
 def _step(links: Links, generator: Generator, walk: int, node: int) -> int:

@@ -8,7 +8,7 @@ from typing import Any, get_args
 
 import antswarm_record as place
 from antswarm_host.boards.budget import notices, shortest_round_ms
-from antswarm_host.trials.fitness import budget_of
+from antswarm_host.connection.fitness import budget_of
 from antswarm_host.trials.peer import Peer
 from antswarm_host.trials.settings import LONGEST_MOVE_MS, MAX_ROUNDS, MAX_SECONDS, TrialSettings
 from antswarm_sim.arena.layout import make_layout
@@ -28,7 +28,7 @@ BUTTON_SECONDS = 60  # in which to press every robot's button
 
 
 @dataclass
-class Venue:
+class Setup:
     rounds: int
     round_ms: int
     scale: Scale
@@ -39,7 +39,7 @@ class Venue:
     modules: set[str] = field(default_factory=set)
 
 
-def venue_for(settings: TrialSettings, peers: Sequence[Peer], robots: int) -> Venue:
+def setup_for(settings: TrialSettings, peers: Sequence[Peer], robots: int) -> Setup:
     _, _, side = peers[0].hello.body.partition("lattice:")
     return _on_lattice(settings, robots, side) if side else _on_wheels(settings, peers, robots)
 
@@ -53,7 +53,7 @@ def _rounds(settings: TrialSettings, round_ms: int, usual: int) -> int:
     return rounds
 
 
-def _on_lattice(settings: TrialSettings, robots: int, side: str) -> Venue:
+def _on_lattice(settings: TrialSettings, robots: int, side: str) -> Setup:
     for name in WHEELS_ONLY:
         if getattr(settings, name) is not None:
             raise BadInput(f"{name} does not apply to robots on a lattice")
@@ -66,7 +66,7 @@ def _on_lattice(settings: TrialSettings, robots: int, side: str) -> Venue:
         | world,
         LatticeScenario,
     )
-    return Venue(
+    return Setup(
         scenario.rounds,
         round_ms,
         scenario.scale(),
@@ -78,7 +78,7 @@ def _on_lattice(settings: TrialSettings, robots: int, side: str) -> Venue:
     )
 
 
-def _on_wheels(settings: TrialSettings, peers: Sequence[Peer], robots: int) -> Venue:
+def _on_wheels(settings: TrialSettings, peers: Sequence[Peer], robots: int) -> Setup:
     from antswarm_sim.arena.calibration import read_calibration
     from antswarm_sim.arena.twin import NOMINAL_SPEED, trial_scale
 
@@ -129,7 +129,7 @@ def _on_wheels(settings: TrialSettings, peers: Sequence[Peer], robots: int) -> V
         "confidence": settings.confidence,
     }
     told: dict[str, Any] = world | motion | counting
-    return Venue(
+    return Setup(
         rounds,
         round_ms,
         trial_scale(calibration, **told, sensor="rssi" if by_radio else "proximity"),

@@ -10,8 +10,8 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Self
 
-from antswarm_host.fleet.ports import Port, choose_ports, open_port, present_ports
-from antswarm_host.trials.stop_requests import CLEAR, StopFlag
+from antswarm_host.connection.ports import Port, choose_ports, open_port, present_ports
+from antswarm_host.connection.stop_requests import CLEAR, StopFlag
 from antswarm_sim.errors import BadInput
 
 READ_BYTES = 65_536

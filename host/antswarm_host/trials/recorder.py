@@ -6,13 +6,13 @@ from typing import Any
 
 from antswarm_host.fleet.tracebacks import explain
 from antswarm_host.log.left_out import UNHEARD
-from antswarm_host.log.records import VIRTUAL, Event, Final, Record, Robot, Sighting, Trial
+from antswarm_host.log.records import VIRTUAL, Event, Record, Robot, Sighting, Trial
 from antswarm_host.log.store import Log
-from antswarm_host.log.truth import Truth, trial_truth
+from antswarm_host.log.truth import trial_truth
 from antswarm_host.trials.design import key_of
-from antswarm_host.trials.peer import Command, Peer
-from antswarm_host.trials.results import DONE, Reader, is_whole, recovered_trial
-from antswarm_host.trials.session import listed
+from antswarm_host.trials.peer import Command, Peer, listed
+from antswarm_host.trials.results import DONE, is_whole, recovered_trial
+from antswarm_host.trials.roster import Roster
 from antswarm_host.trials.swarm import Swarm
 from antswarm_host.trials.view import View, view_of
 from antswarm_record import (
@@ -45,36 +45,11 @@ SILENT_REPORTS = 3  # a robot on a cable that misses so many has stopped
 notices = logging.getLogger("antswarm")
 
 
-class Book:
-    """One trial's account: who is expected, and who has handed in."""
-
-    def __init__(self, log: Log, trial: Trial) -> None:
-        self.trial = trial
-        self.reader = Reader(trial)
-        self.robots = {robot.id: robot for robot in log.robots(trial.trial)}
-        self.stored = self.robots.keys() - {robot.id for robot in log.robots(trial.trial, missing=True)}
-        self.finals: dict[str, Final] = {}  # those that arrived during this command
-        self.tethered: set[str] = set()
-        finished = log.query(
-            "SELECT 1 FROM robots WHERE trial = ? AND outcome = ? LIMIT 1", [trial.trial, DONE]
-        )
-        self.over_since = -math.inf if finished else math.inf  # when a robot had finished, at the latest
-        self.truth: Truth | None = None  # until the command ends
-
-    @property
-    def expected(self) -> int:
-        return max(len(self.robots), self.trial.true_robots or 0)
-
-    @property
-    def complete(self) -> bool:
-        return len(self.stored) >= self.expected
-
-
-class Keeper:
+class Recorder:
     def __init__(self, log: Log, swarm: Swarm) -> None:
         self.log = log
         self.swarm = swarm
-        self.books: dict[int, Book] = {}  # by the number that robots know the trial by
+        self.rosters: dict[int, Roster] = {}  # by the number that robots know the trial by
         self._unknown: set[int] = set()
         self._rows: list[Record] = []
         self._arrived: set[tuple[str, int]] = set()  # results in `_rows`, by robot and trial
@@ -86,61 +61,61 @@ class Keeper:
         swarm.on_unplugged = self._note_unplugged
         swarm.on_rebooted = self._note_rebooted
 
-    def book(self, token: int) -> Book | None:
-        if token not in self.books and token not in self._unknown:
+    def roster(self, token: int) -> Roster | None:
+        if token not in self.rosters and token not in self._unknown:
             if trial := self.log.find_trial(key_of(token)):
-                self.books[token] = Book(self.log, trial)
+                self.rosters[token] = Roster(self.log, trial)
             else:
                 self._unknown.add(token)
-        return self.books.get(token)
+        return self.rosters.get(token)
 
-    def open(self, token: int, trial: Trial) -> Book:
-        self.books[token] = Book(self.log, self.log.trial(self.log.add_trial(trial)))
-        return self.books[token]
+    def open(self, token: int, trial: Trial) -> Roster:
+        self.rosters[token] = Roster(self.log, self.log.trial(self.log.add_trial(trial)))
+        return self.rosters[token]
 
-    def enrol(self, book: Book, peer: Peer, number: int, marked: bool | None) -> None:
+    def enrol(self, roster: Roster, peer: Peer, number: int, marked: bool | None) -> None:
         label = peer.name if peer.name != peer.id else None
         hello = peer.hello
         boot = hello.boot if peer.state == IDLE else None
-        robot = Robot(book.trial.trial, peer.id, number, label, marked, hello.board, hello.firmware, boot)
-        book.robots[peer.id] = robot
-        if hello.virtual and book.trial.kind != VIRTUAL:
-            self.revise(book, kind=VIRTUAL)
+        robot = Robot(roster.trial.trial, peer.id, number, label, marked, hello.board, hello.firmware, boot)
+        roster.robots[peer.id] = robot
+        if hello.virtual and roster.trial.kind != VIRTUAL:
+            self.revise(roster, kind=VIRTUAL)
         self._rows.append(robot)
 
-    def revise(self, book: Book, **changes: Any) -> None:
-        self.log.revise(book.trial.trial, **changes)
-        book.trial = self.log.trial(book.trial.trial)
+    def revise(self, roster: Roster, **changes: Any) -> None:
+        self.log.revise(roster.trial.trial, **changes)
+        roster.trial = self.log.trial(roster.trial.trial)
 
-    def note_late(self, book: Book, peer: Peer, seconds: float) -> None:
+    def note_late(self, roster: Roster, peer: Peer, seconds: float) -> None:
         """On disk at once, since the robot itself does not know."""
-        self._rows.append(Sighting(book.trial.trial, peer.id, late=seconds))
+        self._rows.append(Sighting(roster.trial.trial, peer.id, late=seconds))
         self.flush(now=True)
 
-    def note_never_started(self, book: Book, peer: Peer) -> None:
-        self._rows.append(Sighting(book.trial.trial, peer.id, most_rounds=0))
+    def note_never_started(self, roster: Roster, peer: Peer) -> None:
+        self._rows.append(Sighting(roster.trial.trial, peer.id, most_rounds=0))
 
-    def note_silent(self, book: Book, peer: Peer, report_every: int) -> None:
+    def note_silent(self, roster: Roster, peer: Peer, report_every: int) -> None:
         if (last := self._last_report.get(peer.id)) is not None:
             most_rounds = last + SILENT_REPORTS * report_every
-            self._rows.append(Sighting(book.trial.trial, peer.id, most_rounds=most_rounds))
+            self._rows.append(Sighting(roster.trial.trial, peer.id, most_rounds=most_rounds))
 
     def settle(self) -> list[str]:
         """Store the rest and work out each trial's truth. Returns a line for each that is no measurement."""
         self.flush(now=True)
         self.log.keep_in_place()
         problems = []
-        for book in self.books.values():
-            number = book.trial.trial
-            book.truth = trial_truth(self.log, self.log.trial(number))
+        for roster in self.rosters.values():
+            number = roster.trial.trial
+            roster.truth = trial_truth(self.log, self.log.trial(number))
             reasons = self.log.exclusions([number]).get(number, {})
             unheard = [id for id, why in reasons.items() if why == UNHEARD]
-            names = [book.robots[id].name or id if id in book.robots else "each robot" for id in unheard]
+            names = [roster.robots[id].name or id if id in roster.robots else "each robot" for id in unheard]
             if names:
                 problems.append(f"left out of results in trial {number}: {listed(names)} {UNHEARD}")
         return problems
 
-    def wish(self, peer: Peer) -> Command | None:
+    def next_command(self, peer: Peer) -> Command | None:
         """The next step in collecting a robot whose trial has ended."""
         result = peer.id, peer.trial
         if not peer.ended or result in self._arrived:
@@ -159,8 +134,8 @@ class Keeper:
 
     def views(self) -> list[View]:
         """In the log's order."""
-        books = sorted(self.books.items(), key=lambda item: item[1].trial.trial)
-        return [view_of(token, book, self.swarm) for token, book in books]
+        rosters = sorted(self.rosters.items(), key=lambda item: item[1].trial.trial)
+        return [view_of(token, roster, self.swarm) for token, roster in rosters]
 
     def has(self, peer: Peer) -> bool:
         return (peer.id, peer.trial) in self._on_disk
@@ -170,78 +145,82 @@ class Keeper:
             raise BadInput(
                 f"{peer.name} holds a result in format {record[FORMAT]}; upgrade antswarm to collect it"
             )
-        if not (book := self.book(peer.trial)):
-            book = self.open(peer.trial, recovered_trial(peer, record))
+        if not (roster := self.roster(peer.trial)):
+            roster = self.open(peer.trial, recovered_trial(peer, record))
             notices.warning(
-                "Trial %d began in another log; `antswarm merge` joins the two.", book.trial.trial
+                "Trial %d began in another log; `antswarm merge` joins the two.", roster.trial.trial
             )
-        if peer.id not in book.robots:
-            self.enrol(book, peer, record[NUMBER], None)
-        route = "radio" if not peer.port else "tethered" if peer.id in book.tethered else "docked"
-        final = book.reader.final(peer, record, route)
-        final = final._replace(off_schedule=_off_schedule(peer, record, book.robots[peer.id].boot))
+        if peer.id not in roster.robots:
+            self.enrol(roster, peer, record[NUMBER], None)
+        route = "radio" if not peer.port else "tethered" if peer.id in roster.tethered else "docked"
+        final = roster.reader.final(peer, record, route)
+        final = final._replace(off_schedule=_off_schedule(peer, record, roster.robots[peer.id].boot))
         if record[STATE] == REBOOTED:
             self.flush(now=True)
-            reached = max(record[ROUNDS], self.log.last_sampled(book.trial.trial, peer.id))
-            final = final._replace(most_rounds=self._most_rounds(book, peer, record, reached))
+            reached = max(record[ROUNDS], self.log.last_sampled(roster.trial.trial, peer.id))
+            final = final._replace(most_rounds=self._most_rounds(roster, peer, record, reached))
             if record[ROUNDS]:  # a later sample may take the checkpoint's place as its result
-                self._rows.append(book.reader.sample(peer, record))
-            self._event(book, peer, reached, "rebooted", "it stood still, and kept its counts up to here")
-        self._rows += [*book.reader.series(peer, record), *book.reader.property_counts(peer, record), final]
+                self._rows.append(roster.reader.sample(peer, record))
+            self._event(roster, peer, reached, "rebooted", "it stood still, and kept its counts up to here")
+        self._rows += [
+            *roster.reader.series(peer, record),
+            *roster.reader.property_counts(peer, record),
+            final,
+        ]
         if record[STATE] == FAILED:
             trace = explain("\n".join(peer.text), peer.hello.firmware)
             unseen = "" if record[ROUNDS] else "it failed at once; is its chassis switched on?"
-            self._event(book, peer, record[ROUNDS], "failed", trace or unseen)
+            self._event(roster, peer, record[ROUNDS], "failed", trace or unseen)
         if record[CHECK] == UNSAVED:
             self._event(
-                book, peer, record[ROUNDS], "unsaved", "it cannot write checkpoints; is its flash full?"
+                roster, peer, record[ROUNDS], "unsaved", "it cannot write checkpoints; is its flash full?"
             )
         if final.outcome == DONE:
-            book.over_since = min(book.over_since, self.swarm.now - OVER_SECONDS)
-        self._note_mark(book, peer, record)
+            roster.over_since = min(roster.over_since, self.swarm.now - OVER_SECONDS)
+        self._note_mark(roster, peer, record)
         self._arrived.add((peer.id, peer.trial))
         self._flush_due = min(self._flush_due, self.swarm.now + RESULT_FLUSH_SECONDS)
 
-    def _most_rounds(self, book: Book, peer: Peer, record: list[int], reached: int) -> int | None:
+    def _most_rounds(self, roster: Roster, peer: Peer, record: list[int], reached: int) -> int | None:
         """A robot that rebooted had not passed its next checkpoint, nor run on in silence on a cable."""
-        self.note_silent(book, peer, record[REPORT_EVERY])
+        self.note_silent(roster, peer, record[REPORT_EVERY])
         self.flush(now=True)
         sql = "SELECT most_rounds FROM robots WHERE trial = ? AND id = ?"
-        bounds = [seen for (seen,) in self.log.query(sql, [book.trial.trial, peer.id])]
+        bounds = [seen for (seen,) in self.log.query(sql, [roster.trial.trial, peer.id])]
         bounds += [record[ROUNDS] + record[SAVE_EVERY]] * (record[CHECK] != UNSAVED)
         return min((bound for bound in bounds if bound and bound >= reached), default=None)
 
-    def _note_mark(self, book: Book, peer: Peer, record: list[int]) -> None:
+    def _note_mark(self, roster: Roster, peer: Peer, record: list[int]) -> None:
         """Once a robot has changed its mark, no one count was true throughout."""
-        marked = book.robots[peer.id].marked if peer.id in book.robots else None
+        marked = roster.robots[peer.id].marked if peer.id in roster.robots else None
         changed = record[PROPERTIES] & MARK_CHANGED or marked not in (None, record[PROPERTIES] & 1)
-        if changed and book.trial.true_marked is not None:
-            self.revise(book, true_marked=None)
+        if changed and roster.trial.true_marked is not None:
+            self.revise(roster, true_marked=None)
 
     def _note_progress(self, peer: Peer) -> None:
         record = peer.record
-        if record[STATE] == RUNNING and (book := self.book(peer.trial)):
-            book.tethered.add(peer.id)
+        if record[STATE] == RUNNING and (roster := self.roster(peer.trial)):
+            roster.tethered.add(peer.id)
             self._last_report[peer.id] = record[ROUNDS]
-            self._note_mark(book, peer, record)
+            self._note_mark(roster, peer, record)
             if record[ROUNDS]:
-                self._rows.append(book.reader.sample(peer, record))
-                if book.reader.further:
-                    self._rows += book.reader.property_counts(peer, record)
+                self._rows.append(roster.reader.sample(peer, record))
+                if roster.reader.further:
+                    self._rows += roster.reader.property_counts(peer, record)
 
     def _note_unplugged(self, peer: Peer) -> None:
-        if peer.state == RUNNING and (book := self.book(peer.trial)):
+        if peer.state == RUNNING and (roster := self.roster(peer.trial)):
             self._last_report.pop(peer.id, None)
-            self._event(book, peer, peer.record[ROUNDS], "unplugged", "")
+            self._event(roster, peer, peer.record[ROUNDS], "unplugged", "")
 
     def _note_rebooted(self, peer: Peer) -> None:
         """The last answer to a poll may be newer than the checkpoint. It has only the first property."""
-        book = self.book(peer.trial) if peer.state == RUNNING else None
-        if book and peer.record[ROUNDS] and not book.reader.further:
-            self._rows.append(book.reader.sample(peer, peer.record))
+        roster = self.roster(peer.trial) if peer.state == RUNNING else None
+        if roster and peer.record[ROUNDS] and not roster.reader.further:
+            self._rows.append(roster.reader.sample(peer, peer.record))
 
-    def _event(self, book: Book, peer: Peer, rounds: int, kind: str, detail: str) -> None:
-        self._rows.append(Event(book.trial.trial, peer.id, rounds, kind, detail))
+    def _event(self, roster: Roster, peer: Peer, rounds: int, kind: str, detail: str) -> None:
+        self._rows.append(Event(roster.trial.trial, peer.id, rounds, kind, detail))
         told = "".join(c for c in detail if c.isprintable() or c == "\n")
         notices.warning("%s: %s at round %d%s", peer.name, kind, rounds, told and f": {told}")
 
@@ -251,10 +230,10 @@ class Keeper:
             self._rows = []
             self._flush_due = self.swarm.now + FLUSH_SECONDS
             for robot, token in self._arrived:
-                book = self.books[token]
+                roster = self.rosters[token]
                 self._on_disk.add((robot, token))
-                book.stored.add(robot)
-                book.finals[robot] = self.log.final(book.trial.trial, robot)
+                roster.stored.add(robot)
+                roster.finals[robot] = self.log.final(roster.trial.trial, robot)
             self._arrived = set()
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from antswarm_host.boards.profile import builtin_profiles
-from antswarm_host.trials.hello import Hello
+from antswarm_host.connection.hello import Hello
 
 FIRST_RELEASE_BUDGET = 120
 ALIKE_RADIOS = {"swarm": "swarm key", "channel": "radio channel", "power": "radio power"}
