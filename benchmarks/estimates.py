@@ -123,7 +123,7 @@ def faulty_robot() -> None:
         for replicate in range(12):
             world = ObjectWorld(scenario, replicate)
             for now in range(scenario.rounds):
-                world.ants[0].shared.total[0] = round(16 * lie * scenario.true_density * now)
+                world.trials[0].shared.total[0] = round(16 * lie * scenario.true_density * now)
                 world.advance(1)
             counts = {name: column[1:].mean() for name, column in world.counts().items()}
             ratios.append(

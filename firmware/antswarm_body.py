@@ -14,6 +14,6 @@ class Body(Protocol):
     def start(self, trial: Trial) -> None: ...
 
     def poll(self, trial: Trial | None, elapsed_ms: int) -> bool:
-        """Called on every pass of the loop, with the running trial if any. True when a round is over."""
+        """Called on every pass of the loop, with the running trial if any. True if it ended a round."""
 
     def stop(self) -> None: ...

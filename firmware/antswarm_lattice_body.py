@@ -34,6 +34,8 @@ class LatticeBody:
         self.stepped = beacons is None
         for beacon in beacons or ():
             trial.meet(beacon)
+        if not self.stepped:
+            trial.end_round()
         return not self.stepped
 
     def stop(self) -> None:

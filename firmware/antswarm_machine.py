@@ -27,7 +27,8 @@ class Board:
         """The button connects its pin to ground."""
         self.chip_id = unique_id()
         self.noise = getrandbits(29)
-        self.clock = self.link = Console()
+        self.link: "Any" = Console()
+        self.clock: "Any" = self.link
         self.panel: "Panel" = self
         self.store: "Any" = open
         self.print_exception: "Any" = sys.print_exception

@@ -1,19 +1,15 @@
 """The random walk of a robot on two wheels: turn on the spot, drive straight, turn again.
 
-Nothing here waits. Call `steer` on every pass of the main loop, then set the motors.
+A lazy walk rests for one run in five, and a persistent one turns by at most 45 degrees. In a Levy walk,
+one run in k is at least k times as long.
 """
 
 from antswarm_random import Generator, choose
+from antswarm_walks import LAZY, LEVY, LONGEST_RUN, PERSISTENT
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from antswarm_types import NewColumn
-
-SIMPLE = 0
-LAZY = 1  # rests for one run in five
-PERSISTENT = 2  # correlated: turns by at most 45 degrees
-LEVY = 3  # one run in k is at least k times as long
-LONGEST_LEVY_RUN = 64
 
 
 class Motion:
@@ -41,7 +37,7 @@ def steer(
     if turning and not blocked:
         motion.left[i] = motion.right[i] = 0 if walk == LAZY and choose(generator, i, 5) == 0 else 1
         if walk == LEVY:
-            run_ms = run_ms * LONGEST_LEVY_RUN // (1 + choose(generator, i, LONGEST_LEVY_RUN))
+            run_ms = run_ms * LONGEST_RUN // (1 + choose(generator, i, LONGEST_RUN))
         motion.remaining_ms[i] = run_ms
         return
     if not turning:  # one that is still blocked keeps its direction, or it would dither in a corner

@@ -7,7 +7,6 @@ if TYPE_CHECKING:
     from antswarm_types import Column, NewColumn
 
 BEACONS_PER_ROUND = 3
-NEIGHBOUR_SLOTS = 128  # a power of two: the most neighbours that a round can count
 
 
 class BeaconTimer:

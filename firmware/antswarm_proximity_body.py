@@ -1,5 +1,6 @@
 """A robot on wheels with a bump or infrared sensor: a round counts one if anything came in range."""
 
+from antswarm_loop import FAR_MM, ROUND_OVER, touch
 from antswarm_wheeled_body import WheeledBody
 
 TYPE_CHECKING = False
@@ -19,8 +20,9 @@ class ProximityBody(WheeledBody):
         if not trial:
             return False
         touching = self.proximity.touching()
-        if touching:
-            trial.others = 1
         if not self.ranger:
-            self.blocked = touching
-        return self.walk(trial, elapsed_ms)
+            self.gap_mm = 0 if touching else FAR_MM
+        due = self.walk(trial, elapsed_ms)
+        if touching:
+            touch(trial.current, 0)
+        return due == ROUND_OVER

@@ -4,10 +4,11 @@ The evidence is a log-likelihood ratio in integers. The host works out its weigh
 """
 
 from antswarm_density import Counts
+from antswarm_record import WEIGHTS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from antswarm_types import NewColumn
+    from antswarm_types import NewColumn, Record
 
 ABOVE = 1
 BELOW = -1
@@ -21,12 +22,11 @@ class Quorum:
         self.decision_round = column("i")
 
 
-def weigh(
-    quorum: Quorum, counts: Counts, i: int, weights: "tuple[int, int, int]", others: int, marked_others: int
-) -> None:
-    """Add the round just tallied. `weights` is the evidence of a round, an encounter and a marked one."""
+def weigh(quorum: Quorum, counts: Counts, i: int, record: "Record", others: int, marked_others: int) -> None:
+    """Add the round just tallied. The weights are the evidence of a round, an encounter and a marked one."""
     if not quorum.decision[i]:
-        evidence = quorum.evidence[i] + weights[0] + weights[1] * others + weights[2] * marked_others
+        evidence = quorum.evidence[i] + record[WEIGHTS]
+        evidence += record[WEIGHTS + 1] * others + record[WEIGHTS + 2] * marked_others
         quorum.evidence[i] = evidence
         if abs(evidence) >= ENOUGH:
             quorum.decision[i] = ABOVE if evidence > 0 else BELOW

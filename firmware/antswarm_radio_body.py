@@ -3,16 +3,22 @@
 from array import array
 
 from antswarm_beacon import ANSWER, BEACON, BEACON_SENDER, BEACON_SEQUENCE, COMMAND, header
-from antswarm_neighbours import (
-    BEACONS_PER_ROUND,
-    NEIGHBOUR_SLOTS,
-    BeaconTimer,
-    beacon_due,
-    forget_neighbours,
-    is_new_neighbour,
+from antswarm_loop import BEACON_DUE, ROUND_OVER
+from antswarm_neighbours import forget_neighbours, is_new_neighbour
+from antswarm_record import (
+    HEARD,
+    LOST,
+    NEIGHBOURS,
+    NUMBER,
+    OVERFLOWS,
+    REJECTED,
+    ROBOTS,
+    RUNNING,
+    SIGNAL,
+    STATE,
+    THRESHOLD,
 )
-from antswarm_record import HEARD, LOST, NUMBER, OVERFLOWS, REJECTED, ROBOTS, ROUND_MS, SIGNAL, THRESHOLD
-from antswarm_wheeled_body import WheeledBody, awake_ms
+from antswarm_wheeled_body import WheeledBody
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,6 +30,7 @@ if TYPE_CHECKING:
 
 PACKETS_PER_PASS = 32  # a flood cannot keep the loop from its motors and commands
 LONGEST_GAP = 12  # a sender unheard for more beacons than this was out of reach
+FOLLOWED = 4096  # senders whose lost beacons are told apart
 SEQUENCES = 255  # they count from 1, since 0 means "never heard"
 
 
@@ -36,8 +43,6 @@ class RadioBody(WheeledBody):
         self.key = key
         self.command = header(COMMAND, key)
         self.answer = header(ANSWER, key)
-        # Made at boot, since a small heap may have no gap for it later.
-        self.neighbours: "Any" = array("h", bytes(2 * NEIGHBOUR_SLOTS))
         self.on_command: "Callable[[bytes | bytearray], bool] | None" = None
 
     def start(self, trial: "Trial") -> None:
@@ -45,23 +50,25 @@ class RadioBody(WheeledBody):
         for at, byte in enumerate(header(BEACON, self.key)):
             trial.beacon[at] = byte
         self.this_trial = bytes(trial.beacon[:BEACON_SENDER])  # how its beacons start
-        self.timer = BeaconTimer(trial.column)
-        forget_neighbours(self.neighbours)
-        self.sequences = bytearray(trial.record[ROBOTS])
+        self.neighbours: "Any" = array("H", bytes(2 * trial.record[NEIGHBOURS]))
+        self.sequences = bytearray(min(trial.record[ROBOTS], FOLLOWED))
         self.earlier_overflows = max(0, self.radio.overflows())
         trial.record[OVERFLOWS] = -1
 
     def poll(self, trial: "Trial | None", elapsed_ms: int) -> bool:
-        over = False
-        if trial:
-            beacon = trial.beacon
-            period_ms = trial.record[ROUND_MS] // BEACONS_PER_ROUND
-            if beacon_due(self.timer, trial.generator, 0, awake_ms(trial, elapsed_ms), period_ms):
-                beacon[BEACON_SEQUENCE] = beacon[BEACON_SEQUENCE] % SEQUENCES + 1
-                self.radio.send(beacon)
-            over = self.walk(trial, elapsed_ms)
-            if over:
-                trial.record[OVERFLOWS] = self.radio.overflows() - self.earlier_overflows
+        self.listen(trial)
+        if not trial or trial.record[STATE] != RUNNING:  # a command may have ended it
+            return False
+        due = self.walk(trial, elapsed_ms)
+        if due & ROUND_OVER:
+            forget_neighbours(self.neighbours)
+            trial.record[OVERFLOWS] = self.radio.overflows() - self.earlier_overflows
+        if due & BEACON_DUE:
+            trial.beacon[BEACON_SEQUENCE] = trial.beacon[BEACON_SEQUENCE] % SEQUENCES + 1
+            self.radio.send(trial.beacon)
+        return bool(due & ROUND_OVER)
+
+    def listen(self, trial: "Trial | None") -> None:
         for _ in range(PACKETS_PER_PASS):
             packet = self.radio.receive()
             if packet is None:
@@ -73,9 +80,6 @@ class RadioBody(WheeledBody):
                     break  # it may have ended the trial
             elif trial and self.answer not in packet:
                 trial.record[REJECTED] += 1
-        if over:
-            forget_neighbours(self.neighbours)
-        return over
 
     def hear(self, trial: "Trial", beacon: "bytes | bytearray") -> None:
         """Every robot in radio range costs this three times a round, so it calls nothing for a quiet one."""
@@ -85,8 +89,8 @@ class RadioBody(WheeledBody):
         if sender >= record[ROBOTS] or sender == record[NUMBER]:
             record[REJECTED] += 1
             return
-        last = self.sequences[sender]
-        self.sequences[sender] = sequence = beacon[BEACON_SEQUENCE]
+        last = self.sequences[sender % FOLLOWED]
+        self.sequences[sender % FOLLOWED] = sequence = beacon[BEACON_SEQUENCE]
         missed = (sequence - last - 1) % SEQUENCES
         if missed and last and missed < LONGEST_GAP:
             record[LOST] += missed

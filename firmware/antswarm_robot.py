@@ -16,13 +16,16 @@ from antswarm_record import (
     LEAD_OUT,
     LIMIT_MS,
     MARKED,
+    MORE_SETTINGS,
     PROPERTIES,
     REBOOTED,
+    RECORD_FORMAT,
     RECORD_LENGTH,
     REPORT_EVERY,
     ROUNDS,
     RUNNING,
     SAVE_EVERY,
+    SERIES,
     SPEED,
     STATE,
     STOPPED,
@@ -118,7 +121,7 @@ class Robot:
         elif self.trial and self.left_ms == 0:
             self.enter(TIMED_OUT)
         elif self.body.poll(self.trial, elapsed_ms) and self.trial:
-            self.end_round(self.trial)
+            self.after_round(self.trial)
             return True
         elif self.trial:
             for hook in self.trial.on_poll:
@@ -133,9 +136,8 @@ class Robot:
             module(trial)
         self.body.start(trial)
 
-    def end_round(self, trial: Trial) -> None:
+    def after_round(self, trial: Trial) -> None:
         record = self.record
-        trial.end_round()
         if trial.round == record[LAST_ROUND] + record[LEAD_OUT]:
             self.enter(FINISHED)
         elif trial.round == record[ROUNDS] > 0:
@@ -185,7 +187,7 @@ class Robot:
     def hello(self, number: int) -> bytes:
         chip = hexadecimal(self.board.chip_id)
         about = (chip, self.last_command, self.record[STATE], self.record[TRIAL], self.body.name, self.about)
-        return encode(HELLO, self.boot, number, about)
+        return encode(HELLO, self.boot, number, about + ("format=%d" % RECORD_FORMAT,))
 
     def obey(self, words: "list[bytes] | None") -> bytes:
         """The answer to a line. A command for another boot, or an old one, only gets a hello."""
@@ -203,7 +205,10 @@ class Robot:
         if kind == READ and 0 <= subject < RECORD_LENGTH:
             return self.page(DATA, number, subject, RECORD_LENGTH)
         if kind == WRITE:
-            if record[STATE] == IDLE and FORMAT <= subject <= STATE - len(values):
+            end = subject + len(values)
+            if record[STATE] == IDLE and (
+                (subject >= FORMAT and end <= STATE) or (subject >= MORE_SETTINGS and end <= SERIES)
+            ):
                 for place, value in enumerate(values, subject):
                     record[place] = value
         else:

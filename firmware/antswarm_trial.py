@@ -1,20 +1,32 @@
-"""One robot's part in one trial, a round at a time. It does no input or output, and allocates nothing.
+"""One robot's part in one trial. It does no input or output, and allocates nothing.
 
-Optional modules and users' hooks join in through the `on_` lists.
+It holds the loop's columns, with an entry for each property, and copies them to the record. Optional modules
+and users' hooks join in through the `on_` lists.
 """
 
-from antswarm_beacon import BEACON_PROPERTIES, BEACON_SENDER, BEACON_SHARED, BEACON_TRIAL, put_number
-from antswarm_density import Counts, simple_step, tally
+from antswarm_beacon import (
+    BEACON_MARKED_TOTALS,
+    BEACON_PROPERTIES,
+    BEACON_SENDER,
+    BEACON_SHARED,
+    BEACON_TOTAL,
+    BEACON_TRIAL,
+    number_at,
+    put_number,
+)
+from antswarm_density import Counts, simple_step
+from antswarm_loop import Round, begin_round, end_round, is_counting, meet
 from antswarm_random import Generator, seed_generator
 from antswarm_record import (
+    DIRECTIONS,
     ENCOUNTERS,
-    LAST_ROUND,
     LEAD_IN,
     MARK_CHANGED,
     MARKED,
     NUMBER,
     PROPERTIES,
     PROPERTY_COUNT,
+    ROUND_PHASE_MS,
     ROUNDS,
     SAMPLE_EVERY,
     SAMPLE_FROM,
@@ -26,26 +38,29 @@ from antswarm_record import (
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, MutableSequence
+    from collections.abc import Callable
+    from typing import Any
 
     from antswarm_hardware import Panel
-
-DIRECTIONS = 4
+    from antswarm_types import Record
 
 
 class Trial:
-    def __init__(self, record: "MutableSequence[int]", panel: "Panel") -> None:
+    def __init__(self, record: "Record", panel: "Panel") -> None:
         self.record = record
         self.panel = panel
-        self.property_count = record[PROPERTY_COUNT]  # a column has an entry for each property
-        self.round = -record[LEAD_IN]
+        self.property_count = record[PROPERTY_COUNT]
         self.generator = Generator(self.column)
         seed_generator(self.generator, 0, record[SEED], record[NUMBER])
+        self.current = Round(self.column)
+        self.current.number = [-record[LEAD_IN]] * self.property_count
+        self.current.elapsed_ms[0] = record[ROUND_PHASE_MS]
+        self.marked_others = self.current.marked_others
         self.counts = Counts(self.column)
+        self.shared: "Any" = None
+        self.quorum: "Any" = None
         self.sampled = [0] * record[SAMPLE_WIDTH]
-        self.others = 0  # met in this round
-        self.marked_others = self.column("i")
-        self.direction: "Callable[[], int]" = lambda: simple_step(self.generator, 0, DIRECTIONS)
+        self.direction: "Callable[[], int]" = lambda: simple_step(self.generator, 0, record[DIRECTIONS])
         self.on_poll: "list[Callable[[], None]]" = []
         self.on_meet: "list[Callable[[bytes | bytearray], None]]" = []
         self.on_round: "list[Callable[[], None]]" = []
@@ -55,11 +70,17 @@ class Trial:
         put_number(self.beacon, BEACON_SENDER, 2, record[NUMBER])
         self.beacon[BEACON_PROPERTIES] = record[PROPERTIES] & 0xFF
 
+    @property
+    def round(self) -> int:
+        return self.current.number[0]
+
+    @property
+    def others(self) -> int:
+        """Met in this round."""
+        return self.current.others[0]
+
     def column(self, typecode: str) -> "list[int]":
         return [0] * self.property_count
-
-    def counting(self) -> bool:
-        return 0 <= self.round < self.record[LAST_ROUND]
 
     def has_property(self, index: int) -> bool:
         return self.record[PROPERTIES] >> index & 1 == 1
@@ -71,33 +92,38 @@ class Trial:
             self.beacon[BEACON_PROPERTIES] ^= 1 << index
 
     def meet(self, beacon: "bytes | bytearray") -> None:
-        """Count one neighbour of this round."""
-        if self.counting():
-            self.others += 1
-            for index in range(self.property_count):
-                self.marked_others[index] += beacon[BEACON_PROPERTIES] >> index & 1
-            for hook in self.on_meet:
+        """Count one neighbour of this round. On a lattice, only some neighbours' beacons have totals."""
+        shared = self.shared if len(beacon) > BEACON_SHARED else None
+        rounds = number_at(beacon, BEACON_SHARED, 4) if shared else 0
+        total = number_at(beacon, BEACON_TOTAL, 4) if shared else 0
+        for index in range(self.property_count):
+            marked = beacon[BEACON_PROPERTIES] >> index & 1
+            marked_total = number_at(beacon, BEACON_MARKED_TOTALS + 4 * index, 4) if shared else 0
+            meet(self.current, self.counts, shared, index, self.record, marked, rounds, total, marked_total)
+        for hook in self.on_meet:
+            if is_counting(self.current, 0, self.record):
                 hook(beacon)
 
     def end_round(self) -> None:
         record = self.record
-        counts = self.counts
-        if self.counting():
-            for index in range(self.property_count):
-                tally(counts, index, self.others, self.marked_others[index])
-                record[MARKED + 2 * index] = counts.marked_encounters[index]
-            record[ENCOUNTERS] = counts.encounters[0]
-            record[ROUNDS] = rounds = counts.rounds[0]
+        for index in range(self.property_count):
+            end_round(self.current, self.counts, self.shared, self.quorum, index, record)
+            record[MARKED + 2 * index] = self.counts.marked_encounters[index]
+        if is_counting(self.current, 0, record):
+            record[ENCOUNTERS] = self.counts.encounters[0]
+            record[ROUNDS] = self.counts.rounds[0]
             for hook in self.on_round:
                 hook()
-            if rounds % record[SAMPLE_EVERY] == 0:
-                width = record[SAMPLE_WIDTH]
-                sample = SERIES + (rounds // record[SAMPLE_EVERY] - 1) * width
-                for place in range(width):
-                    total = record[record[SAMPLE_FROM] + place]
-                    record[sample + place] = total - self.sampled[place]
-                    self.sampled[place] = total
-        self.round += 1
-        self.others = 0
+            if record[ROUNDS] % record[SAMPLE_EVERY] == 0:
+                self.sample()
         for index in range(self.property_count):
-            self.marked_others[index] = 0
+            begin_round(self.current, index)
+
+    def sample(self) -> None:
+        record = self.record
+        width = record[SAMPLE_WIDTH]
+        start = SERIES + (record[ROUNDS] // record[SAMPLE_EVERY] - 1) * width
+        for place in range(width):
+            total = record[record[SAMPLE_FROM] + place]
+            record[start + place] = total - self.sampled[place]
+            self.sampled[place] = total

@@ -1,13 +1,10 @@
 """Optional: each press of the button toggles one property."""
 
 from antswarm_record import BUTTON
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from antswarm_trial import Trial
+from antswarm_trial import Trial
 
 
-def use_button(trial: "Trial") -> None:
+def use_button(trial: Trial) -> None:
     index = trial.record[BUTTON] - 1
     was_down = [True]  # the press that started the trial is not one
 

@@ -7,11 +7,12 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from antswarm_types import NewColumn
 
+WALKS = ("simple", "lazy", "persistent", "levy")  # by their numbers, on a lattice and on wheels
 SIMPLE = 0
 LAZY = 1  # rests one round in five, which lets robots on cells of opposite colour meet
 PERSISTENT = 2  # keeps its heading three rounds in four, which leaves a met robot behind sooner
 LEVY = 3  # a run reaches length n with probability about 1 / n
-FIXED = 4  # never changes its heading: Algorithm 1
+FIXED = -1  # never changes its heading: Algorithm 1
 
 LONGEST_RUN = 64
 

@@ -14,7 +14,9 @@ BEACON_SENDER = 6
 BEACON_SEQUENCE = 8
 BEACON_PROPERTIES = 9
 BEACON_READING = 10  # one more than the reading; 0 for none
-BEACON_SHARED = 12  # only with sharing: rounds, total and each property's total, in four bytes each
+BEACON_SHARED = 12  # only with sharing, in four bytes each: its rounds,
+BEACON_TOTAL = 16
+BEACON_MARKED_TOTALS = 20  # and one for each property
 
 
 def header(kind: int, key: bytes) -> bytes:

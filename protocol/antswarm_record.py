@@ -1,10 +1,11 @@
 """The record: all that a robot knows of its trial, as one array of 32-bit integers.
 
 The host writes the settings and reads the rest. A checkpoint is the same array, little-endian.
-Each name below is a place in it. FORMAT keeps its place in every later layout.
+Each name below is a place in it. FORMAT, TRIAL and STATE keep theirs in every format, so that any firmware
+can hand over a result that an earlier one left.
 """
 
-RECORD_FORMAT = 1
+RECORD_FORMAT = 2
 RECORD_LENGTH = 184
 RECORD_BYTES = 736  # with its name, six chunks of a micro:bit's filesystem
 MAX_PROPERTIES = 8
@@ -68,7 +69,19 @@ DECISION_ROUND = 74
 REJECTED = 75
 OVERFLOWS = 76  # negative if the board cannot tell
 READINGS = 77  # the five counters of antswarm_reading
-SERIES = 82  # each sample is the growth since the last, which takes fewer digits to send
+
+# More settings. A new one takes the next free place, and is 0 in a record of an earlier format.
+MORE_SETTINGS = 82
+AVOID = 82  # millimetres ahead at which it turns away
+BEACON_MS = 83  # from one to the next; 0 without a radio
+PING_MS = 84  # from one look ahead to the next
+LONGEST_PASS_MS = 85  # a longer stall stretches its round, since catching up would count empty ones
+NEIGHBOURS = 86  # a power of two: the most that a round can count
+DIRECTIONS = 87  # on a lattice
+ROUND_PHASE_MS = 88  # how far into its first round it starts,
+BEACON_PHASE_MS = 89  # and how long before its first beacon
+
+SERIES = 96  # each sample is the growth since the last, which takes fewer digits to send
 
 # STATE. It only ever rises, until the host frees a trial that has ended.
 IDLE = 0

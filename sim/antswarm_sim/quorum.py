@@ -6,9 +6,10 @@ from statistics import NormalDist
 import numpy as np
 
 from antswarm_quorum import ENOUGH
+from antswarm_record import WEIGHTS
 from antswarm_sim.errors import BadInput
 from antswarm_sim.estimates import Scale
-from antswarm_sim.scenario import Scenario
+from antswarm_sim.scenario import Scenario, new_record
 from antswarm_sim.stats import margins
 
 INDIFFERENCE = 0.25  # a judgement: the error rate holds for a truth at least this far from the threshold
@@ -74,3 +75,8 @@ def _integers(log_ratios: tuple[float, float, float], scale: Scale, rounds: floa
     if any(ratio and ENOUGH * abs(ratio) < SMALLEST_WEIGHT * settled for ratio in log_ratios):
         raise BadInput(f"this quorum would take over {ENOUGH // SMALLEST_WEIGHT:,} rounds to decide")
     return per_round, per_encounter, per_marked
+
+
+def scenario_record(scenario: Scenario) -> list[int]:
+    """The settings that every robot of a simulation has, as a board would be sent them."""
+    return new_record(scenario.places | dict(enumerate(scenario_weights(scenario), WEIGHTS)))

@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Protocol
 
 from msgspec import Meta, Struct
 
+import antswarm_record as place
 from antswarm_random import LAST_SEED
 from antswarm_sim.errors import BadInput
 from antswarm_sim.truth import true_density
+from antswarm_walks import WALKS
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -18,6 +20,8 @@ if TYPE_CHECKING:
 MAX_ROBOTS = 10_000_000
 MAX_ROWS = 10_000_000  # robots x replicates
 MAX_ROUNDS = 1_000_000_000
+
+Walk = Literal[WALKS]  # type: ignore[valid-type]
 
 
 def about(description: str, **limits: Any) -> Meta:
@@ -87,6 +91,11 @@ class Scenario(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         return None
 
     @property
+    def places(self) -> dict[int, int]:
+        """What each robot is told, by its place in the record."""
+        raise NotImplementedError
+
+    @property
     def batch(self) -> int:
         """How many replicates one world should hold."""
         return 1
@@ -113,6 +122,13 @@ class Scenario(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     @property
     def true_density(self) -> float:
         return true_density(self.robots - 1, self.area)
+
+
+def new_record(settings: dict[int, int]) -> list[int]:
+    """A simulated robot's record: it runs for as long as it is asked to, and keeps no series."""
+    endless = {place.STATE: place.RUNNING, place.PROPERTY_COUNT: 1, place.LAST_ROUND: 2**31 - 1}
+    values = endless | {place.SAMPLE_EVERY: 2**31 - 1} | settings
+    return [int(values.get(index, 0)) for index in range(place.SERIES)]
 
 
 def replicate_seed(seed: Any, replicate: Any) -> Any:

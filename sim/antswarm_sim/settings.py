@@ -1,6 +1,5 @@
 """Turns settings from a TOML file, the command line or a log into a checked scenario."""
 
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,7 @@ from antswarm_sim.arena.scenario import ArenaScenario
 from antswarm_sim.errors import BadInput
 from antswarm_sim.lattice.scenario import LatticeScenario
 from antswarm_sim.scenario import Scenario
-from antswarm_sim.validation import convert, plain_key, read_toml
+from antswarm_sim.validation import as_number, convert, plain_key, read_toml
 
 SCENARIOS = (LatticeScenario, ArenaScenario)
 
@@ -31,7 +30,7 @@ def make_scenario(file: Path | str | None = None, /, **settings: Any) -> Scenari
 def input_files(file: Path | str | None = None, /, **settings: Any) -> list[Path]:
     """Every file that `make_scenario`, or a run of that scenario, reads."""
     merged = _merged(file, settings)
-    named = file, merged.get("controller"), merged.get("calibration")
+    named = file, merged.get("controller"), merged.get("calibration"), merged.get("board")
     return [Path(name) for name in named if name and isinstance(name, str | Path)]
 
 
@@ -41,7 +40,7 @@ def _merged(file: Path | str | None, settings: Mapping[str, Any]) -> dict[str, A
         raise BadInput(f"{file} holds no settings")
     for name, value in settings.items():
         if value is not None:
-            _assign(merged, plain_key(name).split("."), _structured(value))
+            _assign(merged, plain_key(name).split("."), as_number(_structured(value)))
     return merged
 
 
@@ -51,9 +50,7 @@ def settings_of(scenario: Scenario) -> dict[str, Any]:
 
 
 def _structured(value: Any) -> Any:
-    """Parse the text that msgspec would not: a number like .5, and a JSON list or table."""
-    if isinstance(value, str) and re.fullmatch(r"[+-]?(\.\d+|\d+\.)", value):
-        return float(value)
+    """Parse the text that msgspec would not: a JSON list or table."""
     if not (isinstance(value, str) and value.startswith(("[", "{"))):
         return value
     try:

@@ -34,6 +34,11 @@ def convert(settings: Mapping[str, Any], kind: type[T]) -> T:
         raise BadInput(_explain(str(error), settings, kind)) from None
 
 
+def as_number(value: Any) -> Any:
+    """msgspec would not take a number like .5 from text."""
+    return float(value) if isinstance(value, str) and re.fullmatch(r"[+-]?(\.\d+|\d+\.)", value) else value
+
+
 @cache
 def _choices(kind: type) -> set[str]:
     fields = getattr(msgspec.inspect.type_info(kind), "fields", ())

@@ -3,9 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from antswarm_motion import LAZY, LEVY, PERSISTENT, SIMPLE, Motion, steer
+from antswarm_motion import Motion, steer
 from antswarm_neighbours import BeaconTimer, beacon_due, forget_neighbours, is_new_neighbour
 from antswarm_random import Generator, seed_generator
+from antswarm_walks import LAZY, LEVY, PERSISTENT, SIMPLE
 from rigs.wasm import run_32_bit
 
 RUN_MS, HALF_TURN_MS = 1000, 800

@@ -5,9 +5,13 @@ from pathlib import Path
 
 import pytest
 
+import antswarm_record as place
 from antswarm_host.boards.profile import builtin_profiles
+from antswarm_host.connection.hello import ask_hello
 from antswarm_host.connection.ports import open_port
+from antswarm_wire import DATA, READ, decode, encode
 from rigs.bench import hello_of, wait_until
+from rigs.field import rows
 from rigs.virtual import finals, on_bench
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "own_robot" / "servo-rover.toml"
@@ -169,3 +173,17 @@ def test_a_robot_answers_while_its_chassis_is_switched_off(board):
         fleet.boards[0].hardware.switched_on = False
         fleet.boards[0].reset()
         assert hello_of(fleet.ports[0]).board == board
+
+
+def test_a_users_profile_has_its_bases_threshold_and_room_for_every_neighbour(tmp_path):
+    (tmp_path / "mine.toml").write_text('base = "esp32-drv8833"\n')
+    with on_bench(tmp_path / "mine.toml") as fleet:
+        finals(fleet.ports, tmp_path / "log", robots=200, countdown=0, rounds=5)
+        with open_port(fleet.ports[0], timeout=5) as port:
+            hello = ask_hello(port)
+            port.write(encode(READ, hello.boot, hello.last_command + 1, [place.NEIGHBOURS]))
+            answer = next(
+                words for line in port if (words := decode(line.strip())) and words[1] == b"%d" % DATA
+            )
+    assert int(answer[5]) == 256
+    assert rows(tmp_path / "log", "SELECT json_extract(settings, '$.threshold') FROM trials") == [(-41,)]

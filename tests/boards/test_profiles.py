@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 
 from antswarm_host.boards.main import main_source, parts_source
 from antswarm_host.boards.profile import builtin_profiles, load_profile, recognise
-from antswarm_sim.arena.presets import PRESETS
 from antswarm_sim.errors import BadInput
 
 BASE = 'base = "esp32-drv8833"\n'
@@ -41,8 +40,8 @@ def test_boards_are_recognised_by_what_they_call_themselves(machine, names):
 
 
 def test_every_profile_is_known_to_the_simulator():
-    for name, profile in builtin_profiles().items():
-        assert name in PRESETS or profile.sensor == "lattice"
+    for profile in builtin_profiles().values():
+        assert "range" in profile.simulation or profile.sensor == "lattice"
 
 
 def test_the_end_of_a_name_will_do_unless_several_have_it():

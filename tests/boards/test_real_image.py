@@ -98,7 +98,7 @@ def test_answers_go_at_full_power_and_beacons_do_not(plain_hex):
 def test_the_wheels_stand_still_while_the_filesystem_is_swept(plain_hex):
     bench, wheels = Bench(plain_hex), []
     bench.on_erase = lambda: wheels.append(bench.hardware.chassis.wheels[:])
-    bench.start({place.ROUND_MS: 100, place.SAVE_EVERY: 1})
+    bench.start({place.ROUND_MS: 100, place.LONGEST_PASS_MS: 33, place.SAVE_EVERY: 1})
     bench.run(10, until=lambda: wheels)
     bench.run(3, until=lambda: any(bench.hardware.chassis.wheels))
     assert len(wheels) >= 5

@@ -1,6 +1,8 @@
 """Flashed virtual robots on the torus, in an arena and on the air."""
 
 import asyncio
+import random
+from types import SimpleNamespace
 from unittest.mock import Mock, patch
 
 import numpy as np
@@ -11,6 +13,7 @@ from antswarm_host.virtual import torus
 from antswarm_host.virtual.faults import Faults
 from antswarm_host.virtual.fleet import VirtualFleet
 from antswarm_host.virtual.world import World
+from antswarm_sim.arena.channel import Channel, Transmission
 from antswarm_sim.lattice.scenario import LatticeScenario
 from antswarm_sim.run import simulate
 from antswarm_sim.settings import make_scenario
@@ -121,3 +124,33 @@ def test_the_demo_logs_the_trial_that_the_simulator_predicts(antswarm):
     assert outcome.status == 0 and "collected 4 of 4" in outcome.out
     logged = load("demo.db").select("encounters", "marked_encounters").rows()
     assert logged == simulated(4, rounds=50, seed=3)
+
+
+def test_packets_that_overlap_collide_unless_one_is_much_louder():
+    channel = Channel(random.Random(0))
+    first = Transmission("a", 0, 2, {"b": -60, "near a": -50, "between": -60, "far": -96})
+    second = Transmission("b", 1, 3, {"a": -60, "near a": -57, "between": -62})
+    for sent in first, second:
+        channel.send(sent)
+    assert [list(channel.receivers(sent)) for sent in (first, second)] == [[("near a", -50)], []]
+
+
+def test_virtual_robots_in_an_arena_drown_each_others_packets():
+    async def heard(senders):
+        fleet, packets = VirtualFleet(3, "virtual-rover", arena="0.5x0.5"), []
+        world = fleet.world
+        world.signals = lambda sender: [-60] * 3
+        radio = SimpleNamespace(tuning="on", address=b"", hear=lambda *packet: None)
+        world.robots = [
+            radio,
+            radio,
+            SimpleNamespace(tuning="on", hear=lambda *packet: packets.append(packet)),
+        ]
+        for _ in range(10):
+            for sender in senders:
+                world.broadcast(sender, bytes(250))
+        await asyncio.sleep(0.2)
+        return len(packets)
+
+    assert asyncio.run(heard([0])) == 10
+    assert asyncio.run(heard([0, 1])) <= 3

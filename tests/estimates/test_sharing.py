@@ -3,15 +3,22 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from antswarm_ant import Ant
+from antswarm_record import SHARE
 from antswarm_share import PARTS, _over_fewer
 from antswarm_sim.lattice.objects import ObjectWorld
 from antswarm_sim.run import simulate
+from antswarm_sim.scenario import new_record
 from antswarm_sim.settings import make_scenario
+from antswarm_sim.trials import new_trial
 
 
 def sharer():
-    return Ant(seed=0, number=0, walk=0, directions=4, share=True, weights=(0, 0, 0))
+    return new_trial(new_record({SHARE: 1}), {})
+
+
+def count(trial, others, marked_others):
+    trial.current.others[0], trial.marked_others[0] = others, marked_others
+    trial.end_round()
 
 
 def shared_rate(ant):
@@ -42,21 +49,21 @@ def test_sharing_leaves_the_raw_counts_alone():
 def test_exchanges_conserve_the_sum():
     world = ObjectWorld(make_scenario(robots=60, side=5, share=True))
     world.advance(200)
-    shared = sum(ant.shared.total[0] for ant in world.ants) / PARTS
+    shared = sum(ant.shared.total[0] for ant in world.trials) / PARTS
     assert shared == pytest.approx(world.counts()["encounters"].sum(), rel=5e-4)
 
 
 def test_a_late_joiner_learns_the_rate_and_does_not_dilute_it():
     veteran, newcomer = sharer(), sharer()
     for now in range(5000):
-        veteran.count(now % 2, 0)
+        count(veteran, now % 2, 0)
     for _ in range(10):
-        newcomer.count(0, 0)
+        count(newcomer, 0, 0)
     for now in range(40):
-        veteran.meet(newcomer)
-        newcomer.meet(veteran)
+        veteran.meet(newcomer.beacon)
+        newcomer.meet(veteran.beacon)
         for ant in (veteran, newcomer):
-            ant.count(now % 2, 0)
+            count(ant, now % 2, 0)
     assert veteran.shared.total[0] / PARTS / 5040 == pytest.approx(0.5, rel=0.005)
     assert shared_rate(newcomer) == pytest.approx(0.5, rel=0.06)
 
@@ -68,9 +75,9 @@ def test_one_faulty_robot_in_forty_does_bounded_harm(lie, harm):
     for replicate in range(4):
         world = ObjectWorld(scenario, replicate)
         for now in range(scenario.rounds):
-            world.ants[0].shared.total[0] = round(PARTS * lie * scenario.true_density * now)
+            world.trials[0].shared.total[0] = round(PARTS * lie * scenario.true_density * now)
             world.advance(1)
-        honest = np.mean([shared_rate(ant) for ant in world.ants[1:]])
+        honest = np.mean([shared_rate(ant) for ant in world.trials[1:]])
         biases.append(honest / (world.counts()["encounters"][1:].mean() / scenario.rounds) - 1)
     assert abs(np.mean(biases)) < harm + 0.02
 
@@ -78,7 +85,7 @@ def test_one_faulty_robot_in_forty_does_bounded_harm(lie, harm):
 def test_a_day_at_ten_rounds_a_second_stays_in_small_integers():
     ant = sharer()
     for now in range(864_000):
-        ant.count(7 + now % 3, 1)
+        count(ant, 7 + now % 3, 1)
     assert max(column[0] for column in vars(ant.shared).values()) < 2**30
     assert shared_rate(ant) == pytest.approx(8, rel=1e-5)
 

@@ -33,6 +33,12 @@ SETTINGS = {
     place.RUN_MS: 3000,
     place.HALF_TURN_MS: 700,
     place.THRESHOLD: -60,
+    place.AVOID: 100,
+    place.BEACON_MS: 333,
+    place.PING_MS: 60,
+    place.LONGEST_PASS_MS: 333,
+    place.NEIGHBOURS: 128,
+    place.DIRECTIONS: 4,
     place.TRIAL: TRIAL,
 }
 

@@ -1,6 +1,6 @@
 """The firmware on CPython in simulated time, behind the host's own `Cables` interface.
 
-A packet is lost when it overlaps another, and otherwise by chance at each receiver. The gateway's serial
+The radio is the simulator's. The gateway's serial
 line runs at 115,200 baud into a 128-byte buffer, and the gateway does nothing else while it prints.
 """
 
@@ -18,6 +18,7 @@ from antswarm_radio_body import RadioBody
 from antswarm_record import STATE
 from antswarm_remote import Remote
 from antswarm_robot import Robot
+from antswarm_sim.arena.channel import Channel, Transmission
 from antswarm_use_button import use_button
 from antswarm_use_quorum import use_quorum
 from antswarm_use_share import use_share
@@ -181,7 +182,7 @@ class Field(Cables):
         self.events, self.order = [], itertools.count()
         self.boards, self.arrivals, self.plugged, self.refusals = [], [], {}, {}
         self.released = {}
-        self.on_air, self.sent, self.commands = [], [], []
+        self.channel, self.sent, self.commands = Channel(self.chance), [], []
         self.damage = lambda data: data
         self.robots = [Board(self, number, **board) for number in range(robots)]
         for robot in self.robots if tethered else ():
@@ -222,18 +223,14 @@ class Field(Cables):
 
     def transmit(self, sender, packet):
         self.sent.append(packet)
-        flight = {"clean": not self.on_air}
-        for other in self.on_air:
-            other["clean"] = False
-        self.on_air.append(flight)
-
-        def land():
-            self.on_air = [other for other in self.on_air if other is not flight]
-            for board in self.boards if flight["clean"] or not self.collisions else ():
-                if board is not sender and board.powered and self.chance.random() >= self.loss:
-                    board.hear(packet, self.rssi(sender, board))
-
-        self.after((len(packet) + 11) * 8e-6, land)
+        rssi = {board: self.rssi(sender, board) for board in self.boards if board.powered}
+        airtime = (len(packet) + 11) * 8e-6
+        sent = Transmission(sender, self.time, self.time + airtime * self.collisions, rssi)
+        self.channel.loss = self.loss
+        self.channel.send(sent)
+        self.after(
+            airtime, lambda: [board.hear(packet, rssi) for board, rssi in self.channel.receivers(sent)]
+        )
 
     def __exit__(self, *_):
         self.released.clear()

@@ -32,7 +32,7 @@ SETTINGS = {
     place.LIMIT_MS: NEVER,
     place.REPORT_EVERY: NEVER,
     place.SAVE_EVERY: NEVER,
-    place.SAMPLE_EVERY: 250,
+    place.SAMPLE_EVERY: 300,
     place.SAMPLE_FROM: place.SHARED_ROUNDS,
     place.SAMPLE_WIDTH: 5,
     place.WALK: 3,
@@ -44,6 +44,12 @@ SETTINGS = {
     place.WEIGHTS: -20000,
     place.WEIGHTS + 1: 90000,
     place.BUTTON: 2,
+    place.AVOID: 100,
+    place.BEACON_MS: 20,
+    place.PING_MS: 60,
+    place.LONGEST_PASS_MS: 20,
+    place.NEIGHBOURS: 64,
+    place.DIRECTIONS: 4,
     place.TRIAL: 77,
 }
 

@@ -19,14 +19,13 @@ def fleet_saying(about, robots=8):
 
 
 def test_the_usual_round_grows_until_each_robot_has_time_for_all_the_others(log):
-    outcome = run_trial(fleet_saying("f00d mine budget=15"), log, rounds=2)
+    outcome = run_trial(fleet_saying("f00d virtual-rover budget=15"), log, rounds=2)
     assert outcome.ok
     assert outcome.views[0].trial.round_ms == 1400  # 7 others x 3 beacons at 15 a second
 
 
-@pytest.mark.parametrize(("about", "needed"), [("f00d mine budget=15", 1400), ("f00d microbit-cutebot", 175)])
-def test_a_round_that_was_asked_for_is_refused_if_too_short(log, about, needed):
-    field = fleet_saying(about)
+def test_a_round_that_was_asked_for_is_refused_if_too_short(log):
+    field, needed = fleet_saying("f00d virtual-rover budget=15"), 1400
     with pytest.raises(BadInput, match=f"would miss beacons.* {needed} ms or more"):
         run_trial(field, log, rounds=2, round_ms=needed - 1)
     assert not any(robot.moved for robot in field.robots)

@@ -48,6 +48,7 @@ def bare_trial(settings):
     record = array("i", bytes(place.RECORD_BYTES))
     for index, value in {
         place.PROPERTY_COUNT: 1,
+        place.DIRECTIONS: 4,
         place.LAST_ROUND: 10**6,
         place.SAMPLE_EVERY: 10**7,
         **settings,
@@ -264,3 +265,13 @@ def test_the_example_holds_its_target_fraction(marked):
         shares.append(np.mean([trial.has_property(0) for trial in trials]))
     assert np.mean(shares[700:]) == pytest.approx(0.3, abs=0.03)
     assert np.std(shares[700:]) < 0.05
+
+
+def test_a_docked_robots_series_holds_every_property(log):
+    field = Field(3)
+    field.collisions = False
+    run_trial(field, log, rounds=40, round_ms=100, countdown=0.5, properties=("dark=0001,",))
+    field.pass_time(8)
+    collect(field, log)
+    sql = "SELECT rounds, encounters FROM property_counts WHERE id = '0000' AND property = 'dark' ORDER BY 1"
+    assert rows(log, sql) == [(rounds, rounds) for rounds in range(2, 41, 2)]

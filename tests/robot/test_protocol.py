@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from antswarm_beacon import number_at, put_number
 from antswarm_host.connection.hello import parse_hello
-from antswarm_record import HEARD, NUMBER, PROPERTY_COUNT, REJECTED, ROBOTS, ROUND_MS
+from antswarm_record import HEARD, NEIGHBOURS, NUMBER, PROPERTY_COUNT, REJECTED, ROBOTS, ROUND_MS
 from antswarm_signature import round_keys, signature, speck
 from antswarm_wire import MAX_LINE, Lines, checksum, decode, encode
 from rigs.field import Field
@@ -92,13 +92,14 @@ def test_only_a_beacon_like_our_own_has_a_sender(number, tail, kept):
         1,
         1000,
     )
+    robot.record[NEIGHBOURS] = 8
     robot.start()
     own = robot.trial.beacon
     packet = bytes(own[:kept]) + tail
     sender = int.from_bytes(packet[6:8], "little")
     sound = len(packet) == 12 and packet[:6] == own[:6] and sender < 600 and sender != 3
     board.hear(packet, -50)
-    robot.body.poll(robot.trial, 0)
+    robot.body.listen(robot.trial)
     assert (robot.record[HEARD], robot.record[REJECTED]) == (sound, not sound)
     put_number(own, 8, 4, number)
     assert number_at(own, 8, 4) == number

@@ -1,11 +1,9 @@
 """A board's profile: how to recognise it, and which driver runs each of its parts."""
 
-import difflib
 import functools
-import re
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from msgspec import Struct
 
@@ -13,9 +11,9 @@ from antswarm_host.boards.family import FAMILIES, Family
 from antswarm_host.boards.part import Part, read_parts
 from antswarm_host.boards.pins import check_pins
 from antswarm_sim.errors import BadInput
-from antswarm_sim.settings import convert, read_toml
+from antswarm_sim.profiles import BUILT_IN, Table, profile_name, profile_path, read_profile, simulation_of
+from antswarm_sim.validation import convert
 
-PROFILES = Path(__file__).with_name("profiles")
 PARTS = ("board", "drive", "walls", "radio", "proximity", "lattice")
 DRIVER_FAMILIES = {
     "antswarm_microbit": ("microbit",),
@@ -26,9 +24,6 @@ DRIVER_FAMILIES = {
     "antswarm_alvik": ("esp32",),
     "antswarm_pololu": ("pololu",),
 }
-MAX_NAME = 40  # a robot says it in its hello
-
-Table = dict[str, Any]
 
 
 class ProfileFile(Struct, kw_only=True, forbid_unknown_fields=True):
@@ -42,6 +37,7 @@ class ProfileFile(Struct, kw_only=True, forbid_unknown_fields=True):
     radio: Table | None = None
     proximity: Table | None = None
     lattice: Table | None = None
+    simulation: Table = {}
 
 
 class Profile(Struct, frozen=True, kw_only=True):
@@ -51,6 +47,7 @@ class Profile(Struct, frozen=True, kw_only=True):
     machine: str  # a wildcard pattern for os.uname().machine
     identifies: bool  # whether that names the whole robot, and not only its processor
     parts: dict[str, Part]
+    simulation: Table  # the scenario settings of its simulated twin
     path: Path | None  # of a user's own profile
 
     @property
@@ -69,15 +66,12 @@ class Profile(Struct, frozen=True, kw_only=True):
 
 def load_profile(board: str | Path) -> Profile:
     """A built-in profile by name, or a user's TOML file by path."""
-    path = Path(board)
-    if path.suffix.lower() == ".toml" or path.is_file():
-        return _read(path, path.parent)
-    return builtin_profiles()[_builtin_path(str(board)).stem]
+    return _read(profile_path(board))
 
 
 @functools.cache
 def builtin_profiles() -> dict[str, Profile]:
-    return {path.stem: _read(path, None) for path in _builtin_paths().values()}
+    return {name: _read(path) for name, path in BUILT_IN.items()}
 
 
 def recognise(machine: str) -> list[Profile]:
@@ -86,9 +80,14 @@ def recognise(machine: str) -> list[Profile]:
     return [profile for profile in fitting if profile.identifies] or fitting
 
 
-def _read(path: Path, folder: Path | None) -> Profile:
-    settings = _with_base(read_toml(path))
+def _read(path: Path) -> Profile:
+    """`walls = false` leaves a part out."""
+    settings = {
+        key: None if key in PARTS and value is False else value for key, value in read_profile(path).items()
+    }
+    folder = None if path in BUILT_IN.values() else path.parent
     try:
+        simulation = simulation_of(settings)
         file = convert(settings, ProfileFile)
         parts = read_parts({name: table for name in PARTS if (table := getattr(file, name))}, folder)
         _check_parts(parts, file.family)
@@ -96,26 +95,15 @@ def _read(path: Path, folder: Path | None) -> Profile:
     except BadInput as error:
         raise BadInput(f"{path}: {error}") from None
     return Profile(
-        name=re.sub(r"[^\w-]", "-", path.stem, flags=re.ASCII)[:MAX_NAME],
+        name=profile_name(path),
         description=file.description,
         family=FAMILIES[file.family],
         machine=file.machine,
         identifies=file.identifies,
         parts=parts,
+        simulation=simulation,
         path=path if folder else None,
     )
-
-
-def _with_base(settings: Table) -> Table:
-    """A table adds to the base's, unless it names another driver. `walls = false` leaves a part out."""
-    merged = _with_base(read_toml(_builtin_path(str(settings.pop("base"))))) if "base" in settings else {}
-    for key, value in settings.items():
-        inherited = merged.get(key)
-        if isinstance(value, dict) and isinstance(inherited, dict):
-            same_driver = value.get("driver") in (None, inherited["driver"])
-            value = inherited | value if same_driver else value
-        merged[key] = None if key in PARTS and value is False else value
-    return merged
 
 
 def _check_parts(parts: dict[str, Part], family: str) -> None:
@@ -126,19 +114,3 @@ def _check_parts(parts: dict[str, Part], family: str) -> None:
         raise BadInput("the [board] table is empty")
     if "lattice" not in parts and not ("drive" in parts and parts.keys() & {"radio", "proximity"}):
         raise BadInput("a robot needs a [drive] table, and a [radio] or [proximity] table to count with")
-
-
-def _builtin_paths() -> dict[str, Path]:
-    return dict(sorted((path.stem, path) for path in PROFILES.glob("*.toml")))
-
-
-def _builtin_path(name: str) -> Path:
-    """The end of a name will do, such as "cutebot", if only one has it."""
-    paths, plain = _builtin_paths(), re.sub(r"[\s_]+", "-", name.strip().lower()).replace(":", "")
-    ending = [known for known in paths if f"-{known}".endswith(f"-{plain}")]
-    if len(ending) == 1:
-        return paths[ending[0]]
-    close = [known for known in paths if plain in known] or difflib.get_close_matches(
-        plain, paths, cutoff=0.5
-    )
-    raise BadInput(f"unknown board {name!r}; choose {', '.join(close or paths)}, or a .toml profile")

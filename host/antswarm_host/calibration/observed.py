@@ -14,9 +14,9 @@ from antswarm_host.log.conditions import replicate_groups
 from antswarm_host.log.left_out import COMPLETE
 from antswarm_host.log.records import SIMULATED, WHOLE_TRIAL, Trial
 from antswarm_host.log.store import Log
-from antswarm_sim.arena.calibration import TRIAL_SETTINGS, Calibration
+from antswarm_sim.arena.calibration import Calibration
 from antswarm_sim.arena.scenario import ArenaScenario
-from antswarm_sim.arena.twin import make_twin
+from antswarm_sim.arena.twin import TOLD, make_twin
 from antswarm_sim.dataframes import pl
 from antswarm_sim.errors import BadInput
 from antswarm_sim.lattice.scenario import LatticeScenario
@@ -94,7 +94,7 @@ def twin_of(trial: Trial, calibration: Calibration | None = None, **changes: Any
     changes = {name: value for name, value in changes.items() if value is not None}
     if on_lattice and (calibration or changes.keys() - {"robots", "marked"}):
         raise BadInput(f"trial {trial.trial} ran on a lattice, which needs no arena or calibration")
-    names = {*(LatticeScenario if on_lattice else ArenaScenario).__struct_fields__, *TRIAL_SETTINGS}
+    names = {*(LatticeScenario if on_lattice else ArenaScenario).__struct_fields__, *TOLD}
     settings = {name: value for name, value in trial.settings.items() if name in names - NOT_FOR_TWINS}
     settings |= {"robots": trial.true_robots, "seed": replicate_seed(trial.seed, -MOST_TWINS)}
     if trial.true_marked is not None and trial.true_robots:

@@ -1,4 +1,4 @@
-"""Every scenario setting as a command-line option, so that each is declared once."""
+"""Every setting of a scenario or a trial as a command-line option, so that each is declared once."""
 
 import functools
 import inspect
@@ -20,22 +20,26 @@ Assignments = Annotated[
 
 
 def scenario_options(*, without: tuple[str, ...] = ()) -> Callable[[Command], Command]:
+    options = {name: option for name, option in options_of(*SCENARIOS).items() if name not in without}
+    return with_options(options | {"assignments": Assignments})
+
+
+def with_options(added: dict[str, Any]) -> Callable[[Command], Command]:
     """Replace a command's `settings` parameter by the options. It receives those that were given."""
 
     def decorate(command: Command) -> Command:
         own = [p for p in inspect.signature(command).parameters.values() if p.name != "settings"]
-        added = {name: option for name, option in _options().items() if name not in without}
 
         @functools.wraps(command)
         def with_settings(**arguments: Any) -> Any:
-            settings = dict(map(split_assignment, arguments.pop("assignments") or ()))
-            settings |= {name: value for name in added if (value := arguments.pop(name)) is not None}
+            settings = dict(map(split_assignment, arguments.pop("assignments", None) or ()))
+            settings |= {name: value for name in added if (value := arguments.pop(name, None)) is not None}
             return command(settings=settings, **arguments)
 
         keyword = inspect.Parameter.KEYWORD_ONLY
         options = [
             inspect.Parameter(name, keyword, default=None, annotation=option)
-            for name, option in {**added, "assignments": Assignments}.items()
+            for name, option in added.items()
         ]
         parameters = options + [p.replace(kind=keyword) for p in own]
         with_settings.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
@@ -53,9 +57,9 @@ def split_assignment(text: str) -> tuple[str, str]:
 
 
 @functools.cache
-def _options() -> dict[str, Any]:
+def options_of(*kinds: type) -> dict[str, Any]:
     options: dict[str, Any] = {}
-    for field, description in _described_fields():
+    for field, description in _described_fields(kinds):
         kind, flag = bare_type(field.type), "--" + field.name.replace("_", "-")
         if isinstance(kind, msgspec.inspect.BoolType):
             option: Any = Annotated[bool | None, typer.Option(f"{flag}/--no-{flag[2:]}", help=description)]
@@ -67,9 +71,9 @@ def _options() -> dict[str, Any]:
     return options
 
 
-def _described_fields() -> Iterator[tuple[Any, str]]:
-    for scenario in SCENARIOS:
-        for field in getattr(msgspec.inspect.type_info(scenario), "fields", ()):
+def _described_fields(kinds: tuple[type, ...]) -> Iterator[tuple[Any, str]]:
+    for kind in kinds:
+        for field in getattr(msgspec.inspect.type_info(kind), "fields", ()):
             described = getattr(field.type, "types", (field.type,))[0]
             if isinstance(described, msgspec.inspect.Metadata) and described.extra_json_schema:
                 yield field, described.extra_json_schema["description"]

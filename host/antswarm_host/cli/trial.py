@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from antswarm_host.cli import trial_log
+from antswarm_host.cli.options import options_of, with_options
 from antswarm_host.cli.output import Json, print_json, printable
 from antswarm_host.cli.signals import ending_as_by_ctrl_c
+from antswarm_host.trials.settings import TrialSettings, checked
 
 if TYPE_CHECKING:
     from antswarm_host.trials.view import Outcome
@@ -39,53 +41,26 @@ Headless = Annotated[bool, typer.Option("--headless", help="No window with live 
 
 
 @group.command()
+@with_options(options_of(TrialSettings))
 def run(
-    context: typer.Context,
+    settings: dict[str, Any],
     log: LogOption,
     ports: Ports = None,
-    rounds: Annotated[int | None, option("T", "Default: ten minutes' worth, or 1000 on a lattice.")] = None,
-    round_ms: Annotated[int | None, option("MS", "Default 1000, or 0 (flat out) on a lattice.")] = None,
-    duration: Annotated[float | None, option("SECONDS", "Instead of --rounds.")] = None,
-    marked: Annotated[float | None, option("FRACTION", "Of robots with the property (default 0.25).")] = None,
-    seed: Annotated[int | None, option("K", "Default: a fresh one, which is logged.")] = None,
-    robots: Annotated[int | None, option("N", "Wait for this many; they may be armed one by one.")] = None,
-    mixed: Annotated[bool, typer.Option("--mixed", help="Allow robots that run different hooks.")] = False,
-    arena: Annotated[str | None, option("WIDTHxHEIGHT", "In metres; stored, and gives the truth.")] = None,
-    calibration: Annotated[str | None, option("FILE", "Turns encounter rates into densities.")] = None,
-    start: Annotated[str | None, option("now|button", "With button, only arm the robots.")] = None,
-    countdown: Annotated[float | None, option("SECONDS", "Only arm the robots, to start together.")] = None,
-    burn_in: Annotated[float | None, option("SECONDS", "Walk before counting (0; 60 by button).")] = None,
     properties: Annotated[
         list[str] | None, option("NAME[=FRACTION|=ROBOT,...]", "A further property to count.", "--property")
     ] = None,
-    toggle: Annotated[str | None, option("NAME", "The property that a robot's button switches.")] = None,
-    algorithm: Annotated[str | None, option("encounter|independent", "The paper's 2 or 1.")] = None,
-    walk: Annotated[str | None, option("simple|lazy|persistent|levy", "How robots move.")] = None,
-    share: Annotated[bool, typer.Option("--share", help="Robots that meet average their totals.")] = False,
-    quorum: Annotated[float | None, option("X", "Decide whether the density is above this.")] = None,
-    quorum_fraction: Annotated[
-        float | None, option("X", "Decide whether the fraction is above this.")
-    ] = None,
-    confidence: Annotated[float | None, option("P", "Of intervals and decisions (default 0.95).")] = None,
-    threshold: Annotated[int | None, option("DBM", "The weakest beacon that counts.")] = None,
-    speed: Annotated[int | None, option("PERCENT", "Of the motors (default 40).")] = None,
-    run_ms: Annotated[int | None, option("MS", "Of driving between turns (default 3000).")] = None,
-    half_turn_ms: Annotated[int | None, option("MS", "That a robot takes to turn round.")] = None,
-    checkpoint: Annotated[float | None, option("SECONDS", "Between saves to flash (default 30+).")] = None,
-    patience: Patience = None,
     ignore: Ignore = None,
     headless: Headless = False,
     json: Json = False,
 ) -> None:
     """Start the robots, follow them and collect their counts. Ctrl-C stops them."""
     from antswarm_host.trials.run import run_trial
-    from antswarm_host.trials.settings import TrialSettings, checked
 
-    settings = checked(None, {name: context.params[name] for name in TrialSettings.__struct_fields__})
+    asked = checked(None, settings | {"properties": properties})
     command = shlex.join(["antswarm", *sys.argv[1:]]) if "trial" in sys.argv else None
-    work = partial(run_trial, ports or (), log, settings, ignore=ignore or (), command=command)
-    outcome = _follow(work, window=not (headless or json or settings.armed_only), json=json)
-    if settings.armed_only and not json:
+    work = partial(run_trial, ports or (), log, asked, ignore=ignore or (), command=command)
+    outcome = _follow(work, window=not (headless or json or asked.armed_only), json=json)
+    if asked.armed_only and not json:
         print(f"When they have finished: antswarm collect --watch --log {printable(shlex.quote(str(log)))}")
     _conclude(outcome.problems)
 

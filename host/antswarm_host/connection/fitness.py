@@ -5,20 +5,22 @@ from collections.abc import Sequence
 
 from antswarm_host.boards.profile import builtin_profiles
 from antswarm_host.connection.hello import Hello
+from antswarm_record import RECORD_FORMAT
 
-FIRST_RELEASE_BUDGET = 120
 ALIKE_RADIOS = {"swarm": "swarm key", "channel": "radio channel", "power": "radio power"}
 
 
 def most_usual(hellos: Sequence[Hello]) -> Hello:
     """One of the largest group of like robots, so that it is the odd ones that get named."""
-    kinds = [(h.body, _is_microbit(h), h.swarm, h.channel, h.power, h.swarm or h.firmware) for h in hellos]
+    kinds = [(h.body, _is_microbit(h), h.swarm, h.channel, h.power) for h in hellos]
     radios, codes = Counter(kinds), Counter(map(code_of, hellos))
     return max(zip(kinds, hellos, strict=True), key=lambda one: (radios[one[0]], codes[code_of(one[1])]))[1]
 
 
 def misfit(hello: Hello, usual: Hello, *, mixed: bool) -> str | None:
     """Why this robot cannot join ones like `usual`. With `mixed`, their code may differ."""
+    if hello.format != RECORD_FORMAT:
+        return "has the firmware of another release; run `antswarm flash`"
     if hello.body != usual.body:
         return f"counts by {hello.body} and the others by {usual.body}, which one trial cannot mix"
     if hello.body == "radio":
@@ -26,17 +28,10 @@ def misfit(hello: Hello, usual: Hello, *, mixed: bool) -> str | None:
             return "has another kind of radio than the others, and would not hear them"
         if reason := _mistuned(hello, usual):
             return reason
-    if mixed:
-        return None
-    if code_of(hello) != code_of(usual):
+    if not mixed and code_of(hello) != code_of(usual):
         return (
             f"runs other code of yours than the rest ({code_of(hello) or 'none'}, not "
             f"{code_of(usual) or 'none'}); flash them alike, or give --mixed"
-        )
-    if hello.body == "radio" and not (hello.swarm and usual.swarm) and hello.firmware != usual.firmware:
-        return (
-            "has other firmware than the rest, and the older does not say how its radio is tuned; "
-            "flash them all again"
         )
     return None
 
@@ -60,11 +55,6 @@ def _mistuned(hello: Hello, usual: Hello) -> str | None:
                 "other alike; flash them all from one computer, with one profile"
             )
     return None
-
-
-def budget_of(hello: Hello) -> int | None:
-    """The beacons that it can take in a second. Firmware that does not say is the slower 0.1.0."""
-    return hello.budget or (FIRST_RELEASE_BUDGET if _is_microbit(hello) else None)
 
 
 def code_of(hello: Hello) -> str | None:

@@ -35,6 +35,7 @@ class Hello:
     power: str | None = None
     code: str | None = None  # a hash of the user's own files, if it has hooks
     budget: int | None = None  # the beacons that it can take in a second
+    format: int = 1  # of the record that its firmware keeps
 
     @property
     def state_name(self) -> str:
@@ -89,7 +90,20 @@ def parse_hello(words: list[bytes] | None) -> Hello | None:
         virtual = "virtual" in modules or chip.startswith(EMULATED_ID)
         details = said.get("swarm"), said.get("channel"), said.get("power"), said.get("code")
         budget = max(1, int(said["budget"])) if "budget" in said else None
-        return Hello(VERSION, chip, *numbers, body, firmware, board, named, key, virtual, *details, budget)
+        return Hello(
+            VERSION,
+            chip,
+            *numbers,
+            body,
+            firmware,
+            board,
+            named,
+            key,
+            virtual,
+            *details,
+            budget,
+            int(said.get("format", 1)),
+        )
     except ValueError:
         return None
 

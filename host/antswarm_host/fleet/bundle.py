@@ -97,6 +97,7 @@ def make_bundle(profile: Profile, choice: Choice) -> Bundle:
         modules=[name for name in wanted if name in chosen],
         left_out=[name for name in wanted if name not in chosen],
         program=msgspec.structs.replace(program, files=files),
+        simulation=profile.simulation,
     )
 
 

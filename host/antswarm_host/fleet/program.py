@@ -3,6 +3,7 @@
 import os
 import threading
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -39,6 +40,7 @@ class Bundle(msgspec.Struct):
     modules: list[str]
     left_out: list[str]  # for want of room
     program: Program
+    simulation: dict[str, Any] = {}  # of its profile
     format: int = FORMAT
 
 

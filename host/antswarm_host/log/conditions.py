@@ -8,7 +8,7 @@ import msgspec
 from antswarm_host.log.records import Trial
 
 ALIKE_IN_REPLICATES = (
-    *("kind", "settings", "code", "rounds", "round_ms"),
+    *("kind", "code", "rounds", "round_ms"),
     *("unit", "area", "true_robots", "true_marked"),
 )
 
@@ -29,6 +29,7 @@ def replicate_groups(trials: Sequence[Trial]) -> list[list[Trial]]:
     groups: dict[bytes, list[Trial]] = {}
     for trial in trials:
         identity = [getattr(trial, name) for name in ALIKE_IN_REPLICATES]
+        identity += sorted(flat_settings(trial.settings))
         identity += [trial.scale.sensing_area, trial.scale.confidence]
         identity += [trial.key] * ("recovered" in trial.settings)  # most of its settings are unknown
         groups.setdefault(msgspec.json.encode(identity), []).append(trial)

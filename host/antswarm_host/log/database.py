@@ -4,6 +4,7 @@ import functools
 import itertools
 import logging
 import os
+import re
 import sqlite3
 import time
 from collections.abc import Iterator, Sequence
@@ -175,13 +176,24 @@ class Database:
         try:
             with self.transaction():
                 if self.query("PRAGMA user_version") != [(FORMAT,)]:  # another command may have done it
-                    self._run("schema", "upgrade_1")
+                    self._run("schema")
+                    self._add_new_columns()
+                    self._run("upgrade_1")
                     self.query(sql_file("catch_up"), [None])
         finally:
             self._scratch = scratch
 
-    def _run(self, *scripts: str) -> None:
-        for statement in "".join(map(sql_file, scripts)).split(";"):
+    def _add_new_columns(self) -> None:
+        for table, body in re.findall(
+            r"TABLE IF NOT EXISTS (\w+) \((.*?)\n\)", sql_file("schema"), re.DOTALL
+        ):
+            present = {row[1] for row in self.query(f"PRAGMA table_info({table})")}
+            for name, kind in re.findall(r"^ +([a-z_]+) (.*?),?$", body, re.MULTILINE):
+                if name not in present:
+                    self.query(f"ALTER TABLE {table} ADD COLUMN {name} {kind}")
+
+    def _run(self, script: str) -> None:
+        for statement in sql_file(script).split(";"):
             self.query(statement)
         self.query(f"PRAGMA user_version = {FORMAT}")
 

@@ -1,12 +1,4 @@
--- From format 1 to format 2, once schema.sql has added the new tables.
-
-ALTER TABLE trials ADD COLUMN code TEXT;
-ALTER TABLE trials ADD COLUMN lead_in INTEGER NOT NULL DEFAULT 0;
-ALTER TABLE trials ADD COLUMN lead_out INTEGER NOT NULL DEFAULT 0;
-ALTER TABLE robots ADD COLUMN boot INTEGER;
-ALTER TABLE robots ADD COLUMN off_schedule INTEGER;
-ALTER TABLE robots ADD COLUMN late REAL;
-ALTER TABLE robots ADD COLUMN most_rounds INTEGER;
+-- From format 1 to format 2, once the new tables and columns of schema.sql are there.
 
 -- Format 1 does not name the user's code, but a firmware hash covers it.
 UPDATE trials SET code = (

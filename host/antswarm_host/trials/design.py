@@ -109,7 +109,7 @@ class Design:
         )
 
     def record(self, peer: Peer, number: int) -> list[int]:
-        """One robot's settings: its record up to STATE."""
+        """One robot's settings: its record up to the series."""
         settings, setup, scale = self.settings, self.setup, self.setup.scale
         names = [one.name for one in self.properties]
         carried = [
@@ -137,12 +137,12 @@ class Design:
             place.PROPERTIES: sum(on << index for index, on in enumerate(carried)),
             place.TRIAL: self.token,
         }
-        return [int(values.get(index, 0)) for index in range(place.STATE)]
+        return [int(values.get(index, 0)) for index in range(place.SERIES)]
 
     def _schedule(self) -> dict[int, int]:
         rounds, round_ms = self.setup.rounds, self.setup.round_ms
         first = place.SHARED_ROUNDS if self.settings.share else place.ENCOUNTERS
-        width = place.MARKED + 1 + self.settings.share - first
+        width = place.MARKED + 2 * len(self.properties) - 1 + self.settings.share - first
         samples = (place.RECORD_LENGTH - place.SERIES) // width
         if round_ms:
             report_every = math.ceil(max(rounds / MOST_REPORTS, SHORTEST_REPORT_MS / round_ms))

@@ -11,7 +11,7 @@ from antswarm_host.log.store import Log
 from antswarm_host.log.truth import trial_truth
 from antswarm_host.trials.design import key_of
 from antswarm_host.trials.peer import Command, Peer, listed
-from antswarm_host.trials.results import DONE, is_whole, recovered_trial
+from antswarm_host.trials.results import DONE, is_whole, recovered_trial, upgraded
 from antswarm_host.trials.roster import Roster
 from antswarm_host.trials.swarm import Swarm
 from antswarm_host.trials.view import View, view_of
@@ -127,7 +127,7 @@ class Recorder:
             return READ, peer.read_to
         # A record that could not be saved has no checksum, and must read the same twice.
         if is_whole(peer.record) or self._doubted.get(peer.id) == peer.record:
-            self._take(peer, list(peer.record))
+            self._take(peer, upgraded(peer.record))
             return None
         self._doubted[peer.id], peer.read_to = list(peer.record), 0
         return READ, 0
@@ -141,7 +141,7 @@ class Recorder:
         return (peer.id, peer.trial) in self._on_disk
 
     def _take(self, peer: Peer, record: list[int]) -> None:
-        if record[FORMAT] != RECORD_FORMAT:
+        if record[FORMAT] > RECORD_FORMAT:
             raise BadInput(
                 f"{peer.name} holds a result in format {record[FORMAT]}; upgrade antswarm to collect it"
             )
@@ -238,7 +238,7 @@ class Recorder:
 
 
 def _off_schedule(peer: Peer, record: list[int], joined_at_boot: int | None) -> bool | None:
-    """Whether its button started it. Firmware 0.1.0 does not say, but after a reboot only that could have."""
-    if record[PROPERTIES] & BY_BUTTON or peer.hello.swarm:
+    """Whether its button started it. Format 1 does not say, but after a reboot only that could have."""
+    if record[PROPERTIES] & BY_BUTTON or record[FORMAT] > 1:
         return bool(record[PROPERTIES] & BY_BUTTON)
     return None if joined_at_boot is None else record[STATE] == FINISHED and joined_at_boot != peer.hello.boot

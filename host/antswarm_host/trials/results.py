@@ -20,12 +20,22 @@ from antswarm_walks import FIXED
 from antswarm_wire import checksum
 
 DONE = "done"
+FIXED_IN_FORMAT_1 = 4
 
 
 def is_whole(record: Sequence[int]) -> bool:
     """Whether the pages that were read make up the record that the robot saved."""
     saved = record[place.SAVES :]
     return record[place.CHECK] == checksum(struct.pack(f"<{len(saved)}i", *saved))
+
+
+def upgraded(record: Sequence[int]) -> list[int]:
+    """A record of any format in today's layout. FORMAT still says where it came from."""
+    values = list(record)
+    if values[place.FORMAT] == 1:  # its series came where there are now more settings
+        values[place.MORE_SETTINGS : place.MORE_SETTINGS] = [0] * (place.SERIES - place.MORE_SETTINGS)
+        values[place.WALK] = FIXED if values[place.WALK] == FIXED_IN_FORMAT_1 else values[place.WALK]
+    return values
 
 
 class Reader:
@@ -56,9 +66,9 @@ class Reader:
             shared_met = shared / SMOOTH_PARTS if self.sharing else None
             yield PropertyCount(self.number, peer.id, record[ROUNDS], name, met, shared_met, carried)
 
-    def series(self, peer: Peer, record: Sequence[int]) -> Iterator[Sample]:
+    def series(self, peer: Peer, record: Sequence[int]) -> Iterator[Sample | PropertyCount]:
         every, first, width = record[place.SAMPLE_EVERY : place.SAMPLE_WIDTH + 1]
-        starts = range(place.SERIES, place.RECORD_LENGTH - width + 1, max(width, 1))
+        starts = range(place.SERIES, len(record) - width + 1, max(width, 1))
         then = [0] * place.SERIES
         for rounds, start in zip(range(every, record[ROUNDS], max(every, 1)), starts, strict=False):
             for offset in range(width):
@@ -66,6 +76,8 @@ class Reader:
             then[ROUNDS] = rounds
             then[DECISION] = record[DECISION] * (rounds >= record[place.DECISION_ROUND])
             yield self.sample(peer, then)
+            if first + width > MARKED + 2:  # who carried a property is known only at the end
+                yield from (count._replace(carried=None) for count in self.property_counts(peer, then))
 
     def final(self, peer: Peer, record: Sequence[int], route: str) -> Final:
         complete = record[ROUNDS] == record[place.LAST_ROUND]
@@ -77,7 +89,7 @@ class Reader:
             marked=None if peer.hello.body == "proximity" else bool(record[place.PROPERTIES] & 1),
             lines_lost=peer.lines_lost if route == "tethered" else None,
         )
-        count, floor, rest, square_floor, square_rest = record[place.READINGS : place.SERIES]
+        count, floor, rest, square_floor, square_rest = record[place.READINGS : place.MORE_SETTINGS]
         if count:
             total, squares = floor * count + rest, square_floor * count + square_rest
             final = final._replace(readings=count, reading_sum=total, reading_squares=squares)

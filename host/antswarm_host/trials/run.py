@@ -21,7 +21,19 @@ from antswarm_host.trials.session import WATCH_SECONDS, Ports, Session, Watch, c
 from antswarm_host.trials.settings import MAX_ROBOTS, TrialSettings, checked
 from antswarm_host.trials.setup import arena_area
 from antswarm_host.trials.view import Outcome, early_endings, view_of
-from antswarm_record import ARMED, CHECK, IDLE, PROPERTIES, REPORT_EVERY, ROUNDS, RUNNING, STATE, UNSAVED
+from antswarm_record import (
+    ARMED,
+    CHECK,
+    IDLE,
+    MORE_SETTINGS,
+    PROPERTIES,
+    REPORT_EVERY,
+    ROUNDS,
+    RUNNING,
+    SERIES,
+    STATE,
+    UNSAVED,
+)
 from antswarm_sim.errors import BadInput
 from antswarm_wire import GO, MAX_COMMAND, READ, WRITE, encode
 
@@ -191,7 +203,7 @@ class Run:
             return self._check_saved(peer) if peer.state == ARMED else self.recorder.next_command(peer)
         if peer in self.started or self.session.called_off():
             return None
-        if peer.written_to < STATE:
+        if peer.written_to < SERIES:
             return _write(self.records[peer], peer.written_to)
         if self.start_at is None or not self.swarm.route(peer):
             return None
@@ -245,7 +257,7 @@ class Run:
 
     def _all_written(self) -> bool:
         return self.session.called_off() or all(
-            peer.written_to == STATE or peer.state or self._gone(peer) for peer in self.records
+            peer.written_to == SERIES or peer.state or self._gone(peer) for peer in self.records
         )
 
     def _over(self) -> bool:
@@ -303,7 +315,8 @@ class Run:
 
 def _write(record: list[int], start: int) -> Command:
     """As many settings as fit one command, with room for the longest boot id and number."""
-    end = STATE
+    start = MORE_SETTINGS if start == STATE else start
+    end = STATE if start < STATE else SERIES
     while len(encode(WRITE, 2**29, 999_999, [start, *record[start:end]])) >= MAX_COMMAND:
         end -= 1
     return WRITE, start, *record[start:end]

@@ -2,50 +2,67 @@
 
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct, to_builtins
+from msgspec import defstruct, structs, to_builtins
 
 from antswarm_random import LAST_SEED
+from antswarm_sim.arena.parts import Driving
 from antswarm_sim.errors import BadInput
-from antswarm_sim.settings import convert
+from antswarm_sim.scenario import Walk, about
+from antswarm_sim.validation import as_number, convert
 
 MAX_ROBOTS = 4096
 MAX_ROUNDS = 10_000_000
 MAX_SECONDS = 2 * 86_400
-LONGEST_MOVE_MS = 16_000  # a robot draws a turn from at most 2**14 choices
-PATIENCE_SECONDS = 20.0
+SECONDS: dict[str, Any] = {"ge": 0, "le": MAX_SECONDS}
+SOME_SECONDS: dict[str, Any] = {"gt": 0, "le": MAX_SECONDS}
 
-Seconds = Annotated[float, Meta(ge=0, le=MAX_SECONDS)]
-Milliseconds = Annotated[int, Meta(ge=1, le=LONGEST_MOVE_MS)]
+_OptionalDriving: Any = defstruct(
+    "Driving",
+    [(one.name, one.type | None, None) for one in structs.fields(Driving)],
+    frozen=True,
+    kw_only=True,
+)
 
 
-class TrialSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    rounds: Annotated[int, Meta(ge=1, le=MAX_ROUNDS)] | None = None
-    round_ms: Annotated[int, Meta(ge=0, le=60_000)] | None = None
-    duration: Annotated[float, Meta(gt=0, le=MAX_SECONDS)] | None = None
-    marked: Annotated[float, Meta(ge=0, le=1)] = 0.25
-    seed: Annotated[int, Meta(ge=0, le=LAST_SEED)] | None = None
-    robots: Annotated[int, Meta(ge=1, le=MAX_ROBOTS)] | None = None  # how many to wait for
-    mixed: bool = False  # whether the robots may run different code of the user's
+class TrialSettings(_OptionalDriving, frozen=True, kw_only=True, forbid_unknown_fields=True):  # type: ignore[call-arg]
+    """Each setting with a description is an option of `trial run`."""
+
+    rounds: (
+        Annotated[int, about("Default: ten minutes' worth, or 1000 on a lattice.", ge=1, le=MAX_ROUNDS)]
+        | None
+    ) = None
+    round_ms: Annotated[int, about("Default 1000, or 0 (flat out) on a lattice.", ge=0, le=60_000)] | None = (
+        None
+    )
+    duration: Annotated[float, about("Seconds, instead of --rounds.", **SOME_SECONDS)] | None = None
+    marked: Annotated[float, about("Fraction of robots with the property.", ge=0, le=1)] = 0.25
+    seed: Annotated[int, about("Default: a fresh one, which is logged.", ge=0, le=LAST_SEED)] | None = None
+    robots: (
+        Annotated[int, about("Wait for so many; they may be armed in turn.", ge=1, le=MAX_ROBOTS)] | None
+    ) = None
+    mixed: Annotated[bool, about("Allow robots that run different hooks.")] = False
     properties: tuple[str, ...] = ()  # NAME, NAME=FRACTION or NAME=ROBOT,ROBOT
-    toggle: str | None = None  # the property that a robot's button switches
-    algorithm: Literal["encounter", "independent"] = "encounter"
-    walk: Literal["simple", "lazy", "persistent", "levy"] | None = None
-    share: bool = False
-    quorum: Annotated[float, Meta(gt=0, le=1e6)] | None = None
-    quorum_fraction: Annotated[float, Meta(gt=0, lt=1)] | None = None
-    confidence: Annotated[float, Meta(ge=0.5, lt=1)] = 0.95
-    start: Literal["now", "button"] = "now"
-    countdown: Seconds | None = None
-    checkpoint: Annotated[float, Meta(gt=0, le=MAX_SECONDS)] | None = None  # seconds between saves
-    patience: Seconds = PATIENCE_SECONDS  # with a silent robot
-    # Only for robots on wheels
-    arena: str | None = None
-    calibration: str | None = None
-    burn_in: Seconds | None = None
-    threshold: Annotated[int, Meta(ge=-128, le=0)] | None = None
-    speed: Annotated[int, Meta(ge=0, le=100)] | None = None
-    run_ms: Milliseconds | None = None
-    half_turn_ms: Milliseconds | None = None
+    toggle: Annotated[str, about("The property that a robot's button switches.")] | None = None
+    algorithm: Annotated[Literal["encounter", "independent"], about("The paper's 2 or 1.")] = "encounter"
+    walk: Annotated[Walk, about("How robots move.")] | None = None
+    share: Annotated[bool, about("Robots that meet average their totals.")] = False
+    quorum: Annotated[float, about("Decide whether the density is above this.", gt=0, le=1e6)] | None = None
+    quorum_fraction: Annotated[float, about("The same for the fraction.", gt=0, lt=1)] | None = None
+    confidence: Annotated[float, about("Of intervals and decisions.", ge=0.5, lt=1)] = 0.95
+    start: Annotated[Literal["now", "button"], about("With button, only arm the robots.")] = "now"
+    countdown: Annotated[float, about("Only arm them, to start after so many seconds.", **SECONDS)] | None = (
+        None
+    )
+    checkpoint: Annotated[float, about("Seconds between saves (default 30+).", **SOME_SECONDS)] | None = None
+    patience: Annotated[float, about("Seconds to wait for a silent robot.", **SECONDS)] = 20.0
+    # Only for robots on wheels, as are the fields of `Driving`
+    arena: Annotated[str, about("WIDTHxHEIGHT in metres; stored, and gives the truth.")] | None = None
+    calibration: Annotated[str, about("A file that turns encounter rates into densities.")] | None = None
+    burn_in: Annotated[float, about("Seconds before counting (0; 60 by button).", **SECONDS)] | None = None
+    threshold: Annotated[int, about("The weakest beacon that counts, in dBm.", ge=-128, le=0)] | None = None
+    speed: Annotated[int, about("Percent of the motors' full speed (default 40).", ge=0, le=100)] | None = (
+        None
+    )
 
     def __post_init__(self) -> None:
         for one, other in (("rounds", "duration"), ("quorum", "quorum_fraction")):
@@ -61,5 +78,5 @@ class TrialSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
 
 
 def checked(settings: TrialSettings | None, changes: dict[str, Any]) -> TrialSettings:
-    given = {name: value for name, value in changes.items() if value is not None}
+    given = {name: as_number(value) for name, value in changes.items() if value is not None}
     return convert(to_builtins(settings or TrialSettings()) | given, TrialSettings)

@@ -4,26 +4,32 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
+
+from msgspec.structs import replace
 
 import antswarm_record as place
 from antswarm_host.boards.budget import notices, shortest_round_ms
-from antswarm_host.connection.fitness import budget_of
+from antswarm_host.fleet.program import recall
 from antswarm_host.trials.peer import Peer
-from antswarm_host.trials.settings import LONGEST_MOVE_MS, MAX_ROUNDS, MAX_SECONDS, TrialSettings
+from antswarm_host.trials.settings import MAX_ROUNDS, MAX_SECONDS, TrialSettings
+from antswarm_neighbours import BEACONS_PER_ROUND
 from antswarm_sim.arena.layout import make_layout
-from antswarm_sim.arena.presets import PRESETS
-from antswarm_sim.arena.scenario import ArenaScenario, Walk
+from antswarm_sim.arena.parts import DRIVING, LONGEST_TURN_MS, Driving
+from antswarm_sim.arena.scenario import ArenaScenario
 from antswarm_sim.errors import BadInput
 from antswarm_sim.estimates import Scale
 from antswarm_sim.lattice.scenario import LatticeScenario
+from antswarm_sim.profiles import BUILT_IN
 from antswarm_sim.settings import convert, make_scenario
+from antswarm_walks import WALKS
 
-WHEELS_ONLY = ("arena", "calibration", "burn_in", "threshold", "speed", "run_ms", "half_turn_ms")
+WHEELS_ONLY = ("arena", "calibration", "burn_in", "threshold", "speed", *DRIVING)
 LATTICE_ROUNDS = 1000
 WHEELED_SECONDS = 600
 SHORTEST_WHEELED_ROUND_MS = 20
 ROUND_STEP_MS = 100
+PING_MS = 60  # for the last echo to die away
 BUTTON_SECONDS = 60  # in which to press every robot's button
 
 
@@ -73,8 +79,8 @@ def _on_lattice(settings: TrialSettings, robots: int, side: str) -> Setup:
         scenario.unit,
         world,
         float(scenario.area),
-        {place.WALK: scenario.walk_code},
-        {"walks"} if scenario.walk_code else set(),
+        scenario.places,
+        {"walks"} if scenario.places[place.WALK] else set(),
     )
 
 
@@ -98,10 +104,15 @@ def _on_wheels(settings: TrialSettings, peers: Sequence[Peer], robots: int) -> S
         raise BadInput(
             f"the calibration holds for board {calibration.board}, not {min(others)}; calibrate again"
         )
-    typical: Any = make_scenario(arena="100x100", robots=2, board=min(boards & PRESETS.keys(), default=None))
+    built_in = min(boards & BUILT_IN.keys(), default=None)
+    flashed = None if built_in else recall(peers[0].hello.firmware)
+    if by_radio and not (built_in or flashed or calibration) and settings.threshold is None:
+        raise BadInput(f"{board} was flashed elsewhere, so its radio is not known here; give --threshold")
+    own = flashed.simulation if flashed else {}  # of the user's own profile
+    typical: Any = make_scenario(arena="100x100", robots=2, board=built_in, **own)
 
     def chosen(name: str, usual: Any) -> Any:
-        choices = getattr(settings, name), getattr(calibration, name, None), usual
+        choices = getattr(settings, name), calibration and calibration.setting(name), usual
         return next((choice for choice in choices if choice is not None), None)
 
     round_ms = _affordable(chosen("round_ms", None), typical.round_ms, peers, robots)
@@ -114,12 +125,12 @@ def _on_wheels(settings: TrialSettings, peers: Sequence[Peer], robots: int) -> S
     burn_in = chosen("burn_in", BUTTON_SECONDS * by_button)
     lead_in = math.ceil(1000 * burn_in / round_ms)
     speed = chosen("speed", NOMINAL_SPEED)
-    half_turn_ms = min(typical.body.half_turn_ms * NOMINAL_SPEED // max(speed, 1), LONGEST_MOVE_MS)
-    motion = {
-        "speed": speed,
-        "run_ms": chosen("run_ms", typical.body.run_ms),
-        "half_turn_ms": chosen("half_turn_ms", half_turn_ms),
-    }
+    usual = replace(
+        typical.body,
+        half_turn_ms=min(typical.body.turning_ms * NOMINAL_SPEED // max(speed, 1), LONGEST_TURN_MS),
+    )
+    driving = {name: chosen(name, getattr(usual, name)) for name in DRIVING}
+    motion = {"speed": speed} | driving | ({"simulation": own} if own else {})
     world = {"arena": settings.arena, "board": board, "walk": walk, "threshold": threshold}
     world["power"] = peers[0].hello.power
     counting = {
@@ -137,13 +148,16 @@ def _on_wheels(settings: TrialSettings, peers: Sequence[Peer], robots: int) -> S
         world | motion | {"burn_in": burn_in},
         arena_area(settings.arena),
         {
-            place.WALK: get_args(Walk).index(walk),
+            place.WALK: WALKS.index(walk),
             place.THRESHOLD: threshold or 0,
             place.LEAD_IN: lead_in,
             place.LEAD_OUT: (lead_in * by_button + 1 + rounds // 200) * by_radio,  # clocks and starts differ
-            place.SPEED: motion["speed"],
-            place.RUN_MS: motion["run_ms"],
-            place.HALF_TURN_MS: motion["half_turn_ms"],
+            place.SPEED: speed,
+            place.BEACON_MS: round_ms // BEACONS_PER_ROUND * by_radio,
+            place.PING_MS: PING_MS,
+            place.LONGEST_PASS_MS: round_ms // BEACONS_PER_ROUND,
+            place.NEIGHBOURS: 1 << robots.bit_length(),
+            **Driving(**driving).places(),
         },
     )
 
@@ -151,7 +165,7 @@ def _on_wheels(settings: TrialSettings, peers: Sequence[Peer], robots: int) -> S
 def _affordable(asked_ms: int | None, usual_ms: int, peers: Sequence[Peer], robots: int) -> int:
     """A round in which every robot has the time to hear all the others."""
     hellos = [peer.hello for peer in peers]
-    budget = min(filter(None, map(budget_of, hellos)), default=None)
+    budget = min((hello.budget for hello in hellos if hello.budget), default=None)
     needed_ms = shortest_round_ms(robots, budget)
     if asked_ms is None:
         if needed_ms > usual_ms:

@@ -7,9 +7,10 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from antswarm_beacon import BEACON_SHARED
 from antswarm_host.boards.profile import Profile
 from antswarm_host.virtual.world import World
-from antswarm_sim.arena.presets import PRESETS
+from antswarm_sim.arena.channel import Transmission
 from antswarm_sim.arena.scenario import ArenaScenario
 from antswarm_sim.arena.twin import NOMINAL_SPEED
 from antswarm_sim.errors import BadInput
@@ -17,22 +18,21 @@ from antswarm_sim.settings import make_scenario
 
 STEP_MS = 20
 SIGHT_METRES = 0.5
+PASS_SECONDS = 0.004
+BYTE_SECONDS = 8e-6  # at 1 Mbit/s
 
 
 def arena_scenario(arena: str | Path, profile: Profile, robots: int, seed: int) -> ArenaScenario:
     file = arena if Path(arena).suffix.lower() == ".toml" else None
-    preset = {"board": profile.name} if profile.name in PRESETS else {"sensor": _sensor(profile)}
     size = None if file else str(arena)
-    scenario = make_scenario(file, arena=size, robots=robots, seed=seed, step_ms=STEP_MS, **preset)
+    scenario = make_scenario(
+        file, arena=size, robots=robots, seed=seed, step_ms=STEP_MS, board=profile.path or profile.name
+    )
     if not isinstance(scenario, ArenaScenario):
         raise BadInput(f"{arena} describes no arena")
     if scenario.schedule:
         raise BadInput(f"{arena} has a schedule, which a virtual fleet cannot follow; use its fault switches")
     return scenario
-
-
-def _sensor(profile: Profile) -> str:
-    return "rssi" if profile.sensor == "radio" else "proximity"
 
 
 class Arena(World):
@@ -43,6 +43,7 @@ class Arena(World):
         flat_out = replace(scenario.body, speed=scenario.body.speed * 100 / NOMINAL_SPEED)
         self.floor = Floor(replace(scenario, body=flat_out), sight=SIGHT_METRES)
         self.floor.tick()  # compiles the physics before any robot depends on it
+        self.sending_until: dict[int, float] = {}
         self.moving: set[int] = set()
         self.simulated_until: float | None = None  # None while all stand still
 
@@ -59,6 +60,19 @@ class Arena(World):
         self.simulated_until = since + steps * step if self.moving else None
         if self.simulated_until is not None:
             loop.call_at(self.simulated_until + step, self._tick, self.simulated_until)
+
+    def transmit(self, sent: Transmission, packet: bytes) -> None:
+        """Desktop processes all answer at the same instant, so each waits as long as a board's pass might."""
+        loop = asyncio.get_running_loop()
+        start = max(loop.time() + PASS_SECONDS * self.chance.random(), self.sending_until.get(sent.sender, 0))
+        end = (
+            start
+            + self.floor.scenario.radio.airtime_ms / 1000
+            + BYTE_SECONDS * max(0, len(packet) - BEACON_SHARED)
+        )
+        self.sending_until[sent.sender] = end
+        self.channel.send(sent := sent._replace(start=start, end=end))
+        loop.call_at(end, self.deliver, sent, packet)
 
     def signals(self, sender: int) -> Iterable[int]:
         return self.floor.rssi(sender).tolist()

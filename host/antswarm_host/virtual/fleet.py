@@ -105,7 +105,7 @@ class VirtualFleet:
     @faults.setter
     def faults(self, faults: Faults) -> None:
         self._faults = convert(msgspec.structs.asdict(faults), Faults)
-        self.world.radio_loss = faults.radio_loss
+        self.world.channel.loss = faults.radio_loss
         for board in self.boards:
             board.faults = faults
 

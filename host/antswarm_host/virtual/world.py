@@ -6,9 +6,9 @@ from itertools import repeat
 from typing import Any
 
 from antswarm_host.virtual.process import Reply
+from antswarm_sim.arena.channel import Channel, Transmission
 
 BENCH_RSSI = -60
-WEAKEST_RSSI = -95
 
 
 class World:
@@ -17,18 +17,25 @@ class World:
     def __init__(self) -> None:
         self.robots: list[Any] = []  # the `Hardware` of each
         self.chance = random.Random()
-        self.radio_loss = 0.0
+        self.channel = Channel(self.chance)
         self.gap: float | None = None  # metres ahead of every robot
         self.contact = False
 
     def broadcast(self, sender: int, packet: bytes, gain: int = 0) -> None:
         """`gain` is by how many dB it is stronger than a beacon."""
-        source = self.robots[sender]
-        for robot, signal in zip(self.robots, self.signals(sender), strict=False):
-            rssi = signal + gain
-            in_reach = robot is not source and robot.tuning == source.tuning and rssi >= WEAKEST_RSSI
-            if in_reach and self.chance.random() >= self.radio_loss:
-                robot.hear(packet, source.address, rssi)
+        tuning = self.robots[sender].tuning
+        heard = zip(self.robots, self.signals(sender), strict=False)
+        rssi = {i: signal + gain for i, (robot, signal) in enumerate(heard) if robot.tuning == tuning}
+        self.transmit(Transmission(sender, 0, 0, rssi), packet)
+
+    def transmit(self, sent: Transmission, packet: bytes) -> None:
+        """On a bench a packet takes no time, so none collide."""
+        self.channel.send(sent)
+        self.deliver(sent, packet)
+
+    def deliver(self, sent: Transmission, packet: bytes) -> None:
+        for i, rssi in self.channel.receivers(sent):
+            self.robots[i].hear(packet, self.robots[sent.sender].address, rssi)
 
     def signals(self, sender: int) -> Iterable[int]:
         """The RSSI of the sender's beacons at each robot."""

@@ -1,15 +1,16 @@
 """The calibration file: what a trial with a known density showed about the robots' sensing."""
 
 from os import PathLike
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct
 
 from antswarm_sim.arena.layout import MAX_METRES, Shape
-from antswarm_sim.arena.parts import Body, Radio, Sensor, Walk
+from antswarm_sim.arena.parts import Body, Radio, Sensor
 from antswarm_sim.errors import BadInput
 from antswarm_sim.limits import read_small_text
+from antswarm_sim.scenario import Walk
 
 FORMAT = 1
 TRIAL_SETTINGS = ("threshold", "speed", "run_ms", "half_turn_ms", "power")
@@ -46,6 +47,10 @@ class Calibration(Struct, frozen=True, kw_only=True):
     walk: Walk
     body: Body
     radio: Radio
+
+    def setting(self, name: str) -> Any:
+        """What its robots ran with; None if it does not say."""
+        return getattr(self, name) if name in self.__struct_fields__ else getattr(self.body, name, None)
 
     def check_physical(self) -> None:
         if self.rehearsal:

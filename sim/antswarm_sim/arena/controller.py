@@ -11,25 +11,21 @@ from typing import Any
 
 from antswarm_density import density, fraction
 from antswarm_random import draw
-from antswarm_sim.arena.mind import Mind
 from antswarm_sim.arena.world import ArenaWorld
 from antswarm_sim.errors import BadInput
+from antswarm_trial import Trial
 
 
 class Robot:
     """What one robot knows. The firmware goes on sending and counting, whoever drives."""
 
-    def __init__(self, world: ArenaWorld, number: int, mind: Mind) -> None:
+    def __init__(self, world: ArenaWorld, number: int, trial: Trial) -> None:
         self._world = world
         self.number = number
-        self.mind = mind
+        self._trial = trial
+        self.wheels = 0, 0  # what the firmware's walk would do now
         self.milliseconds = 0  # on its own clock
         self.memory: dict[str, Any] = {}  # the controller's own
-
-    @property
-    def wheels(self) -> tuple[int, int]:
-        """What the firmware's walk would do now."""
-        return self.mind.motion.left[0], self.mind.motion.right[0]
 
     @property
     def sonar(self) -> float | None:
@@ -47,30 +43,30 @@ class Robot:
     @property
     def neighbours(self) -> int:
         """Counted so far in this round."""
-        return self.mind.round.others[0]
+        return self._trial.others
 
     @property
     def rounds(self) -> int:
-        return self.mind.counts.rounds[0]
+        return self._trial.counts.rounds[0]
 
     @property
     def encounter_rate(self) -> float | None:
-        return density(self.mind.counts.encounters[0], self.rounds) if self.rounds else None
+        return density(self._trial.counts.encounters[0], self.rounds) if self.rounds else None
 
     @property
     def fraction(self) -> float | None:
-        counts = self.mind.counts
+        counts = self._trial.counts
         seen = counts.encounters[0] and self._world.scenario.sensor != "proximity"
         return fraction(counts.marked_encounters[0], counts.encounters[0]) if seen else None
 
     @property
     def decision(self) -> int:
         """Of a quorum: 1 above, -1 below, 0 undecided."""
-        return self.mind.quorum.decision[0] if self.mind.quorum else 0
+        return self._trial.quorum.decision[0] if self._trial.quorum else 0
 
     def random(self) -> float:
         """From 0 up to 1, by the robot's own seeded generator."""
-        return draw(self.mind.generator, 0) / 65536
+        return draw(self._trial.generator, 0) / 65536
 
 
 def load_controller(path: str) -> Callable[[Robot], tuple[float, float]]:

@@ -1,71 +1,117 @@
-"""The firmware engine: one object a robot on CPython, which a user's controller can take over."""
+"""The firmware engine: each robot's own `Trial` and body, on CPython and simulated parts."""
 
-from types import SimpleNamespace
+import math
+from collections import deque
 from typing import Any
 
 import numpy as np
 
+from antswarm_proximity_body import ProximityBody
+from antswarm_radio_body import RadioBody
+from antswarm_record import AVOID, BEACON_MS, ROBOTS
 from antswarm_sim.arena import radio
 from antswarm_sim.arena.controller import Robot, load_controller
 from antswarm_sim.arena.floor import move_for
-from antswarm_sim.arena.mind import Mind, local_ms, meet, think
-from antswarm_sim.arena.settings import ArenaSettings
-from antswarm_sim.arena.world import ArenaWorld
+from antswarm_sim.arena.settings import MOST_SENDERS, ArenaSettings
+from antswarm_sim.arena.world import ArenaWorld, local_ms
+from antswarm_sim.estimates import Columns
 from antswarm_sim.jit import kernel
+from antswarm_sim.trials import counters_of, new_trial
+from antswarm_trial import Trial
 
 transmit, listeners, receive = kernel(radio.transmit), kernel(radio.listeners), kernel(radio.receive)
 
 
+class Board:
+    """One object is every driver of a simulated robot."""
+
+    def __init__(self, trial: Trial) -> None:
+        self.trial = trial
+        self.gap_mm = self.rssi = 0
+        self.speeds = 0, 0
+        self.sent: Any = None  # its beacon, if it sent one in this step
+        self.packets: deque[tuple[bytes, int]] = deque()
+        by_radio = trial.record[BEACON_MS]
+        self.body = RadioBody(self, self, self, b"key") if by_radio else ProximityBody(self, None, self)
+        self.body.start(trial)
+
+    def step(self, elapsed_ms: int, gap_mm: int) -> None:
+        self.gap_mm, self.sent = gap_mm, None
+        while self.packets and isinstance(self.body, RadioBody):  # a real one takes many passes in a step
+            self.body.listen(self.trial)
+        self.body.poll(self.trial, elapsed_ms)
+
+    def wheels(self, left: int, right: int) -> None:
+        self.speeds = left, right
+
+    def distance_mm(self) -> int:
+        return self.gap_mm
+
+    def touching(self) -> bool:
+        return self.gap_mm < self.trial.record[AVOID]
+
+    def send(self, packet: bytes | bytearray) -> None:
+        self.sent = packet
+
+    def receive(self) -> bytes | None:
+        if not self.packets:
+            return None
+        packet, self.rssi = self.packets.popleft()
+        return packet
+
+    def overflows(self) -> int:
+        return 0
+
+
 class ObjectWorld(ArenaWorld):
+    make_board = Board
+
     def __init__(self, scenario: ArenaSettings, replicates: range) -> None:
-        self.swarm: list[Robot] = []
+        self.boards: list[Board] = []
+        self.controlled: list[Robot] = []  # what a user's controller sees of each
         self.control = load_controller(scenario.controller) if scenario.controller else None
         super().__init__(scenario, replicates)
 
-    def _adopt(self, minds: Mind) -> None:
-        for i, heard in enumerate(minds.heard.tolist()):
-            parts = (part and _entry(part, i) for part in minds[:-1])
-            self.swarm.append(Robot(self, len(self.swarm), Mind._make((*parts, [heard]))))
+    def _add(self, own: dict[int, Any]) -> None:
+        for values in zip(*own.values(), strict=True):
+            trial = new_trial(self.record, {ROBOTS: MOST_SENDERS} | dict(zip(own, values, strict=True)))
+            self.controlled.append(Robot(self, len(self.boards), trial))
+            self.boards.append(self.make_board(trial))
 
-    def _states(self, part: str) -> Any:
-        if getattr(self.swarm[0].mind, part) is None:
-            return None
-        states = [vars(getattr(robot.mind, part)) for robot in self.swarm]
-        return SimpleNamespace(**{name: [state[name][0] for state in states] for name in states[0]})
+    def _counters(self) -> Columns:
+        return counters_of([board.trial for board in self.boards])
 
     def _run(self, steps: int) -> None:
         bodies, step_ms, numbers = self.bodies, self.scenario.step_ms, self.alive.nonzero()[0]
-        running, clock_rates = [self.swarm[i] for i in numbers], bodies.clock_rate[numbers].tolist()
+        running, clock_rates = numbers.tolist(), bodies.clock_rate[numbers].tolist()
         for step in range(steps):
             move_for(bodies, self.physics, self.grid, self.chance, self.settled_steps + step, 1)
-            senders, wheels = [], []
-            for robot, clock_rate, ahead in zip(
-                running, clock_rates, bodies.ahead[numbers].tolist(), strict=True
-            ):
+            gaps, wheels = np.floor(1000 * bodies.ahead[numbers]).tolist(), []
+            for i, clock_rate, gap_mm in zip(running, clock_rates, gaps, strict=True):
+                board, robot = self.boards[i], self.controlled[i]
                 elapsed_ms = local_ms(clock_rate, self.steps + step, step_ms)
+                board.step(elapsed_ms, gap_mm)
                 robot.milliseconds += elapsed_ms
-                if think(robot.mind, 0, self.orders, elapsed_ms, ahead):
-                    senders.append(robot)
-                wheels.append(self.control(robot) if self.control else robot.wheels)
+                robot.wheels = board.speeds
+                wheels.append(self.control(robot) if self.control else board.speeds)
             self.drive(numbers, *np.reshape(wheels, (-1, 2)).T)
-            self._deliver(running, senders)
+            self._deliver(running)
 
-    def _deliver(self, running: list[Robot], senders: list[Robot]) -> None:
-        ether, swarm = (self.bodies, self.air, self.grid, self.chance), self.swarm
+    def _deliver(self, running: list[int]) -> None:
+        ether, boards, found = (self.bodies, self.air, self.grid, self.chance), self.boards, self.grid.found
+        beacons = {}
+        for i in running:
+            if boards[i].sent:
+                boards[i].trial.set_property(0, self.marked[i])
+                beacons[i] = bytes(boards[i].sent)
         if self.scenario.sensor == "rssi":
-            numbers = np.array([sender.number for sender in senders], np.uint32)
-            transmit(self.bodies.sent_ms, self.chance, numbers, self.scenario.step_ms)
-            for robot in running:
-                for k in range(receive(*ether, np.uint32(robot.number))):
-                    self._meet(robot, swarm[self.grid.found[k]], self.air.rssi.item(k))
+            transmit(
+                self.bodies.sent_ms, self.chance, np.array(list(beacons), np.uint32), self.scenario.step_ms
+            )
+            for i in running:
+                for k in range(receive(*ether, np.uint32(i))):
+                    boards[i].packets.append((beacons[found[k]], math.floor(self.air.rssi[k])))
         else:
-            for sender in senders:
-                for k in range(listeners(*ether, np.uint32(sender.number))):
-                    self._meet(swarm[self.grid.found[k]], sender, self.air.threshold)
-
-    def _meet(self, robot: Robot, sender: Robot, rssi: float) -> None:
-        meet(robot.mind, 0, self.orders, sender.mind, 0, sender.number, sender.marked, rssi)
-
-
-def _entry(columns: Any, i: int) -> SimpleNamespace:
-    return SimpleNamespace(**{name: [column.item(i)] for name, column in columns._asdict().items()})
+            for sender, beacon in beacons.items():
+                for k in range(listeners(*ether, np.uint32(sender))):
+                    boards[found[k]].packets.append((beacon, 0))

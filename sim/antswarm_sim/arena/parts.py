@@ -5,27 +5,56 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+import antswarm_record
 from antswarm_neighbours import BEACONS_PER_ROUND
+from antswarm_sim.scenario import about
+
+LONGEST_TURN_MS = 16_000  # a robot draws a turn from at most 2**14 choices
 
 Length = Annotated[float, Meta(ge=0.001, le=100)]
 Decibels = Annotated[float, Meta(ge=0, le=10)]
 Sensor = Literal["disc", "rssi", "proximity"]
-Walk = Literal["simple", "lazy", "persistent", "levy"]  # in the order of the firmware's numbers
 
 
-class Body(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class Driving(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """What a robot on wheels is told of how to drive.
+
+    Each field is an option of `trial run`, a key of a scenario's and a profile's body, and a setting in the
+    log. A calibration holds only for its value. The robot finds it at the record's place of the same name.
+    """
+
+    run_ms: Annotated[int, about("Of driving between turns.", ge=1, le=3_600_000)] = 3000
+    half_turn_ms: (
+        Annotated[int, about("That a robot takes to turn round.", ge=1, le=LONGEST_TURN_MS)] | None
+    ) = None
+    avoid: Annotated[float, about("Metres ahead at which a robot turns away.", ge=0, le=10)] = 0.1
+
+    def places(self) -> dict[int, int]:
+        """A record holds whole numbers, so the others go in thousandths."""
+        values = {name: getattr(self, name) for name in DRIVING}
+        return {
+            getattr(antswarm_record, name.upper()): math.ceil(round(1000 * value, 6))
+            if isinstance(value, float)
+            else value
+            for name, value in values.items()
+        }
+
+
+DRIVING = Driving.__struct_fields__
+
+
+class Body(Driving, frozen=True, kw_only=True):
     radius: Length = 0.045
     track: Length = 0.08  # between the wheels
     speed: Annotated[float, Meta(ge=0, le=20)] = 0.15
-    run_ms: Annotated[int, Meta(ge=1, le=3_600_000)] = 3000  # of driving between turns
-    avoid: Annotated[float, Meta(ge=0, le=10)] = 0.1  # the gap ahead at which its sonar turns it away
     bias: Annotated[float, Meta(ge=0, le=0.3)] = 0.02  # standard deviation of each motor's speed
     slip: Annotated[float, Meta(ge=0, le=1)] = 0.05  # the most that a wheel loses of a step
     drift_ppm: Annotated[float, Meta(ge=0, le=100_000)] = 30.0  # standard deviation of the clock's rate
 
     @property
-    def half_turn_ms(self) -> int:
-        return round(1000 * math.pi * self.track / (2 * max(self.speed, 0.001)))
+    def turning_ms(self) -> int:
+        """What it is told that half a turn takes: by default, what that really takes."""
+        return self.half_turn_ms or round(1000 * math.pi * self.track / (2 * max(self.speed, 0.001)))
 
 
 class Radio(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

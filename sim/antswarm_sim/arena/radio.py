@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from antswarm_random import Generator, choose, draw
+from antswarm_sim.arena.channel import CAPTURE_DB, OWN_DBM, collides
 from antswarm_sim.arena.grid import Floats, Grid, search
 from antswarm_sim.arena.physics import Bodies
 from antswarm_sim.arena.settings import ArenaSettings
 
-CAPTURE_DB = 6  # a packet this much louder than another survives their collision
 TAIL = 3  # standard deviations of luck; a sender that would need more to be counted is out of reach
 QUANTILES = 2048
 
@@ -102,15 +102,15 @@ def mean_rssi(air: Air, squared_metres: float) -> float:
 def _gets_through(bodies: Bodies, air: Air, grid: Grid, i: int, packet: int, packets: int) -> bool:
     sent_ms = bodies.sent_ms[grid.found[packet]]
     polled_ms = air.poll_ms * math.floor(sent_ms / air.poll_ms)
+    rssi, end_ms, own_ms = air.rssi[packet], sent_ms + air.airtime_ms, bodies.sent_ms[i]
     waiting = 0
-    clashes = int(
-        bodies.sent_ms[i] > 0 and abs(bodies.sent_ms[i] - sent_ms) < air.airtime_ms
-    )  # deaf meanwhile
+    clashes = int((own_ms > 0) & collides(rssi, sent_ms, end_ms, OWN_DBM, own_ms, own_ms + air.airtime_ms))
     for k in range(packets):
         other_ms = bodies.sent_ms[grid.found[k]]
         waiting += (polled_ms <= other_ms) & (other_ms < sent_ms)
-        loud = air.rssi[k] > air.rssi[packet] - CAPTURE_DB
-        clashes += (k != packet) & loud & (abs(other_ms - sent_ms) < air.airtime_ms)
+        clashes += (k != packet) & collides(
+            rssi, sent_ms, end_ms, air.rssi[k], other_ms, other_ms + air.airtime_ms
+        )
     return clashes == 0 and waiting < air.queue
 
 

@@ -2,7 +2,6 @@
 
 from typing import TYPE_CHECKING
 
-from antswarm_sim.arena.parts import Walk as Walk
 from antswarm_sim.arena.settings import ArenaSettings
 from antswarm_sim.scenario import World
 

@@ -10,15 +10,18 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from msgspec import Meta, Struct, to_builtins
 from msgspec.structs import replace
 
+import antswarm_record as place
 from antswarm_sim.arena.calibration import ROBOT_SETTINGS, Calibration, read_calibration
 from antswarm_sim.arena.layout import MAX_METRES, Layout, Polygon, make_layout
-from antswarm_sim.arena.parts import Body, Radio, Sensor, Walk
-from antswarm_sim.arena.presets import PRESETS
+from antswarm_sim.arena.parts import Body, Radio, Sensor
 from antswarm_sim.errors import BadInput
-from antswarm_sim.scenario import MAX_ROUNDS, Scenario, about
+from antswarm_sim.profiles import BUILT_IN, profile_name, profile_path, read_profile, simulation_of
+from antswarm_sim.scenario import MAX_ROUNDS, Scenario, Walk, about
 from antswarm_sim.truth import true_density
+from antswarm_walks import WALKS
 
 MAX_ARENA_ROBOTS = 1_000_000
+MOST_SENDERS = 65_535  # that a beacon can tell apart
 MAX_PACKING = 0.45  # share of the floor under robots
 MAX_NEIGHBOURS = 500
 MAX_PAIRS = 30_000_000  # robots x neighbours in range
@@ -51,7 +54,10 @@ class ArenaSettings(Scenario, frozen=True, kw_only=True):
         | Polygon
     )
     obstacles: tuple[str | Polygon, ...] = ()
-    board: Annotated[str, about("In an arena, take this board's size, speed and sensor.")] | None = None
+    board: (
+        Annotated[str, about("In an arena, take the size, speed and sensor of this board or .toml profile.")]
+        | None
+    ) = None
     sensor: Annotated[Sensor, about("How an arena's robots count.")] = "disc"
     range: Annotated[float, about("Sensing range in metres, centre to centre.", gt=0, le=MAX_METRES)] = 0.3
     duration: Annotated[float, about("Seconds of counting in an arena.", gt=0, le=MAX_SECONDS)] = 600.0
@@ -84,9 +90,12 @@ class ArenaSettings(Scenario, frozen=True, kw_only=True):
         if isinstance(file := settings.get("calibration"), str | PathLike):
             calibration = settings["calibration"] = to_builtins(read_calibration(file))
             _apply_defaults(settings, {name: calibration[name] for name in ROBOT_SETTINGS})
-        if isinstance(board := settings.get("board"), str):
-            settings["board"] = board.strip().lower()
-            _apply_defaults(settings, PRESETS.get(settings["board"], {}))
+        board = settings.get("board")
+        # A log or calibration has all of a profile's values, and only the name of a user's own.
+        stated = {"sensor", "range", "body", "radio"} <= settings.keys() and board not in BUILT_IN
+        if isinstance(board, str | Path) and not (stated and not Path(board).suffix):
+            settings["board"] = profile_name(path := profile_path(board))
+            _apply_defaults(settings, simulation_of(read_profile(path)))
         with suppress(KeyError, TypeError, ValueError):  # validation reports a bad setting later
             shrink = float(settings["range"]) / SHORTEST_USUAL_RANGE
             if SMALLEST_SHRINK <= shrink < 1 and not (board or "radius" in settings.get("body", {})):
@@ -96,8 +105,7 @@ class ArenaSettings(Scenario, frozen=True, kw_only=True):
             settings["controller"] = str(settings["controller"])
             settings.setdefault("engine", "firmware")
         if (round_ms := str(settings.get("round_ms"))).isdecimal() and len(round_ms) < 9:
-            longest = max(1, min(LONGEST_STEP_MS, int(round_ms) // 5))
-            settings.setdefault("step_ms", max(s for s in range(1, longest + 1) if int(round_ms) % s == 0))
+            settings.setdefault("step_ms", longest_step_ms(int(round_ms), LONGEST_STEP_MS))
         return settings
 
     def __post_init__(self) -> None:
@@ -110,9 +118,6 @@ class ArenaSettings(Scenario, frozen=True, kw_only=True):
         body, layout = self.body, self.layout
         return {
             f"robots is past the limit of {MAX_ARENA_ROBOTS:,} in an arena": self.robots > MAX_ARENA_ROBOTS,
-            f"board cannot be {self.board!r}: expected one of {', '.join(PRESETS)}": (
-                self.board and self.board not in PRESETS
-            ),
             f"{self.robots:,} robots of radius {body.radius} m jam this arena; {self.room:,} fit. {HINT}": (
                 self.robots > self.room
             ),
@@ -136,8 +141,8 @@ class ArenaSettings(Scenario, frozen=True, kw_only=True):
             "round_ms must be a multiple of step_ms, with a step or more for each of radio.beacons": (
                 self.round_ms % self.step_ms or self.steps_per_round < self.radio.beacons
             ),
-            f"these robots turn round in {body.half_turn_ms} ms; set step_ms to half of that or less": (
-                body.half_turn_ms < 2 * self.step_ms
+            f"these robots turn round in {body.turning_ms} ms; set step_ms to half of that or less": (
+                body.turning_ms < 2 * self.step_ms
             ),
             "a proximity sensor has no radio to share by, and senses no property to decide on": (
                 self.sensor == "proximity" and (self.share or self.quorum_fraction)
@@ -146,6 +151,9 @@ class ArenaSettings(Scenario, frozen=True, kw_only=True):
                 isinstance(self.calibration, Calibration)
                 and (self.calibration.sensor, self.calibration.round_ms, self.calibration.walk)
                 != (self.sensor, self.round_ms, self.walk)
+            ),
+            f"the firmware engine runs at most {MOST_SENDERS:,} robots in an arena": (
+                self.engine == "firmware" and self.robots > MOST_SENDERS
             ),
             "a controller runs only on the firmware engine": self.controller and self.engine != "firmware",
             "the schedule has an event after the end of the run": any(
@@ -199,6 +207,19 @@ class ArenaSettings(Scenario, frozen=True, kw_only=True):
     def threshold(self) -> float:
         """The mean RSSI at `range`, in dBm."""
         return self.radio.at_one_metre - 10 * self.radio.exponent * math.log10(self.range)
+
+    @property
+    def places(self) -> dict[int, int]:
+        """A simulated robot looks ahead at every step, and never stalls."""
+        return replace(self.body, avoid=float(self.sight), half_turn_ms=self.body.turning_ms).places() | {
+            place.WALK: WALKS.index(self.walk),
+            place.ROUND_MS: self.round_ms,
+            place.BEACON_MS: 0 if self.sensor == "proximity" else self.round_ms // self.radio.beacons,
+            place.THRESHOLD: math.floor(self.threshold),
+            place.SHARE: self.share,
+            place.SPEED: 1,
+            place.LONGEST_PASS_MS: self.round_ms + self.step_ms,
+        }
 
     @property
     def steps_per_round(self) -> int:
@@ -276,6 +297,10 @@ class ArenaSettings(Scenario, frozen=True, kw_only=True):
         """The same scenario with this many rounds, and with no burn-in, heap or schedule."""
         duration = rounds * self.round_seconds
         return replace(self, duration=duration, start="uniform", burn_in=None, schedule=())
+
+
+def longest_step_ms(round_ms: int, at_most: int) -> int:
+    return max(step for step in range(1, max(1, min(at_most, round_ms // 5)) + 1) if round_ms % step == 0)
 
 
 def _apply_defaults(settings: dict[str, Any], defaults: dict[str, Any]) -> None:

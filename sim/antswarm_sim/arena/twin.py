@@ -8,17 +8,23 @@ from msgspec.structs import replace
 
 from antswarm_sim.arena.calibration import ROBOT_SETTINGS, TRIAL_SETTINGS, Calibration
 from antswarm_sim.arena.layout import make_layout
-from antswarm_sim.arena.presets import PRESETS
+from antswarm_sim.arena.parts import DRIVING
 from antswarm_sim.arena.scenario import ArenaScenario
+from antswarm_sim.arena.settings import longest_step_ms
 from antswarm_sim.errors import BadInput
 from antswarm_sim.estimates import Scale
+from antswarm_sim.profiles import BUILT_IN
 from antswarm_sim.replicates import run_replicates
 from antswarm_sim.validation import convert
 
 USUAL_ARENA = "5x5"  # for the intervals of a trial that names none
 OPEN_FLOOR = "1000x1000"
-NOMINAL_SPEED = 40  # percent of the motors' full speed, at which the presets hold
-CALIBRATED = ("board", "sensor", "round_ms", "walk", *TRIAL_SETTINGS)
+NOMINAL_SPEED = 40  # percent of the motors' full speed, at which the profiles hold
+TOLD = tuple(
+    dict.fromkeys((*TRIAL_SETTINGS, *DRIVING, "simulation"))
+)  # what a real trial says beside a scenario
+CALIBRATED = ("board", "sensor", "round_ms", "walk", *TOLD)
+SHORTEST_TURN_MS = 40
 FIT_PASSES = 6
 FIT_ROBOT_ROUNDS = 60_000
 FIT_TOLERANCE = 0.03  # a judgement; a calibration corrects what is left
@@ -27,19 +33,19 @@ FIT_TOLERANCE = 0.03  # a judgement; a calibration corrects what is left
 def make_twin(calibration: Calibration | None, **settings: Any) -> ArenaScenario:
     """Simulated robots like a trial's: the calibrated ones, or else the board's nominal ones.
 
-    `settings` are a scenario's, and a real trial's `TRIAL_SETTINGS`. None stands for "not known".
+    `settings` are a scenario's, and what a real trial was `TOLD`. None stands for "not known".
     """
     settings = {name: value for name, value in settings.items() if value is not None}
     if calibration:
         _check_alike(calibration, settings)
-    told = {name: settings.pop(name, None) for name in TRIAL_SETTINGS}
+    told = {name: settings.pop(name, None) for name in TOLD}
     if calibration:
         plain = to_builtins(calibration)
         return convert(
             settings | {name: plain[name] for name in ROBOT_SETTINGS} | {"calibration": plain}, ArenaScenario
         )
-    if settings.get("board") not in PRESETS:  # a user's own board has no preset
-        settings["board"] = None
+    if settings.get("board") not in BUILT_IN:  # the trial has the values of a user's own profile
+        settings = (told["simulation"] or {}) | settings | {"board": None}
     settings = ArenaScenario.with_defaults(settings)
     nominal = convert(
         settings | {"arena": OPEN_FLOOR, "obstacles": (), "robots": 1, "schedule": ()}, ArenaScenario
@@ -47,7 +53,11 @@ def make_twin(calibration: Calibration | None, **settings: Any) -> ArenaScenario
     body, radio = nominal.body, nominal.radio
     if told["speed"] is not None:
         body = replace(body, speed=body.speed * told["speed"] / NOMINAL_SPEED)
-    settings["body"] = to_builtins(replace(body, run_ms=told["run_ms"] or body.run_ms))
+    body = replace(body, **{name: told[name] for name in DRIVING if told[name] is not None})
+    if body.turning_ms < 2 * nominal.step_ms:  # a turn needs steps of its own
+        body = replace(body, half_turn_ms=max(body.turning_ms, SHORTEST_TURN_MS))
+        settings["step_ms"] = longest_step_ms(nominal.round_ms, body.turning_ms // 2)
+    settings["body"] = to_builtins(body)
     if told["threshold"] is not None:
         quietest = told["threshold"] - 0.5  # radios report whole decibels
         reach = 10 ** ((radio.at_one_metre - quietest) / (10 * radio.exponent))
@@ -57,7 +67,7 @@ def make_twin(calibration: Calibration | None, **settings: Any) -> ArenaScenario
 
 def _check_alike(calibration: Calibration, settings: dict[str, Any]) -> None:
     for name in CALIBRATED:
-        then, now = getattr(calibration, name), settings.get(name)
+        then, now = calibration.setting(name), settings.get(name)
         if None not in (then, now) and then != now:
             raise BadInput(f"the calibration holds for {name} {then}, not {now}; calibrate again for that")
 

@@ -1,23 +1,15 @@
 """A floor with robots that run the firmware: what both engines have in common."""
 
 import math
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 
-from antswarm_density import Counts
-from antswarm_motion import Motion
-from antswarm_neighbours import BeaconTimer
-from antswarm_quorum import Quorum
-from antswarm_share import Shared
-from antswarm_sim.arena.floor import Floor, seeded_generators
-from antswarm_sim.arena.mind import Mind, Orders, Round
-from antswarm_sim.arena.parts import Walk
+from antswarm_record import BEACON_MS, BEACON_PHASE_MS, LEAD_IN, NEIGHBOURS, NUMBER, ROUND_PHASE_MS, SEED
+from antswarm_sim.arena.floor import Floor
 from antswarm_sim.arena.settings import ArenaSettings, Event
-from antswarm_sim.counters import counters
 from antswarm_sim.estimates import Columns
-from antswarm_sim.jit import columns
-from antswarm_sim.quorum import scenario_weights
+from antswarm_sim.quorum import scenario_record
 from antswarm_sim.scenario import is_marked
 from antswarm_sim.truth import true_density, true_fraction
 
@@ -29,7 +21,8 @@ class ArenaWorld(Floor):
     def __init__(self, scenario: ArenaSettings, replicates: range) -> None:
         super().__init__(scenario, replicates)
         numbers = np.arange(scenario.robots)
-        self.orders = _orders(scenario)
+        self.record = scenario_record(scenario)
+        self.record[NEIGHBOURS] = _slots(scenario)
         self.marked = is_marked(numbers, scenario.robots, scenario.marked_robots, self.seeds[:, None]).ravel()
         if scenario.starters < scenario.robots:  # shuffle, or the robots that join would all be of one kind
             for random, marks in zip(self.randoms, self.marked.reshape(-1, scenario.robots), strict=True):
@@ -37,7 +30,7 @@ class ArenaWorld(Floor):
         self.events = sorted(scenario.schedule, key=lambda event: event.at)
         self.next_to_join = scenario.starters
         joining = [scenario.round_at(event.at) for event in self.events for _ in range(event.join)]
-        self._adopt(self._new_minds(numbers, np.pad(np.array(joining, int), (scenario.starters, 0))))
+        self._switch_on(numbers, np.pad(np.array(joining, int), (scenario.starters, 0)))
         # In a swarm that changes: each robot's counted steps, and its sums of others and marked others.
         self.exposure = np.zeros((3, len(self.marked) if scenario.changes else 0))
         super().tick(scenario.steps_per_round)  # each robot starts its first round at some step of this one
@@ -63,7 +56,7 @@ class ArenaWorld(Floor):
         self.round = (end - self.steps_before) // self.scenario.steps_per_round
 
     def counts(self) -> Columns:
-        result = counters(*map(self._states, ("counts", "shared", "quorum")))
+        result = self._counters()
         if self.scenario.sensor == "proximity":
             result["marked_encounters"] = np.full(len(self.marked), np.nan)
         if self.scenario.changes:  # each robot's truth is the mean over the time in which it ran
@@ -79,35 +72,29 @@ class ArenaWorld(Floor):
         if (i := super().add_robot(x, y)) is not None:
             self.marked = np.append(self.marked, marked)
             self.exposure = np.pad(self.exposure, ((0, 0), (0, 1)))
-            self._adopt(self._new_minds(np.array([i]), np.array([self.round])))
+            self._switch_on(np.array([i]), np.array([self.round]))
         return i
 
-    def _adopt(self, minds: Mind) -> None:
-        """Take on more robots, given as one `Mind` of arrays."""
+    def _add(self, own: dict[int, Any]) -> None:
+        """Start more robots. `own` has the settings in which they differ, each with an entry a robot."""
         raise NotImplementedError
 
-    def _states(self, part: str) -> Any:
-        """One part of every robot's `Mind`, as columns."""
+    def _counters(self) -> Columns:
         raise NotImplementedError
 
-    def _new_minds(self, numbers: Any, first_rounds: Any) -> Mind:
-        scenario, count = self.scenario, len(numbers) * len(self.seeds)
-        minds = Mind(
-            generator=seeded_generators(self.seeds, numbers),
-            motion=columns(Motion, count),
-            timer=columns(BeaconTimer, count),
-            round=columns(Round, count),
-            counts=columns(Counts, count),
-            shared=columns(Shared, count) if scenario.share else None,
-            quorum=columns(Quorum, count) if any(self.orders.weights) else None,
-            heard=np.zeros((count, _slots(scenario)), np.int32),
-        )
+    def _switch_on(self, numbers: Any, first_rounds: Any) -> None:
+        scenario, replicates = self.scenario, len(self.seeds)
         phases = np.hstack([random.random((2, len(numbers))) for random in self.randoms])
-        minds.round.elapsed_ms[:] = phases[0] * scenario.round_ms
-        minds.timer.wait_ms[:] = phases[1] * self.orders.beacon_ms
-        uncounted = 1 + np.maximum(scenario.burn_in_rounds - first_rounds, 0)  # round 1 is partial
-        minds.round.uncounted[:] = np.tile(uncounted, len(self.seeds))
-        return minds
+        lead_in = 1 + np.maximum(scenario.burn_in_rounds - first_rounds, 0)  # the first round is partial
+        self._add(
+            {
+                SEED: np.repeat(self.seeds, len(numbers)),
+                NUMBER: np.tile(numbers, replicates),
+                LEAD_IN: np.tile(lead_in, replicates),
+                ROUND_PHASE_MS: phases[0] * scenario.round_ms,
+                BEACON_PHASE_MS: phases[1] * self.record[BEACON_MS],
+            }
+        )
 
     def _step_of(self, round: int) -> int:
         return self.steps_before + round * self.scenario.steps_per_round
@@ -136,18 +123,9 @@ class ArenaWorld(Floor):
         self.marked[gaining], self.marked[losing] = True, False
 
 
-def _orders(scenario: ArenaSettings) -> Orders:
-    body = scenario.body
-    return Orders(
-        walk=get_args(Walk).index(scenario.walk),
-        run_ms=body.run_ms,
-        half_turn_ms=body.half_turn_ms,
-        sight=float(scenario.sight),
-        round_ms=scenario.round_ms,
-        beacon_ms=0 if scenario.sensor == "proximity" else scenario.round_ms // scenario.radio.beacons,
-        threshold=scenario.threshold,
-        weights=scenario_weights(scenario),
-    )
+def local_ms(clock_rate: float, step: int, step_ms: int) -> int:
+    """How long this step lasts on a robot's own clock."""
+    return int(clock_rate * ((step + 1) * step_ms)) - int(clock_rate * (step * step_ms))
 
 
 def _slots(scenario: ArenaSettings) -> int:

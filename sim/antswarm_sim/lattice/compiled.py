@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from antswarm_density import Counts
 from antswarm_quorum import Quorum
 from antswarm_random import Generator
+from antswarm_record import WALK, WEIGHTS
 from antswarm_share import Shared
 from antswarm_sim.counters import counters
 from antswarm_sim.estimates import Columns
@@ -34,7 +35,7 @@ from antswarm_sim.lattice.kernels import (
     seed_robots,
 )
 from antswarm_sim.lattice.settings import LatticeSettings
-from antswarm_sim.quorum import scenario_weights
+from antswarm_sim.quorum import scenario_record
 from antswarm_sim.scenario import is_marked, replicate_seed
 from antswarm_walks import Course
 
@@ -68,7 +69,7 @@ class CompiledWorld:
             order = visiting_order(places.cell.reshape(batch, robots))
             self.workers[0].reorder((order + robots * np.arange(batch)[:, None]).ravel())
         # Walking ignores the counts, so each thread can walk a copy of the swarm and count only its rounds.
-        if len(seeds) >= THREAD_ROBOTS and not (scenario.share or any(swarm.weights)):
+        if len(seeds) >= THREAD_ROBOTS and not (scenario.share or len(swarm.quorum.decision)):
             self.workers += [copy.deepcopy(self.workers[0]) for _ in range(min(threads, MAX_WORKERS) - 1)]
 
     def advance(self, rounds: int) -> None:
@@ -165,16 +166,16 @@ def _places(graph: Graph, seeds: NDArray[Any], numbers: NDArray[Any]) -> Places:
 
 
 def _swarm(scenario: LatticeSettings, robots: int) -> Swarm:
-    weights = scenario_weights(scenario)
+    record = np.array(scenario_record(scenario))
     return Swarm(
         columns(Generator, robots),
         columns(Course, robots),
         as_tuple(Counts(lambda typecode: np.zeros(robots, np.int32))),  # type: ignore[arg-type, return-value]
         columns(Shared, robots * scenario.share),
-        columns(Quorum, robots * any(weights)),
-        scenario.walk_code,
+        columns(Quorum, robots * any(record[WEIGHTS : WEIGHTS + 3])),
+        int(record[WALK]),
         scenario.directions,
-        weights,
+        record,
     )
 
 

@@ -1,17 +1,20 @@
-"""The firmware engine: one firmware object a robot, on CPython."""
+"""The firmware engine: the robots' own `Trial`, one a robot, on CPython."""
 
-from types import SimpleNamespace
+from array import array
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from antswarm_ant import Ant
-from antswarm_sim.counters import counters
+from antswarm_loop import count_round
+from antswarm_record import NUMBER, SEED
+from antswarm_share import hear
 from antswarm_sim.estimates import Columns
 from antswarm_sim.lattice.floor import Floor
 from antswarm_sim.lattice.settings import LatticeSettings
-from antswarm_sim.quorum import scenario_weights
+from antswarm_sim.quorum import scenario_record
+from antswarm_sim.trials import counters_of, new_trial
+from antswarm_use_walks import use_walks
 
 
 class ObjectWorld:
@@ -20,36 +23,26 @@ class ObjectWorld:
         self.share = scenario.share
         self.marked = np.array(floor.marked)
         self.round = 0
-        settings = scenario.walk_code, scenario.directions, scenario.share, scenario_weights(scenario)
-        self.ants = [Ant(floor.seed, number, *settings) for number in range(scenario.robots)]
+        record = array("q", scenario_record(scenario))
+        self.trials = [new_trial(record, {SEED: floor.seed, NUMBER: n}) for n in range(scenario.robots)]
+        for trial in self.trials:
+            use_walks(trial)
 
     def advance(self, rounds: int) -> None:
-        floor, ants = self.floor, self.ants
+        """The floor counts each cell's robots at once, which is several times as fast as passing beacons."""
+        floor, trials = self.floor, self.trials
         for _ in range(rounds):
-            floor.step([ant.step() for ant in ants])
-            if self.share:
-                for one, other in floor.links():
-                    ants[one].meet(ants[other])
-                    ants[other].meet(ants[one])
-            for ant, others, marked_others in zip(
-                ants, floor.count(), floor.count(floor.marked), strict=True
-            ):
-                ant.count(others, marked_others)
+            floor.step([trial.direction() for trial in trials])
+            for one, other in floor.links() if self.share else ():
+                for own, theirs in (trials[one], trials[other]), (trials[other], trials[one]):
+                    totals = theirs.counts.rounds[0], theirs.shared.total[0], theirs.shared.marked_total[0]
+                    hear(own.shared, own.counts, 0, *totals)
+            for trial, others, marked in zip(trials, floor.count(), floor.count(floor.marked), strict=True):
+                count_round(trial.counts, trial.shared, trial.quorum, 0, trial.record, others, marked)
         self.round += rounds
 
     def counts(self) -> Columns:
-        return counters(*(_side_by_side([getattr(ant, part) for ant in self.ants]) for part in PARTS))
+        return counters_of(self.trials)
 
     def positions(self) -> NDArray[Any] | None:
         return self.floor.positions()
-
-
-PARTS = ("counts", "shared", "quorum")
-
-
-def _side_by_side(states: list[Any]) -> SimpleNamespace | None:
-    if states[0] is None:
-        return None
-    return SimpleNamespace(
-        **{name: [getattr(state, name)[0] for state in states] for name in vars(states[0])}
-    )

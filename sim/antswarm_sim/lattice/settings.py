@@ -4,15 +4,15 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from msgspec.structs import replace
 
+from antswarm_record import DIRECTIONS, SHARE, WALK
 from antswarm_sim.errors import BadInput
-from antswarm_sim.scenario import MAX_ROUNDS, Scenario, about
-from antswarm_walks import FIXED, LAZY, LEVY, PERSISTENT, SIMPLE
+from antswarm_sim.scenario import MAX_ROUNDS, Scenario, Walk, about
+from antswarm_walks import FIXED, WALKS
 
 MAX_SIDE = 1_000_000_000
 MAX_CELLS = 1 << 60
 MAX_EXPANDER_CELLS = 10_000_000  # its edges are stored
 BATCH_ROBOTS = 2048  # small replicates run side by side, up to what stays in the processor's cache
-WALKS = {"simple": SIMPLE, "lazy": LAZY, "persistent": PERSISTENT, "levy": LEVY}
 
 Topology = Literal["torus", "hypercube", "complete", "expander"]
 
@@ -24,7 +24,7 @@ class LatticeSettings(Scenario, frozen=True, kw_only=True):
     dims: Annotated[int, about("Dimensions; 1 is a ring.", ge=1, le=60)] = 2
     degree: Annotated[int, about("Neighbours of an expander's cell; even.", ge=4, le=16, multiple_of=2)] = 8
     algorithm: Annotated[Literal["encounter", "independent"], about("The paper's 2 or 1.")] = "encounter"
-    walk: Annotated[Literal["simple", "lazy", "persistent", "levy"], about("How robots move.")] = "simple"
+    walk: Annotated[Walk, about("How robots move.")] = "simple"
 
     unit: ClassVar[str] = "cell"
 
@@ -64,8 +64,9 @@ class LatticeSettings(Scenario, frozen=True, kw_only=True):
         return {"complete": 1, "expander": self.degree}.get(self.topology, 2 * self.dims)
 
     @property
-    def walk_code(self) -> int:
-        return FIXED if self.algorithm == "independent" else WALKS[self.walk]
+    def places(self) -> dict[int, int]:
+        walk = FIXED if self.algorithm == "independent" else WALKS.index(self.walk)
+        return {WALK: walk, DIRECTIONS: self.directions, SHARE: self.share}
 
     @property
     def total_rounds(self) -> int:

@@ -35,12 +35,22 @@ def read_program(main: str, folders: Sequence[Path]) -> list[Module]:
             if name not in seen:
                 seen.add(name)
                 if path := _find(name, folders if is_ours(name) or not is_ours(module.name) else ()):
-                    yield from with_imports(Module(name, parse_file(path)))
+                    yield from with_imports(
+                        Module(name, _without_unused_options(name, parse_file(path), main))
+                    )
                 elif is_ours(name):
                     raise BadInput(f"{module.name}.py imports {name}, which is no part of the firmware")
         yield module
 
     return list(with_imports(Module("main", _Strip().visit(ast.parse(main)))))
+
+
+def _without_unused_options(name: str, tree: ast.Module, main: str) -> ast.Module:
+    """The loop calls an optional module only if main.py has set it up, and the import would cost flash."""
+    if name == "antswarm_loop":
+        unused = {f"antswarm_{option}" for option in ("share", "quorum") if f"use_{option}" not in main}
+        tree.body = [node for node in tree.body if getattr(node, "module", None) not in unused]
+    return tree
 
 
 def parse_file(path: Path) -> ast.Module:

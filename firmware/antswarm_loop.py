@@ -1,0 +1,109 @@
+"""What a robot does in a pass of its loop, on meeting another, and at the end of a round.
+
+The board's `Trial` and both of the simulator's engines call these functions, and have no copy of them.
+`record` holds the trial's settings. Sharing and the quorum are None where they are not in use.
+"""
+
+from antswarm_density import Counts, tally
+from antswarm_motion import Motion, steer
+from antswarm_neighbours import BeaconTimer, beacon_due
+from antswarm_quorum import weigh
+from antswarm_random import Generator
+from antswarm_record import AVOID, BEACON_MS, HALF_TURN_MS, LAST_ROUND, ROUND_MS, RUN_MS, WALK
+from antswarm_share import hear, settle
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from antswarm_quorum import Quorum
+    from antswarm_share import Shared
+    from antswarm_types import NewColumn, Record
+
+ROUND_OVER = 1
+BEACON_DUE = 2
+FAR_MM = 1 << 29  # the gap when nothing is ahead
+
+
+class Round:
+    def __init__(self, column: "NewColumn") -> None:
+        self.number = column("i")  # negative while the robot walks before it counts
+        self.elapsed_ms = column("i")
+        self.others = column("i")
+        self.marked_others = column("i")
+
+
+def take_pass(
+    round: Round,
+    motion: Motion,
+    timer: BeaconTimer,
+    generator: Generator,
+    i: int,
+    record: "Record",
+    elapsed_ms: int,
+    gap_mm: float,
+) -> int:
+    """One pass on wheels. Returns a bit for each thing that the caller must now see to."""
+    blocked = gap_mm < record[AVOID]
+    steer(motion, generator, i, elapsed_ms, blocked, record[WALK], record[RUN_MS], record[HALF_TURN_MS])
+    due = 0
+    round.elapsed_ms[i] += elapsed_ms
+    if round.elapsed_ms[i] >= record[ROUND_MS]:
+        round.elapsed_ms[i] -= record[ROUND_MS]
+        due = ROUND_OVER
+    if record[BEACON_MS] and beacon_due(timer, generator, i, elapsed_ms, record[BEACON_MS]):
+        due |= BEACON_DUE
+    return due
+
+
+def is_counting(round: Round, i: int, record: "Record") -> bool:
+    return 0 <= round.number[i] < record[LAST_ROUND]
+
+
+def meet(
+    round: Round,
+    counts: Counts,
+    shared: "Shared | None",
+    i: int,
+    record: "Record",
+    marked: int,
+    rounds: int,
+    total: int,
+    marked_total: int,
+) -> None:
+    """Count one neighbour of this round. Its rounds and totals matter only with sharing."""
+    round.others[i] += 1
+    round.marked_others[i] += marked
+    if shared is not None and is_counting(round, i, record):
+        hear(shared, counts, i, rounds, total, marked_total)
+
+
+def touch(round: Round, i: int) -> None:
+    """A proximity sensor cannot tell how many things it senses, so a round counts one at most."""
+    round.others[i] = 1
+
+
+def count_round(
+    counts: Counts,
+    shared: "Shared | None",
+    quorum: "Quorum | None",
+    i: int,
+    record: "Record",
+    others: int,
+    marked_others: int,
+) -> None:
+    tally(counts, i, others, marked_others)
+    if shared is not None:
+        settle(shared, counts, i, others, marked_others)
+    if quorum is not None:
+        weigh(quorum, counts, i, record, others, marked_others)
+
+
+def end_round(
+    round: Round, counts: Counts, shared: "Shared | None", quorum: "Quorum | None", i: int, record: "Record"
+) -> None:
+    if is_counting(round, i, record):
+        count_round(counts, shared, quorum, i, record, round.others[i], round.marked_others[i])
+
+
+def begin_round(round: Round, i: int) -> None:
+    round.number[i] += 1
+    round.others[i] = round.marked_others[i] = 0

@@ -1,0 +1,63 @@
+"""Reads a board's profile, with all that it inherits. The simulator takes only its `[simulation]` table."""
+
+import difflib
+import re
+from pathlib import Path
+from typing import Any
+
+from antswarm_sim.errors import BadInput
+from antswarm_sim.validation import read_toml
+
+BUILT_IN = {path.stem: path for path in sorted(Path(__file__).with_name("boards").glob("*.toml"))}
+MAX_NAME = 40  # a robot says it in its hello
+
+Table = dict[str, Any]
+
+
+def profile_path(board: str | Path) -> Path:
+    """A user's TOML file, or a built-in profile. The end of a name will do, such as "cutebot"."""
+    if Path(board).suffix.lower() == ".toml" or Path(board).is_file():
+        return Path(board)
+    return _built_in(str(board))
+
+
+def profile_name(path: Path) -> str:
+    return re.sub(r"[^\w-]", "-", path.stem, flags=re.ASCII)[:MAX_NAME]
+
+
+def read_profile(path: Path) -> Table:
+    own = read_toml(path)
+    return _merged(read_profile(_built_in(str(own.pop("base")))), own) if "base" in own else own
+
+
+def simulation_of(profile: Table) -> Table:
+    """The scenario settings that make simulated robots like these."""
+    stated = profile.get("simulation", {})
+    if not isinstance(stated, dict) or stated.keys() - {"range", "body", "radio"}:
+        raise BadInput("a profile's [simulation] table holds range, body and radio")
+    return {"sensor": "rssi" if profile.get("radio") else "proximity"} | stated
+
+
+def _merged(base: Table, own: Table) -> Table:
+    """A table adds to the base's, unless it names another driver."""
+    merged = base | own
+    for key, value in own.items():
+        inherited = base.get(key)
+        if (
+            isinstance(value, dict)
+            and isinstance(inherited, dict)
+            and value.get("driver") in (None, inherited.get("driver"))
+        ):
+            merged[key] = _merged(inherited, value)
+    return merged
+
+
+def _built_in(name: str) -> Path:
+    plain = re.sub(r"[\s_]+", "-", name.strip().lower()).replace(":", "")
+    ending = [known for known in BUILT_IN if f"-{known}".endswith(f"-{plain}")]
+    if len(ending) == 1:
+        return BUILT_IN[ending[0]]
+    close = [known for known in BUILT_IN if plain in known] or difflib.get_close_matches(
+        plain, BUILT_IN, cutoff=0.5
+    )
+    raise BadInput(f"unknown board {name!r}; choose {', '.join(close or BUILT_IN)}, or a .toml profile")

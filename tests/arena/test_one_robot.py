@@ -1,0 +1,130 @@
+"""One robot, described once: the shipped bundle, both engines, its profile and its settings agree."""
+
+import json
+import shutil
+import subprocess
+from collections import deque
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import antswarm_record as place
+from antswarm_host.boards.profile import load_profile
+from antswarm_host.fleet.bundle import Choice, files_of, make_bundle
+from antswarm_host.virtual.install import micropython
+from antswarm_share import SMOOTH_PARTS
+from antswarm_sim.arena.objects import ObjectWorld
+from antswarm_sim.arena.twin import make_twin
+from antswarm_sim.run import simulate
+from antswarm_sim.settings import make_scenario, settings_of
+from antswarm_wire import GO, READ, WRITE, decode, encode
+
+PARTS = Path(__file__).parents[1] / "rigs" / "stepped_parts.py"
+BOOT, TRIAL, NEVER = 7, 9, 10**8
+
+
+class FlashedBoard:
+    """In place of the firmware engine's board: a MicroPython process that runs main.py."""
+
+    def __init__(self, trial, marked, folder):
+        self.trial, self.packets, self.commands = trial, deque(), 0
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
+        self.process = subprocess.Popen([micropython("1.18"), "main.py"], cwd=folder, **pipes)
+        self.process.stdout.readline()
+        self.step(0, 0)
+        settings = {at: min(value, NEVER) for at, value in enumerate(trial.record) if value}
+        settings |= dict.fromkeys((place.LIMIT_MS, place.SAVE_EVERY, place.REPORT_EVERY), NEVER)
+        settings |= {place.SEED: trial.record[place.SEED], place.TRIAL: TRIAL, place.PROPERTIES: int(marked)}
+        for at, value in settings.items():
+            self.ask(WRITE, at, value)
+        self.ask(GO, TRIAL, 0)
+
+    def step(self, elapsed_ms, gap_mm, typed=""):
+        near, packets = gap_mm < self.trial.record[place.AVOID], [(list(p), rssi) for p, rssi in self.packets]
+        self.packets.clear()
+        print(json.dumps([elapsed_ms, int(gap_mm), bool(near), packets, typed]), file=self.process.stdin)
+        self.speeds, self.sent, self.written = json.loads(self.process.stdout.readline())
+
+    def ask(self, kind, *fields):
+        self.commands += 1
+        self.step(0, NEVER, encode(kind, BOOT, self.commands, fields).decode())
+        return decode(self.written.splitlines()[0].encode())
+
+
+def flashed(folder, *tables):
+    shutil.copy(PARTS, folder)
+    profile = 'family = "rp2"\n' + "".join(f'[{name}]\ndriver = "stepped_parts.Parts"\n' for name in tables)
+    (folder / "stepped.toml").write_text(profile)
+    for name, data in files_of(
+        make_bundle(load_profile(folder / "stepped.toml"), Choice()), bytes(range(16))
+    ).items():
+        (folder / name).write_bytes(data)
+
+
+@pytest.mark.parametrize(
+    ("settings", "tables"),
+    [
+        ({"board": "cutebot", "share": True, "quorum": 1, "walk": "levy"}, ("walls", "radio")),
+        ({"board": "pololu-zumo", "quorum": 1, "walk": "lazy"}, ("proximity",)),
+    ],
+)
+def test_the_shipped_bundle_gives_the_counts_and_paths_of_both_engines(tmp_path, settings, tables):
+    flashed(tmp_path, "board", "drive", *tables)
+    settings |= {"arena": "2x1.5", "robots": 16, "seed": 4, "burn_in": 2}
+
+    class FlashedWorld(ObjectWorld):
+        def make_board(self, trial):
+            return FlashedBoard(trial, self.marked[len(self.boards)], tmp_path)
+
+    engines = [make_scenario(**settings, engine=engine).world() for engine in ("compiled", "firmware")]
+    world = FlashedWorld(make_scenario(**settings), range(1))
+    try:
+        for _ in range(120):
+            for each in (world, *engines):
+                each.advance(1)
+            for engine in engines:
+                np.testing.assert_array_equal(engine.positions(), world.positions())
+        pages = [board.ask(READ, place.STATE)[5:] for board in world.boards]
+    finally:
+        for board in world.boards:
+            board.process.kill()
+            board.process.communicate()
+
+    def column(at):
+        return np.array([int(page[at - place.STATE]) for page in pages])
+
+    expected = {"rounds": column(place.ROUNDS), "encounters": column(place.ENCOUNTERS)}
+    expected |= {"decision": column(place.DECISION), "decision_round": column(place.DECISION_ROUND)}
+    if settings.get("share"):
+        expected["marked_encounters"] = column(place.MARKED)
+        expected["shared_encounters"] = column(place.SHARED_ENCOUNTERS) / SMOOTH_PARTS
+        expected["shared_marked_encounters"] = column(place.MARKED + 1) / SMOOTH_PARTS
+    assert all(values.any() for values in expected.values())
+    for engine in engines:
+        np.testing.assert_equal({name: engine.counts()[name] for name in expected}, expected)
+
+
+def test_the_shipped_wheeled_firmware_finds_the_true_density():
+    result = simulate(arena="3x2", robots=40, board="cutebot", duration=60, replicates=8, engine="firmware")
+    assert result["density"].mean() == pytest.approx(39 / 6, rel=0.06)
+
+
+def test_a_profile_inherits_its_simulated_twin_and_a_log_needs_only_its_values(tmp_path):
+    (tmp_path / "mine.toml").write_text('base = "esp32-drv8833"\n[simulation.body]\nspeed = 0.1\n')
+    base, mine = (
+        make_scenario(arena="3x2", robots=9, board=b) for b in ("esp32-drv8833", tmp_path / "mine.toml")
+    )
+    assert (round(mine.threshold), mine.body.radius, mine.body.speed) == (-41, base.body.radius, 0.1)
+    (tmp_path / "mine.toml").unlink()
+    assert make_scenario(**settings_of(mine)) == mine
+    assert make_scenario(arena="3x2", robots=9, board="Cutebot").board == "microbit-cutebot"
+
+
+def test_the_twin_turns_for_as_long_as_the_robots_were_told_to():
+    usual, slow, quick = (make_twin(None, arena="3x2", robots=9, half_turn_ms=ms) for ms in (None, 5000, 90))
+    assert [twin.places[place.HALF_TURN_MS] for twin in (usual, slow, quick)] == [838, 5000, 90]
+    worlds = usual.world(), slow.world()
+    for world in worlds:
+        world.advance(10)
+    assert (worlds[0].positions() != worlds[1].positions()).any()
