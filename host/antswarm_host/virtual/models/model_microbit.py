@@ -142,4 +142,8 @@ def run_file(name: str, scope: dict) -> None:
 
 
 def enter_repl(scope: dict) -> None:
-    model_repl.serve(read_byte, scope)
+    while True:
+        try:
+            model_repl.serve(read_byte, scope)
+        except KeyboardInterrupt:  # one that came just as a command ended would leave the desktop's own REPL
+            pass
