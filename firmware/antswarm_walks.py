@@ -15,6 +15,8 @@ LEVY = 3  # a run reaches length n with probability about 1 / n
 FIXED = -1  # never changes its heading: Algorithm 1
 
 LONGEST_RUN = 64
+# How many times faster than the simple walk each that keeps a heading spreads: E[run^2] / E[run].
+SPREAD = {"persistent": 7.0, "levy": 25.982068}
 
 
 class Course:

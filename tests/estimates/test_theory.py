@@ -4,6 +4,7 @@ import pytest
 from antswarm_sim.lattice.spectrum import spectrum_of
 from antswarm_sim.run import simulate
 from antswarm_sim.settings import make_scenario
+from antswarm_walks import LONGEST_RUN, SPREAD
 
 REFERENCE = [
     ({"side": 15, "rounds": 200}, 3.1467),
@@ -55,3 +56,8 @@ def test_a_merged_spectrum_matches_the_whole_one():
         repeats = np.sum(squares * (rounds * (1 - squares) - 1 + squares**rounds) / (1 - squares) ** 2)
         exact = 1 + (2 * repeats / rounds - 1) / 3001**2
         assert spectrum_of(make_scenario(side=3001)).variance_factor(rounds) == pytest.approx(exact, rel=1e-4)
+
+
+def test_the_levy_walks_spread_follows_from_its_run_lengths():
+    runs = np.arange(1, LONGEST_RUN + 1)
+    assert SPREAD["levy"] == pytest.approx(np.sum((2 * runs - 1) / runs) / np.sum(1 / runs))

@@ -10,13 +10,10 @@ from antswarm_sim.estimates import Scale
 from antswarm_sim.lattice.settings import LatticeSettings
 from antswarm_sim.lattice.spectrum import RESTING, spectrum_of
 from antswarm_sim.stats import margins
-from antswarm_walks import LONGEST_RUN
+from antswarm_walks import SPREAD
 
 MARKS_PER_DOUBLING = 2
 PILOT_ROUNDS = 400
-_RUNS = np.arange(1, LONGEST_RUN + 1)
-# How many times faster than the simple walk each spreads: E[run^2] / E[run].
-SPREAD = {"persistent": 7.0, "levy": float(np.sum((2 * _RUNS - 1) / _RUNS) / np.sum(1 / _RUNS))}
 
 Factor = Callable[[float], float]
 

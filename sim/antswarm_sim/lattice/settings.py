@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from antswarm_record import DIRECTIONS, SHARE, WALK
 from antswarm_sim.errors import BadInput
 from antswarm_sim.scenario import MAX_ROUNDS, Scenario, Walk, about
-from antswarm_walks import FIXED, WALKS
+from antswarm_walks import FIXED, SPREAD, WALKS
 
 MAX_SIDE = 1_000_000_000
 MAX_CELLS = 1 << 60
@@ -35,7 +35,7 @@ class LatticeSettings(Scenario, frozen=True, kw_only=True):
             raise BadInput(
                 f"side {self.side:,} in {self.dims} dimensions is past the limit of {limit:,} cells"
             )
-        if self.walk in ("persistent", "levy") and self.topology != "torus":
+        if self.walk in SPREAD and self.topology != "torus":
             raise BadInput(f"a {self.walk} walk keeps a heading, which only a torus has")
         if self.algorithm == "independent":
             self._check_independent()
