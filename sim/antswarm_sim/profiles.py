@@ -8,7 +8,8 @@ from typing import Any
 from antswarm_sim.errors import BadInput
 from antswarm_sim.validation import read_toml
 
-BUILT_IN = {path.stem: path for path in sorted(Path(__file__).with_name("boards").glob("*.toml"))}
+_FILES = sorted(Path(__file__).with_name("boards").glob("*.toml"), key=lambda path: path.stem)
+BUILT_IN = {path.stem: path for path in _FILES}
 MAX_NAME = 40  # a robot says it in its hello
 
 Table = dict[str, Any]

@@ -175,5 +175,5 @@ def test_build_refuses_what_fits_the_flash_and_not_the_heap(tmp_path, monkeypatc
 
 def test_build_names_the_modules_to_leave_out(tmp_path):
     with pytest.raises(BadInput, match=r"heap; leave out .*button$"):
-        build_with(tmp_path, INSIGHT + classes(48), "remote", "share", "quorum", "button")
-    assert build_with(tmp_path, INSIGHT + classes(48)).left_out
+        build_with(tmp_path, INSIGHT + classes(45), "remote", "share", "quorum", "button")
+    assert build_with(tmp_path, INSIGHT + classes(45)).left_out

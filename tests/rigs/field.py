@@ -18,7 +18,7 @@ from antswarm_radio_body import RadioBody
 from antswarm_record import STATE
 from antswarm_remote import Remote
 from antswarm_robot import Robot
-from antswarm_sim.arena.channel import Channel, Transmission
+from antswarm_sim.arena.channel import WEAKEST_DBM, Channel, Transmission
 from antswarm_use_button import use_button
 from antswarm_use_quorum import use_quorum
 from antswarm_use_share import use_share
@@ -223,13 +223,15 @@ class Field(Cables):
 
     def transmit(self, sender, packet):
         self.sent.append(packet)
-        rssi = {board: self.rssi(sender, board) for board in self.boards if board.powered}
+        reported = {board: self.rssi(sender, board) for board in self.boards if board.powered}
+        rssi = {board: max(level, WEAKEST_DBM) for board, level in reported.items()}  # all are in reach
         airtime = (len(packet) + 11) * 8e-6
         sent = Transmission(sender, self.time, self.time + airtime * self.collisions, rssi)
         self.channel.loss = self.loss
         self.channel.send(sent)
         self.after(
-            airtime, lambda: [board.hear(packet, rssi) for board, rssi in self.channel.receivers(sent)]
+            airtime,
+            lambda: [board.hear(packet, reported[board]) for board, _ in self.channel.receivers(sent)],
         )
 
     def __exit__(self, *_):

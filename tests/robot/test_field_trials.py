@@ -78,7 +78,7 @@ def test_lost_damaged_and_junk_lines_change_no_value(log):
     assert run_trial(field, log, **SHORT | {"patience": 20}, countdown=10).ok
     assert collect(field, log, wait=True).ok
     samples = dict(rows(log, "SELECT rounds, encounters FROM samples WHERE id = '0000'"))
-    assert set(range(2, 100, 2)) <= samples.keys()
+    assert set(range(3, 100, 3)) <= samples.keys()
     assert len(samples) < 95
     assert all(0 <= rounds - encounters <= 4 for rounds, encounters in samples.items())
     assert all(lost > 5 for (lost,) in rows(log, "SELECT lines_lost FROM robots"))
@@ -91,7 +91,7 @@ def test_a_robot_is_found_again_on_another_port(log):
     field.after(6, lambda: field.plug(robot, "elsewhere"))
     assert run_trial(field, log, **SHORT).ok
     samples = dict(rows(log, "SELECT rounds, encounters FROM samples WHERE id = '0000'"))
-    assert all(samples[rounds] == rounds for rounds in range(2, 100, 2))
+    assert all(samples[rounds] == rounds for rounds in range(3, 100, 3))
     assert rows(log, "SELECT id, kind FROM events") == [("0000", "unplugged")]
 
 
@@ -174,7 +174,7 @@ def test_robots_armed_one_by_one_start_by_button_and_dock_in_any_order(log):
         (200, "docked"),
         (100, "docked"),
     ]
-    assert rows(log, "SELECT count(*) FROM samples") == [(3 * 49,)]
+    assert rows(log, "SELECT count(*) FROM samples") == [(3 * 33,)]
 
 
 def test_a_countdown_starts_robots_together(log):

@@ -54,7 +54,7 @@ def test_all_three_routes_feed_one_trial(log):
         ("radio",),
         ("radio",),
     ]
-    assert rows(log, "SELECT count(*) FROM samples WHERE rounds % 2 = 0 AND rounds < 100") == [(4 * 49,)]
+    assert rows(log, "SELECT count(*) FROM samples WHERE rounds % 3 = 0") == [(4 * 33,)]
 
 
 def test_a_robot_that_reboots_is_found_again_by_radio(log):

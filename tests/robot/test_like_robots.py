@@ -35,7 +35,6 @@ def conditions(log):
         (USUAL.replace("power=2", "power=8"), "another radio power"),
         (USUAL + " hooks code=abc", "other code of yours .* --mixed"),
         ("0dd0 virtual-rover hooks", "other code of yours"),
-        ("0dd0 virtual-rover", "does not say how its radio is tuned"),
     ],
 )
 def test_the_odd_robots_are_named_and_none_moves(log, odd, cause):
@@ -79,7 +78,14 @@ def test_out_of_reach_is_a_reading_when_calibrating_radios():
 
 def test_the_code_is_part_of_the_condition(log):
     plain, first, second = USUAL, USUAL + " hooks code=abc", USUAL + " hooks code=def"
-    for abouts in [plain] * 2, [first] * 2, [second] * 2, [first] * 2, ["a1 b hooks"] * 2, ["b2 b hooks"] * 2:
+    for abouts in (
+        [plain] * 2,
+        [first] * 2,
+        [second] * 2,
+        [first] * 2,
+        ["a1 virtual-rover hooks"] * 2,
+        ["b2 virtual-rover hooks"] * 2,
+    ):
         run_trial(saying(*abouts), log, **SHORT)
     assert conditions(log) == [[1], [2, 4], [3], [5], [6]]
     assert run_trial(saying(plain, first), log, **SHORT, mixed=True).ok

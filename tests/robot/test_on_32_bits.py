@@ -46,7 +46,7 @@ def test_whole_passes_of_the_loop_run_under_heap_lock(body):
 
 
 def test_fuzzed_lines_and_packets_have_the_same_harmless_effect_everywhere():
-    script = f"{BENCH}\nprint(fuzz(2000))"
+    script = f"{BENCH}\nprint(fuzz(4000))"
     printed = on_cpython(script)
     assert run_32_bit(script) == printed == on_micropython_1_18(script)
     answers, heard, rejected, states = map(int, printed.split()[:4])

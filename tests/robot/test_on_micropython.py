@@ -97,7 +97,7 @@ def test_the_command_line_runs_a_trial_and_reports_it(fleet, antswarm):
 def test_bad_input_on_the_command_line(fleet, antswarm, tmp_path):
     (tmp_path / "notes.txt").write_text("not a log")
     run = "trial", "run", *fleet.ports, "--log"
-    antswarm(*run, "a.db", "--rounds", 0).assert_refused("rounds cannot be 0")
+    antswarm(*run, "a.db", "--rounds", 0).assert_refused("rounds cannot be '0'")
     antswarm(*run, "a.db", "--walk", "silly").assert_refused("simple")
     antswarm(*run, "a.db", "--arena", "3x2").assert_refused("does not apply")
     antswarm(*run, "a.db", "gone").assert_refused("there is no port gone")

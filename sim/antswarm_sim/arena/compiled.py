@@ -19,6 +19,7 @@ from antswarm_record import (
     NUMBER,
     ROUND_PHASE_MS,
     SEED,
+    SERIES,
     THRESHOLD,
     WEIGHTS,
 )
@@ -74,7 +75,8 @@ class CompiledWorld(ArenaWorld):
         disc, by_rssi = (None, self.air) if self.scenario.sensor == "rssi" else (self.air, None)
         floor = self.bodies, self.physics, self.grid, self.chance, disc, by_rssi
         timing = self.scenario.step_ms, self.steps, self.settled_steps, steps
-        _run(*floor, self.swarm, np.array(self.record), self.marked, *timing)
+        settings = tuple(self.record[:SERIES])  # unlike an array, a tuple is not read again for each robot
+        _run(*floor, self.swarm, settings, self.marked, *timing)
 
 
 def _hear(

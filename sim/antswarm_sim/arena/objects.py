@@ -9,9 +9,9 @@ import numpy as np
 from antswarm_proximity_body import ProximityBody
 from antswarm_radio_body import RadioBody
 from antswarm_record import AVOID, BEACON_MS, ROBOTS
-from antswarm_sim.arena import radio
 from antswarm_sim.arena.controller import Robot, load_controller
 from antswarm_sim.arena.floor import move_for
+from antswarm_sim.arena.radio import listeners, receive, transmit
 from antswarm_sim.arena.settings import MOST_SENDERS, ArenaSettings
 from antswarm_sim.arena.world import ArenaWorld, local_ms
 from antswarm_sim.estimates import Columns
@@ -19,7 +19,27 @@ from antswarm_sim.jit import kernel
 from antswarm_sim.trials import counters_of, new_trial
 from antswarm_trial import Trial
 
-transmit, listeners, receive = kernel(radio.transmit), kernel(radio.listeners), kernel(radio.receive)
+_transmit = kernel(transmit)
+BATCH_PACKETS = 4096
+
+
+@kernel
+def _carry(bodies: Any, air: Any, grid: Any, chance: Any, by_rssi: bool, robots: Any, packets: Any) -> Any:
+    """Fill `packets` with receiver, sender and RSSI. Returns how many, and for how many of the `robots`.
+
+    By RSSI they are the receivers, and otherwise the senders.
+    """
+    filled = done = 0
+    while done < len(robots) and filled < BATCH_PACKETS:
+        i = np.uint32(robots[done])
+        for k in range(
+            receive(bodies, air, grid, chance, i) if by_rssi else listeners(bodies, air, grid, chance, i)
+        ):
+            packets[filled, 0], packets[filled, 1] = (i, grid.found[k]) if by_rssi else (grid.found[k], i)
+            packets[filled, 2] = math.floor(air.rssi[k]) if by_rssi else 0
+            filled += 1
+        done += 1
+    return filled, done
 
 
 class Board:
@@ -98,20 +118,18 @@ class ObjectWorld(ArenaWorld):
             self._deliver(running)
 
     def _deliver(self, running: list[int]) -> None:
-        ether, boards, found = (self.bodies, self.air, self.grid, self.chance), self.boards, self.grid.found
-        beacons = {}
+        boards, beacons = self.boards, {}
         for i in running:
             if boards[i].sent:
                 boards[i].trial.set_property(0, self.marked[i])
                 beacons[i] = bytes(boards[i].sent)
-        if self.scenario.sensor == "rssi":
-            transmit(
-                self.bodies.sent_ms, self.chance, np.array(list(beacons), np.uint32), self.scenario.step_ms
-            )
-            for i in running:
-                for k in range(receive(*ether, np.uint32(i))):
-                    boards[i].packets.append((beacons[found[k]], math.floor(self.air.rssi[k])))
-        else:
-            for sender, beacon in beacons.items():
-                for k in range(listeners(*ether, np.uint32(sender))):
-                    boards[found[k]].packets.append((beacon, 0))
+        by_rssi, senders = self.scenario.sensor == "rssi", np.array(list(beacons), np.uint32)
+        if by_rssi:
+            _transmit(self.bodies.sent_ms, self.chance, senders, self.scenario.step_ms)
+        robots = np.array(running, np.uint32) if by_rssi else senders
+        packets = np.empty((BATCH_PACKETS + len(self.grid.found), 3), np.int32)
+        while len(robots):
+            filled, done = _carry(self.bodies, self.air, self.grid, self.chance, by_rssi, robots, packets)
+            for receiver, sender, rssi in packets[:filled].tolist():
+                boards[receiver].packets.append((beacons[sender], rssi))
+            robots = robots[done:]

@@ -166,14 +166,14 @@ def _places(graph: Graph, seeds: NDArray[Any], numbers: NDArray[Any]) -> Places:
 
 
 def _swarm(scenario: LatticeSettings, robots: int) -> Swarm:
-    record = np.array(scenario_record(scenario))
+    record = tuple(map(int, scenario_record(scenario)[: WEIGHTS + 3]))
     return Swarm(
         columns(Generator, robots),
         columns(Course, robots),
         as_tuple(Counts(lambda typecode: np.zeros(robots, np.int32))),  # type: ignore[arg-type, return-value]
         columns(Shared, robots * scenario.share),
-        columns(Quorum, robots * any(record[WEIGHTS : WEIGHTS + 3])),
-        int(record[WALK]),
+        columns(Quorum, robots * any(record[WEIGHTS:])),
+        record[WALK],
         scenario.directions,
         record,
     )

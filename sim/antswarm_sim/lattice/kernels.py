@@ -7,11 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from antswarm_density import Counts
-from antswarm_loop import count_round
-from antswarm_quorum import Quorum
+from antswarm_density import Counts, tally
+from antswarm_quorum import Quorum, weigh
 from antswarm_random import Generator, seed_generator
-from antswarm_share import Shared, hear
+from antswarm_share import Shared, hear, settle
 from antswarm_sim.jit import kernel, prefetch
 from antswarm_sim.lattice.graph import TORUS, Graph, Places, move, place
 from antswarm_walks import PERSISTENT, SIMPLE, Course, set_out, walk_step
@@ -35,7 +34,7 @@ class Swarm(NamedTuple):
     quorum: Quorum
     walk: int
     directions: int
-    record: Any
+    record: Any  # the settings, as a tuple: they then stay in registers
 
 
 class Occupancy(NamedTuple):
@@ -172,8 +171,8 @@ def _exchange(swarm: Swarm, i: Any, j: Any) -> None:
 
 
 @kernel
-def _share_all(swarm: Swarm, table: Occupancy) -> None:
-    """Exchanges around each cell's ring of robots, as `Floor.links` gives them."""
+def _share_all(swarm: Swarm, table: Occupancy) -> int:
+    """Exchanges around each cell's ring of robots, as `Floor.links` gives them. Returns how many met."""
     slot, last, before, met = table.slot, table.last, table.before, table.met
     meeting = 0
     for i in range(len(slot)):
@@ -188,22 +187,16 @@ def _share_all(swarm: Swarm, table: Occupancy) -> None:
         if _others(table, i) > 1 and not before[i]:
             _exchange(swarm, i, np.uint32(last[slot[i]] - 1))
         last[slot[i]] = 0
-
-
-def _count_round(swarm: Swarm, table: Occupancy, shared: Shared | None, quorum: Quorum | None) -> None:
-    for i in range(len(table.slot)):
-        count_round(
-            swarm.counts, shared, quorum, i, swarm.record, _others(table, i), _marked_others(table, i)
-        )
+    return meeting
 
 
 @kernel
-def _count_shared_round(swarm: Swarm, table: Occupancy) -> None:
-    _share_all(swarm, table)
-    if len(swarm.quorum.decision):
-        _count_round(swarm, table, swarm.shared, swarm.quorum)
-    else:
-        _count_round(swarm, table, swarm.shared, None)
+def _settle_all(swarm: Swarm, table: Occupancy, meeting: int) -> None:
+    """Robots that met nobody have nothing to settle, except in rounds when all smooth their totals."""
+    everyone = swarm.counts.rounds[0] > swarm.shared.smooth_due[0]
+    for k in range(len(table.slot) if everyone else meeting):
+        i: Any = np.uint32(k) if everyone else table.met[k]
+        settle(swarm.shared, swarm.counts, i, _others(table, i), _marked_others(table, i))
 
 
 @kernel
@@ -226,10 +219,11 @@ def run_rounds(
         bits = _count_all(table.grid, table.slot, table.addend, table.seen)
         if bits >> (_half_bits(table) - 1) & 1:  # a pile has come close to overflowing its slot
             return now
+        meeting = _share_all(swarm, table) if len(table.last) else 0
+        for i in range(len(directions)):
+            tally(swarm.counts, i, _others(table, i), _marked_others(table, i))
         if len(table.last):
-            _count_shared_round(swarm, table)
-        elif len(swarm.quorum.decision):
-            _count_round(swarm, table, None, swarm.quorum)
-        else:
-            _count_round(swarm, table, None, None)
+            _settle_all(swarm, table, meeting)
+        for i in range(len(swarm.quorum.decision)):
+            weigh(swarm.quorum, swarm.counts, i, swarm.record, _others(table, i), _marked_others(table, i))
     return stop

@@ -1,6 +1,7 @@
 """The firmware engine: the robots' own `Trial`, one a robot, on CPython."""
 
 from array import array
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -27,18 +28,22 @@ class ObjectWorld:
         self.trials = [new_trial(record, {SEED: floor.seed, NUMBER: n}) for n in range(scenario.robots)]
         for trial in self.trials:
             use_walks(trial)
+        self.steps = [trial.direction for trial in self.trials]
+        self.counters = [partial(count_round, t.counts, t.shared, t.quorum, 0, t.record) for t in self.trials]
 
     def advance(self, rounds: int) -> None:
         """The floor counts each cell's robots at once, which is several times as fast as passing beacons."""
         floor, trials = self.floor, self.trials
         for _ in range(rounds):
-            floor.step([trial.direction() for trial in trials])
+            floor.step([step() for step in self.steps])
             for one, other in floor.links() if self.share else ():
                 for own, theirs in (trials[one], trials[other]), (trials[other], trials[one]):
                     totals = theirs.counts.rounds[0], theirs.shared.total[0], theirs.shared.marked_total[0]
                     hear(own.shared, own.counts, 0, *totals)
-            for trial, others, marked in zip(trials, floor.count(), floor.count(floor.marked), strict=True):
-                count_round(trial.counts, trial.shared, trial.quorum, 0, trial.record, others, marked)
+            for count, others, marked in zip(
+                self.counters, floor.count(), floor.count(floor.marked), strict=True
+            ):
+                count(others, marked)
         self.round += rounds
 
     def counts(self) -> Columns:
