@@ -16,7 +16,6 @@ from antswarm_host.fleet.flash import flash
 from antswarm_host.virtual.fleet import VirtualFleet
 from antswarm_host.virtual.world import World
 
-FULLEST = "microbit-maqueen-plus"
 IDLE_ROBOTS = 40
 IDLE_SECONDS = 5
 # Runs main.py up to its endless loop.
@@ -51,20 +50,6 @@ def sizes(board: str) -> list[object]:
     return [board, " ".join(bundle.modules), sum(source.values()), bytecode, heap_taken(board), spare]
 
 
-def least_microbit_heap_kb() -> int:
-    """Compiling the bundle takes more than running it."""
-    with VirtualFleet(1, FULLEST, world=World()) as fleet:
-        flash(fleet.ports, FULLEST)
-        [board] = fleet.boards
-        while True:
-            board.power_off()
-            with open_port(board.port, timeout=30) as port:
-                board.reset()
-                if b"Traceback" in port.readline():
-                    return board.chip.heap_bytes // 1024 + 1
-            board.chip.heap_bytes -= 1024
-
-
 def idle_share_of_a_core() -> float:
     def seconds() -> float:
         processes = [psutil.Process(), *psutil.Process().children()]
@@ -82,5 +67,4 @@ if __name__ == "__main__":
         os.environ["ANTSWARM_HOME"] = home
         header = ["board", "modules", "source", "bytecode", "heap, 64-bit", "spare flash"]
         print_table(header, [sizes(board) for board in builtin_profiles()])
-        print(f"{FULLEST} boots in a 64-bit heap of {least_microbit_heap_kb()} KB")
         print(f"{IDLE_ROBOTS} idle virtual robots and their server: {idle_share_of_a_core():.1%} of a core")

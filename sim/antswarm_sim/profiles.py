@@ -33,6 +33,8 @@ def read_profile(path: Path) -> Table:
 
 def simulation_of(profile: Table) -> Table:
     """The scenario settings that make simulated robots like these."""
+    if "family" not in profile:
+        raise BadInput("the board's profile has neither a base nor a family")
     stated = profile.get("simulation", {})
     if not isinstance(stated, dict) or stated.keys() - {"range", "body", "radio"}:
         raise BadInput("a profile's [simulation] table holds range, body and radio")

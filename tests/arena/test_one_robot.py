@@ -16,6 +16,7 @@ from antswarm_host.virtual.install import micropython
 from antswarm_share import SMOOTH_PARTS
 from antswarm_sim.arena.objects import ObjectWorld
 from antswarm_sim.arena.twin import make_twin
+from antswarm_sim.errors import BadInput
 from antswarm_sim.run import simulate
 from antswarm_sim.settings import make_scenario, settings_of
 from antswarm_wire import GO, READ, WRITE, decode, encode
@@ -128,3 +129,9 @@ def test_the_twin_turns_for_as_long_as_the_robots_were_told_to():
     for world in worlds:
         world.advance(10)
     assert (worlds[0].positions() != worlds[1].positions()).any()
+
+
+def test_an_empty_profile_is_not_simulated_as_some_other_robot(tmp_path):
+    (tmp_path / "mine.toml").touch()
+    with pytest.raises(BadInput, match="neither a base nor a family"):
+        make_scenario(arena="3x2", board=tmp_path / "mine.toml")
