@@ -34,7 +34,7 @@ class Swarm(NamedTuple):
     quorum: Quorum
     walk: int
     directions: int
-    weights: tuple[int, int, int]
+    record: Any  # the settings, as a tuple: they then stay in registers
 
 
 class Occupancy(NamedTuple):
@@ -225,5 +225,5 @@ def run_rounds(
         if len(table.last):
             _settle_all(swarm, table, meeting)
         for i in range(len(swarm.quorum.decision)):
-            weigh(swarm.quorum, swarm.counts, i, swarm.weights, _others(table, i), _marked_others(table, i))
+            weigh(swarm.quorum, swarm.counts, i, swarm.record, _others(table, i), _marked_others(table, i))
     return stop
