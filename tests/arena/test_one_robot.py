@@ -14,7 +14,7 @@ from antswarm_host.boards.profile import load_profile
 from antswarm_host.fleet.bundle import Choice, files_of, make_bundle
 from antswarm_host.virtual.install import micropython
 from antswarm_share import SMOOTH_PARTS
-from antswarm_sim.arena.objects import ObjectWorld
+from antswarm_sim.arena.objects import BATCH_PACKETS, ObjectWorld
 from antswarm_sim.arena.twin import make_twin
 from antswarm_sim.errors import BadInput
 from antswarm_sim.run import simulate
@@ -135,3 +135,14 @@ def test_an_empty_profile_is_not_simulated_as_some_other_robot(tmp_path):
     (tmp_path / "mine.toml").touch()
     with pytest.raises(BadInput, match="neither a base nor a family"):
         make_scenario(arena="3x2", board=tmp_path / "mine.toml")
+
+
+@pytest.mark.parametrize("sensor", ["disc", "rssi"])
+def test_the_engines_agree_when_a_step_has_more_packets_than_a_batch(sensor):
+    crowd = {"arena": "3x3", "robots": 150, "range": 2, "sensor": sensor, "step_ms": 200, "burn_in": 0}
+    compiled, firmware = (make_scenario(**crowd, engine=e).world() for e in ("compiled", "firmware"))
+    compiled.advance(3)
+    firmware.advance(3)
+    encounters = compiled.counts()["encounters"]
+    assert encounters.sum() > 4 * BATCH_PACKETS
+    assert firmware.counts()["encounters"].tolist() == encounters.tolist()
