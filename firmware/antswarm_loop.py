@@ -1,6 +1,7 @@
 """What a robot does in a pass of its loop, on meeting another, and at the end of a round.
 
-The board's `Trial` and both of the simulator's engines call these functions, and have no copy of them.
+The board's `Trial` and both of the simulator's engines call these functions. One exception, for speed: the
+compiled lattice runs the three steps of `count_round` as separate passes, so change the two together.
 `record` holds the trial's settings. Sharing and the quorum are None where they are not in use.
 """
 

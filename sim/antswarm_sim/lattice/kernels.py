@@ -220,6 +220,7 @@ def run_rounds(
         if bits >> (_half_bits(table) - 1) & 1:  # a pile has come close to overflowing its slot
             return now
         meeting = _share_all(swarm, table) if len(table.last) else 0
+        # The steps of the firmware's `count_round`. Calling it for each robot is up to four times as slow.
         for i in range(len(directions)):
             tally(swarm.counts, i, _others(table, i), _marked_others(table, i))
         if len(table.last):
