@@ -1,4 +1,4 @@
-"""The Arduino Alvik, through Arduino's own library. One object is its board, drive and wall sensor."""
+"""The Arduino Alvik, through Arduino's own library. One object is its board, drive and sensors."""
 
 from arduino_alvik import ArduinoAlvik  # pyright: ignore[reportMissingImports]
 
@@ -8,8 +8,9 @@ NANO_GREEN_LED = 0
 
 
 class Alvik(Board):
-    def __init__(self) -> None:
+    def __init__(self, dark_above: int = 250) -> None:
         super().__init__(NANO_GREEN_LED, True)
+        self.dark_above = dark_above
         self.alvik = ArduinoAlvik()
         self.alvik.brake()  # the base keeps its last speed when only the ESP32 resets
         self.begun = self.alvik.is_on()
@@ -27,6 +28,10 @@ class Alvik(Board):
             if zone and (nearest is None or zone < nearest):
                 nearest = int(zone)
         return nearest
+
+    def dark(self) -> bool:
+        """The middle of three line sensors. It is None until the base has reported it."""
+        return (self.alvik.get_line_sensors()[1] or 0) > self.dark_above
 
     def light(self, on: bool) -> None:
         if self.begun:

@@ -1,4 +1,4 @@
-"""Stops the motors from a timer, when a hook or a driver keeps the main loop from running."""
+"""Stops the motors from a timer, when a controller or a driver keeps the main loop from running."""
 
 from antswarm_record import TIMED_OUT
 

@@ -3,8 +3,6 @@
 Pass them to `density` and `fraction` like Algorithm 2's own: their common scale cancels.
 """
 
-from antswarm_density import Counts
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from antswarm_types import NewColumn
@@ -19,9 +17,9 @@ class Recent:
         self.marked_encounters = column("q")
 
 
-def remember(recent: Recent, counts: Counts, i: int, memory: int, others: int, marked_others: int) -> None:
+def remember(recent: Recent, i: int, rounds: int, memory: int, others: int, marked_others: int) -> None:
     """Add the round just tallied, and let earlier ones fade by a factor e every `memory` rounds."""
-    carry = counts.rounds[i] % memory  # takes every value in turn, so that the rounding evens out
+    carry = rounds % memory  # takes every value in turn, so that the rounding evens out
     recent.rounds[i] = _faded(recent.rounds[i], memory, carry, 1)
     recent.encounters[i] = _faded(recent.encounters[i], memory, carry, others)
     recent.marked_encounters[i] = _faded(recent.marked_encounters[i], memory, carry, marked_others)

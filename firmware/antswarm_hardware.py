@@ -67,6 +67,12 @@ class Proximity(Protocol):
         """Whether anything, robot or wall, is in range now."""
 
 
+class Floor(Protocol):
+    """A line sensor. It is asked only for a controller that uses `robot.floor`."""
+
+    def dark(self) -> bool: ...
+
+
 class Radio(Protocol):
     """Broadcasts of up to 250 bytes, with a receive queue of 2 KB or more."""
 

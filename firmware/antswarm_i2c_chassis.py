@@ -5,6 +5,7 @@ from microbit import i2c, sleep
 
 ADDRESS = 0x10
 WAKING_POLLS = 10
+MIDDLE_SENSOR = 4
 PORT_0, PORT_1 = 0x50000510, 0x50000810  # the processor's registers that show its pins' levels
 CLOCK_BIT, DATA_BIT = 1 << 26, 1
 
@@ -60,6 +61,10 @@ class MaqueenPlus(Maqueen):
         except OSError:
             pass
         super().__init__()
+
+    def dark(self) -> bool:
+        send(b"\x1d")  # the line sensors, a bit each
+        return i2c.read(ADDRESS, 1)[0] & MIDDLE_SENSOR > 0
 
 
 class Cutebot(Chassis):

@@ -1,11 +1,18 @@
 """A robot on the paper's torus: each round one step, then `count(position)`."""
 
+from antswarm_density import STAY
 from antswarm_record import NUMBER, PROPERTIES, ROBOTS, ROUND_MS, SEED, TRIAL
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from antswarm_hardware import Lattice
     from antswarm_trial import Trial
+
+
+def next_step(trial: "Trial") -> int:
+    """A resting robot draws its step all the same, as the compiled engine does for all robots at once."""
+    direction = trial.direction()
+    return STAY if trial.control and trial.control() else direction
 
 
 class LatticeBody:
@@ -29,7 +36,7 @@ class LatticeBody:
             if self.wait_ms > 0:
                 return False
             self.wait_ms = max(0, self.wait_ms + trial.record[ROUND_MS])
-            self.lattice.step(trial.direction(), trial.beacon)
+            self.lattice.step(next_step(trial), trial.beacon)
         beacons = self.lattice.sense()
         self.stepped = beacons is None
         for beacon in beacons or ():

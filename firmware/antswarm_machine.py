@@ -90,3 +90,13 @@ class Sonar:
 
     def distance_mm(self) -> "int | None":
         return echo_mm(self.set_trigger, self.echo, self.echo.value())
+
+
+class LineSensor:
+    def __init__(self, sensor: int, dark_level: int = 1) -> None:
+        """A reflectance sensor with a digital output."""
+        self.pin = Pin(sensor, Pin.IN)
+        self.dark_level = dark_level
+
+    def dark(self) -> bool:
+        return self.pin.value() == self.dark_level

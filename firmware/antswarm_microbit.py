@@ -79,3 +79,15 @@ class Sonar:
 
     def distance_mm(self) -> "int | None":
         return echo_mm(self.trigger.write_digital, self.echo, self.echo.read_digital())
+
+
+class LineSensor:
+    """One whose output is low over a dark floor."""
+
+    def __init__(self, sensor: int, pull_up: bool = False) -> None:
+        self.pin = getattr(microbit, "pin%d" % sensor)
+        self.pull = self.pin.PULL_UP if pull_up else self.pin.NO_PULL
+
+    def dark(self) -> bool:
+        self.pin.set_pull(self.pull)  # only now, since the pin may have another use under another controller
+        return not self.pin.read_digital()

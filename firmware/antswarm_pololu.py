@@ -8,10 +8,11 @@ if TYPE_CHECKING:
     from typing import Any
 
 SPEED_PER_PERCENT = 60
+MIDDLE_SENSOR = 2
 
 
 class Pololu(Board):
-    def __init__(self, library: "Any", reversed_motors: bool) -> None:
+    def __init__(self, library: "Any", reversed_motors: bool, dark_above: int) -> None:
         self.motors = library.Motors()
         self.motors.off()
         self.motors.flip_left(reversed_motors)
@@ -20,9 +21,15 @@ class Pololu(Board):
         self.store = fat_store()
         self.yellow_led = library.YellowLED()
         self.button_a = library.ButtonA()
+        self.line_sensors = library.LineSensors()
+        self.dark_above = dark_above
 
     def wheels(self, left: int, right: int) -> None:
         self.motors.set_speeds(left * SPEED_PER_PERCENT, right * SPEED_PER_PERCENT)
+
+    def dark(self) -> bool:
+        """A sensor gives the microseconds, up to 1024, in which reflected light drains its capacitor."""
+        return self.line_sensors.read()[MIDDLE_SENSOR] > self.dark_above
 
     def light(self, on: bool) -> None:
         self.yellow_led.value(on)
@@ -32,11 +39,11 @@ class Pololu(Board):
 
 
 class ThreePi(Pololu):
-    def __init__(self, reversed_motors: bool = False) -> None:
+    def __init__(self, reversed_motors: bool = False, dark_above: int = 600) -> None:
         """The Hyper edition's motors are reversed. Nothing may touch the bumpers at boot."""
         from pololu_3pi_2040_robot import robot  # pyright: ignore[reportMissingImports]
 
-        super().__init__(robot, reversed_motors)
+        super().__init__(robot, reversed_motors, dark_above)
         self.bumpers = robot.BumpSensors()
         self.bumpers.calibrate()
 
@@ -46,11 +53,11 @@ class ThreePi(Pololu):
 
 
 class Zumo(Pololu):
-    def __init__(self, level: int, reversed_motors: bool = False) -> None:
+    def __init__(self, level: int, reversed_motors: bool = False, dark_above: int = 600) -> None:
         """`level` is at how many of six brightnesses a reflection must be seen: more means nearer."""
         from zumo_2040_robot import robot  # pyright: ignore[reportMissingImports]
 
-        super().__init__(robot, reversed_motors)
+        super().__init__(robot, reversed_motors, dark_above)
         self.sensors = robot.ProximitySensors()
         self.level = level
 

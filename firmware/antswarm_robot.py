@@ -8,6 +8,7 @@ from antswarm_record import (
     ARMED,
     BUTTON_START,
     BY_BUTTON,
+    CLAIMED,
     FAILED,
     FINISHED,
     FORMAT,
@@ -17,6 +18,7 @@ from antswarm_record import (
     LIMIT_MS,
     MARKED,
     MORE_SETTINGS,
+    PARAMETERS_AT,
     PROPERTIES,
     REBOOTED,
     RECORD_FORMAT,
@@ -25,7 +27,6 @@ from antswarm_record import (
     ROUNDS,
     RUNNING,
     SAVE_EVERY,
-    SERIES,
     SPEED,
     STATE,
     STOPPED,
@@ -65,13 +66,14 @@ IDLE_NAP_MS = 5
 
 class Robot:
     def __init__(
-        self, board: "Board", body: "Body", modules: "Sequence[Callable[[Trial], None]]", about: str
+        self, board: "Board", body: "Body", modules: "list[Callable[[Trial], None]]", about: str
     ) -> None:
         """Each of `modules` is called with every new trial. `about` ends the hello."""
         self.board = board
         self.body = body
         self.modules = modules
         self.about = about
+        self.code = ""  # a hash of its controller
         self.boot = FIRST_BOOT + board.noise
         self.last_command = self.reports = 0
         self.lines = Lines()
@@ -124,8 +126,8 @@ class Robot:
             self.after_round(self.trial)
             return True
         elif self.trial:
-            for hook in self.trial.on_poll:
-                hook()
+            for notify in self.trial.on_poll:
+                notify()
         return False
 
     def start(self) -> None:
@@ -146,7 +148,8 @@ class Robot:
                     self.body.stop()
                 self.checkpoints.save()
             if trial.round % record[REPORT_EVERY] == 0:
-                self.report(MARKED + 2 * trial.property_count)
+                self.report(CLAIMED, record[PARAMETERS_AT])
+                self.report(PROPERTIES, MARKED + 2 * trial.property_count)
 
     def enter(self, state: int) -> None:
         """Stand still, and be in this state, also after a power cut."""
@@ -158,12 +161,12 @@ class Robot:
         if state != self.record[STATE]:
             self.record[STATE] = state
             self.checkpoints.save()
-            self.report(MARKED + 2)
+            self.report(PROPERTIES, MARKED + 2)
 
-    def report(self, end: int) -> None:
-        self.reports += 1
-        if self.room > 0:
-            line = self.page(PROGRESS, self.reports, PROPERTIES, end)
+    def report(self, start: int, end: int) -> None:
+        self.reports += end > start
+        if self.room > 0 and end > start:
+            line = self.page(PROGRESS, self.reports, start, end)
             if len(line) <= self.room:
                 self.write(line)
             else:
@@ -187,7 +190,7 @@ class Robot:
     def hello(self, number: int) -> bytes:
         chip = hexadecimal(self.board.chip_id)
         about = (chip, self.last_command, self.record[STATE], self.record[TRIAL], self.body.name, self.about)
-        return encode(HELLO, self.boot, number, about + ("format=%d" % RECORD_FORMAT,))
+        return encode(HELLO, self.boot, number, about + ("format=%d code=%s" % (RECORD_FORMAT, self.code),))
 
     def obey(self, words: "list[bytes] | None") -> bytes:
         """The answer to a line. A command for another boot, or an old one, only gets a hello."""
@@ -207,7 +210,7 @@ class Robot:
         if kind == WRITE:
             end = subject + len(values)
             if record[STATE] == IDLE and (
-                (subject >= FORMAT and end <= STATE) or (subject >= MORE_SETTINGS and end <= SERIES)
+                (subject >= FORMAT and end <= STATE) or (subject >= MORE_SETTINGS and end <= RECORD_LENGTH)
             ):
                 for place, value in enumerate(values, subject):
                     record[place] = value

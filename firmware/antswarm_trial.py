@@ -1,7 +1,7 @@
 """One robot's part in one trial. It does no input or output, and allocates nothing.
 
 It holds the loop's columns, with an entry for each property, and copies them to the record. Optional modules
-and users' hooks join in through the `on_` lists.
+and the user's controller join in through the `on_` lists.
 """
 
 from antswarm_beacon import (
@@ -18,12 +18,14 @@ from antswarm_density import Counts, simple_step
 from antswarm_loop import Round, begin_round, end_round, is_counting, meet
 from antswarm_random import Generator, seed_generator
 from antswarm_record import (
+    CLAIMED,
     DIRECTIONS,
     ENCOUNTERS,
     LEAD_IN,
     MARK_CHANGED,
     MARKED,
     NUMBER,
+    PARAMETERS_AT,
     PROPERTIES,
     PROPERTY_COUNT,
     ROUND_PHASE_MS,
@@ -32,7 +34,7 @@ from antswarm_record import (
     SAMPLE_FROM,
     SAMPLE_WIDTH,
     SEED,
-    SERIES,
+    SERIES_AT,
     TRIAL,
 )
 
@@ -55,7 +57,6 @@ class Trial:
         self.current = Round(self.column)
         self.current.number = [-record[LEAD_IN]] * self.property_count
         self.current.elapsed_ms[0] = record[ROUND_PHASE_MS]
-        self.marked_others = self.current.marked_others
         self.counts = Counts(self.column)
         self.shared: "Any" = None
         self.quorum: "Any" = None
@@ -64,32 +65,24 @@ class Trial:
         self.on_poll: "list[Callable[[], None]]" = []
         self.on_meet: "list[Callable[[bytes | bytearray], None]]" = []
         self.on_round: "list[Callable[[], None]]" = []
-        self.on_decision: "list[Callable[[bool], None]]" = []
+        self.control: "Any" = None  # a controller's say in how the robot moves
         self.beacon = bytearray(BEACON_SHARED)
         put_number(self.beacon, BEACON_TRIAL, 3, record[TRIAL])
         put_number(self.beacon, BEACON_SENDER, 2, record[NUMBER])
-        self.beacon[BEACON_PROPERTIES] = record[PROPERTIES] & 0xFF
+        self.carry(record[PROPERTIES] & 0xFF)
 
     @property
     def round(self) -> int:
         return self.current.number[0]
 
-    @property
-    def others(self) -> int:
-        """Met in this round."""
-        return self.current.others[0]
-
     def column(self, typecode: str) -> "list[int]":
         return [0] * self.property_count
 
-    def has_property(self, index: int) -> bool:
-        return self.record[PROPERTIES] >> index & 1 == 1
-
-    def set_property(self, index: int, carried: bool) -> None:
-        """The others see it from the next beacon on."""
-        if bool(carried) != self.has_property(index):
-            self.record[PROPERTIES] = self.record[PROPERTIES] ^ 1 << index | MARK_CHANGED * (index == 0)
-            self.beacon[BEACON_PROPERTIES] ^= 1 << index
+    def carry(self, properties: int) -> None:
+        """Have these properties, a bit for each. The others see them from the next beacon on."""
+        changed = (self.record[PROPERTIES] ^ properties) & 0xFF
+        self.record[PROPERTIES] = self.record[PROPERTIES] ^ changed | MARK_CHANGED * (changed & 1)
+        self.beacon[BEACON_PROPERTIES] = properties
 
     def meet(self, beacon: "bytes | bytearray") -> None:
         """Count one neighbour of this round. On a lattice, only some neighbours' beacons have totals."""
@@ -100,9 +93,9 @@ class Trial:
             marked = beacon[BEACON_PROPERTIES] >> index & 1
             marked_total = number_at(beacon, BEACON_MARKED_TOTALS + 4 * index, 4) if shared else 0
             meet(self.current, self.counts, shared, index, self.record, marked, rounds, total, marked_total)
-        for hook in self.on_meet:
+        for notify in self.on_meet:
             if is_counting(self.current, 0, self.record):
-                hook(beacon)
+                notify(beacon)
 
     def end_round(self) -> None:
         record = self.record
@@ -112,8 +105,8 @@ class Trial:
         if is_counting(self.current, 0, record):
             record[ENCOUNTERS] = self.counts.encounters[0]
             record[ROUNDS] = self.counts.rounds[0]
-            for hook in self.on_round:
-                hook()
+            for notify in self.on_round:
+                notify()
             if record[ROUNDS] % record[SAMPLE_EVERY] == 0:
                 self.sample()
         for index in range(self.property_count):
@@ -122,8 +115,11 @@ class Trial:
     def sample(self) -> None:
         record = self.record
         width = record[SAMPLE_WIDTH]
-        start = SERIES + (record[ROUNDS] // record[SAMPLE_EVERY] - 1) * width
+        claimed = record[PARAMETERS_AT] - CLAIMED
+        start = record[SERIES_AT] + (record[ROUNDS] // record[SAMPLE_EVERY] - 1) * (width + claimed)
         for place in range(width):
             total = record[record[SAMPLE_FROM] + place]
             record[start + place] = total - self.sampled[place]
             self.sampled[place] = total
+        for place in range(claimed):
+            record[start + width + place] = record[CLAIMED + place]

@@ -1,5 +1,6 @@
 """Optional: each press of the button toggles one property."""
 
+from antswarm_beacon import BEACON_PROPERTIES
 from antswarm_record import BUTTON
 from antswarm_trial import Trial
 
@@ -11,7 +12,7 @@ def use_button(trial: Trial) -> None:
     def toggle() -> None:
         down = trial.panel.pressed()
         if down and not was_down[0]:
-            trial.set_property(index, not trial.has_property(index))
+            trial.carry(trial.beacon[BEACON_PROPERTIES] ^ 1 << index)
         was_down[0] = down
 
     if index >= 0:

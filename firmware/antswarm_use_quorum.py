@@ -13,11 +13,8 @@ def use_quorum(trial: Trial) -> None:
         decision = quorum.decision[0]
         if decision:
             trial.panel.light(decision == ABOVE or (record[LAST_ROUND] - trial.round) % 2 == 0)  # ends dark
-            if not record[DECISION]:
-                record[DECISION] = decision
-                record[DECISION_ROUND] = quorum.decision_round[0]
-                for hook in trial.on_decision:
-                    hook(decision == ABOVE)
+            record[DECISION] = decision
+            record[DECISION_ROUND] = quorum.decision_round[0]
 
     if any(record[WEIGHTS : WEIGHTS + 3]):
         trial.quorum = quorum

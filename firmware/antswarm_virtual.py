@@ -10,3 +10,4 @@ class Lattice:
         self.step = lattice.step
         self.sense = lattice.sense
         self.leave = lattice.leave
+        self.dark = lattice.dark

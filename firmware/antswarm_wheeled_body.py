@@ -30,7 +30,7 @@ class WheeledBody:
         self.gap_mm = FAR_MM
 
     def walk(self, trial: "Trial", elapsed_ms: int) -> int:
-        """Take a pass, set the wheels, and end the round if it is over. Returns what was due."""
+        """Take a pass, end the round if it is over, and set the wheels. Returns what was due."""
         record = trial.record
         motion = self.motion
         self.ping_ms -= elapsed_ms
@@ -42,12 +42,14 @@ class WheeledBody:
         due = take_pass(
             trial.current, motion, self.timer, trial.generator, 0, record, elapsed_ms, self.gap_mm
         )
-        if motion.left[0] != self.left or motion.right[0] != self.right:
-            self.left = motion.left[0]
-            self.right = motion.right[0]
-            self.drive.wheels(self.left * record[SPEED], self.right * record[SPEED])
         if due & ROUND_OVER:
             trial.end_round()
+        left, right = motion.left[0], motion.right[0]
+        if trial.control:
+            left, right = trial.control(elapsed_ms, self.gap_mm, left, right)
+        if left != self.left or right != self.right:
+            self.left, self.right = left, right
+            self.drive.wheels(round(left * record[SPEED]), round(right * record[SPEED]))
         return due
 
     def stop(self) -> None:

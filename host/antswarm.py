@@ -1,10 +1,15 @@
 """The public Python API, described in docs/api.md. Each name loads its libraries when first used."""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:  # for the editor in which a controller is written
+    from antswarm_controller import Neighbour as Neighbour
+    from antswarm_controller import Robot as Robot
 
 _HOMES = {
     "antswarm_sim.errors": "BadInput",
+    "antswarm_controller": "Robot Neighbour",
     "antswarm_sim.settings": "make_scenario",
     "antswarm_sim.run": "simulate",
     "antswarm_sim.replicates": "Result",
@@ -29,6 +34,7 @@ _HOMES = {
     "antswarm_host.calibration.compare": "compare",
     "antswarm_host.log.store": "Log",
     "antswarm_host.log.simulated": "store_result result_frame",
+    "antswarm_host.positions": "write_positions",
     "antswarm_host.log.export": "load export",
     "antswarm_host.log.merge": "merge",
     "antswarm_host.report.write": "write_report",

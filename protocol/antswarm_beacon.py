@@ -14,9 +14,10 @@ BEACON_SENDER = 6
 BEACON_SEQUENCE = 8
 BEACON_PROPERTIES = 9
 BEACON_READING = 10  # one more than the reading; 0 for none
-BEACON_SHARED = 12  # only with sharing, in four bytes each: its rounds,
-BEACON_TOTAL = 16
-BEACON_MARKED_TOTALS = 20  # and one for each property
+BEACON_MESSAGE = 12
+BEACON_SHARED = 14  # only with sharing, in four bytes each: its rounds,
+BEACON_TOTAL = 18
+BEACON_MARKED_TOTALS = 22  # and one for each property
 
 
 def header(kind: int, key: bytes) -> bytes:

@@ -81,7 +81,15 @@ DIRECTIONS = 87  # on a lattice
 ROUND_PHASE_MS = 88  # how far into its first round it starts,
 BEACON_PHASE_MS = 89  # and how long before its first beacon
 
-SERIES = 96  # each sample is the growth since the last, which takes fewer digits to send
+# The rest of the record is shared out by the host, which says here where each part begins.
+MEMORY_AT = 90  # the controller's memory
+PARAMETERS_AT = 91  # the controller's changed parameters, in two places each
+SERIES_AT = 92  # each sample is the growth of the counts since the last, and then the claimed places
+CODE = 93  # the start of the controller's hash
+
+CLAIMED = (
+    104  # from here up to the parameters, modules and the controller keep values that are logged by name
+)
 
 # STATE. It only ever rises, until the host frees a trial that has ended.
 IDLE = 0

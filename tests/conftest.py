@@ -7,6 +7,7 @@ import pytest
 from hypothesis import settings
 
 from antswarm_host.cli.main import run
+from antswarm_sim.estimates import Scale
 
 os.environ["SDL_VIDEODRIVER"] = "dummy"
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
@@ -61,3 +62,10 @@ def public_data():
         return folder / name
 
     return find
+
+
+@pytest.fixture
+def no_pilot(monkeypatch):
+    """Wheeled trials get a fixed scale, which spares each test a pilot simulation."""
+    scale = Scale(factors=((1, 1.0), (1000, 3.0)), sensing_area=None, share_gain=0.01)
+    monkeypatch.setattr("antswarm_sim.arena.twin.trial_scale", lambda *_, **__: scale)

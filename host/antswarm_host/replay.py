@@ -6,11 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
+from antswarm_host.fleet.controller import recall_controller
 from antswarm_host.log import frames
+from antswarm_host.log.columns import Part
 from antswarm_host.log.left_out import ABORTED, is_aborted
 from antswarm_host.log.records import SIMULATED, Trial
 from antswarm_host.log.simulated import scenario_of
 from antswarm_host.log.store import Log
+from antswarm_sim.counters import is_named_value
 from antswarm_sim.dataframes import pl
 from antswarm_sim.errors import BadInput
 from antswarm_sim.estimates import Columns
@@ -41,7 +44,7 @@ def load_replay(
 ) -> Replay:
     """A trial's logged counts or, if it was simulated and gives the same counts again, its simulation.
 
-    A log may come from anybody, so a controller file that it names runs only with `rerun=True`.
+    A log may come from anybody, so a controller that this computer has not run before needs `rerun=True`.
     """
     with Log(path) as log:
         chosen = (log.latest() if trial is None else None) or log.trial(trial)
@@ -51,7 +54,7 @@ def load_replay(
         if is_aborted(log.exclusions([chosen.trial]).get(chosen.trial, {})):  # it is still worth watching
             finals = finals.with_columns(excluded=pl.col("exclusion_reason").str.starts_with(ABORTED).not_())
         if rerun is None:
-            rerun = chosen.kind == SIMULATED and not chosen.settings.get("controller")
+            rerun = chosen.kind == SIMULATED and (not chosen.settings.get("controller") or _is_known(chosen))
         elif rerun and chosen.kind != SIMULATED:
             raise BadInput(f"trial {chosen.trial} ran on robots, so it cannot be rerun")
         notes = [note.text for note in log.notes(chosen.trial)]
@@ -61,8 +64,14 @@ def load_replay(
             source: Source = simulation(scenario_of(chosen), " · ".join(words))
         else:
             words = ["Logged counts, which a rerun does not give" if differing else "Logged counts", *notes]
-            source = _LoggedCounts(chosen, finals, frames.counts_over_time(log, [chosen]), " · ".join(words))
+            samples = frames.with_values(log, frames.counts_over_time(log, [chosen]), Part([chosen]))
+            source = _LoggedCounts(chosen, finals, samples, " · ".join(words))
     return Replay(chosen, len(finals), differing, source)
+
+
+def _is_known(trial: Trial) -> bool:
+    controller = recall_controller(trial.code)
+    return controller is not None and controller.source == trial.sources.get(controller.code)
 
 
 def _differing(scenario: Scenario, finals: pl.DataFrame, progress: Callable[[float], None]) -> int:
@@ -71,8 +80,8 @@ def _differing(scenario: Scenario, finals: pl.DataFrame, progress: Callable[[flo
     again = simulate(scenario, progress=progress).counts
     same = [
         np.isclose(again[name][0], finals[name].to_numpy(), rtol=1e-14, atol=0, equal_nan=True)
-        for name in PLAYED_COUNTS
-        if name in again and name in finals.columns
+        for name in again
+        if (name in PLAYED_COUNTS or is_named_value(name)) and name in finals.columns
     ]
     return int(np.count_nonzero(~np.all(same, axis=0)))
 
@@ -95,7 +104,7 @@ class _LoggedCounts(Source):
         self._keys = np.append(-1, self._firsts[samples["place"].to_numpy()] + samples["rounds"].to_numpy())
         self._columns: Columns = {
             name: np.append(np.nan, samples[name].to_numpy())
-            for name in PLAYED_COUNTS
+            for name in (*PLAYED_COUNTS, *filter(is_named_value, samples.columns))
             if name in frames.RAW or samples[name].count()
         }
         self._final_rows = self._rows(self.last_round)

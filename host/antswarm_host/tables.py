@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from antswarm_host.files import replacing
+from antswarm_sim.counters import is_named_value
 from antswarm_sim.dataframes import as_frame, pl
 
 FORMULA_START = r"^(\s*[=+\-@]|[\t\r])"
@@ -19,11 +20,15 @@ def evenly(frame: pl.DataFrame, most: int) -> pl.DataFrame:
 
 
 def write_csv(table: Table, path: Path | str) -> None:
-    """Missing values are empty, and truth values 0 or 1.
+    """Missing values are empty, truth values 0 or 1, and memory that holds only whole numbers has no point.
 
     Text that a spreadsheet would run as a formula gets a leading apostrophe.
     """
-    rows = _lazy(table).with_columns(
+    rows = _lazy(table)
+    if named := [name for name in rows.collect_schema() if is_named_value(name)]:
+        whole = rows.select((pl.col(named).cast(pl.Float64) % 1 == 0).all()).collect().row(0)
+        rows = rows.cast({name: pl.Int64 for name, is_whole in zip(named, whole, strict=True) if is_whole})
+    rows = rows.with_columns(
         pl.selectors.boolean().cast(pl.Int8), pl.selectors.string().str.replace(FORMULA_START, "'$1")
     )
     with _writing(Path(path)) as file:

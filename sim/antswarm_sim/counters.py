@@ -8,6 +8,11 @@ from antswarm_share import SMOOTH_PARTS
 from antswarm_sim.estimates import Columns
 
 
+def is_named_value(column: str) -> bool:
+    """Whether a log keeps this column under its name, in place of one of its own."""
+    return column.startswith("memory_")
+
+
 def counters(counts: Any, shared: Any = None, quorum: Any = None) -> Columns:
     """From a `Counts`, and a `Shared` and a `Quorum` if they are in use. Arrays are not copied."""
     result = {name: getattr(counts, name) for name in ("rounds", "encounters", "marked_encounters")}

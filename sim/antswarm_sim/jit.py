@@ -16,6 +16,7 @@ import numpy as np
 import platformdirs
 from llvmlite import ir
 from numba.core import cgutils, event
+from numba.core.caching import FunctionCache
 from numba.extending import intrinsic, register_jitable
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -32,9 +33,7 @@ _layouts = threading.Lock()
 def kernel(function: F) -> F:
     """Compile `function` with every plain function it calls inlined. Define those above it."""
     callees = set(_callees(function))
-    for callee in callees - _registered:
-        register_jitable(forceinline=True, **OPTIONS)(callee)
-    _registered.update(callees)
+    _register(callees)
     # Numba watches only the kernel's own file, so each version of the sources gets a folder of its own.
     folder = platformdirs.user_cache_path("antswarm") / "kernels" / _fingerprint({function, *callees})
     usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
@@ -42,6 +41,18 @@ def kernel(function: F) -> F:
         return numba.njit(cache=True, nogil=True, **OPTIONS)(function)
     finally:
         numba.config.CACHE_DIR = usual
+
+
+def make_callable(function: Any) -> Any:
+    """Let compiled code call this plain function."""
+    _register({function, *_callees(function)})
+    return function
+
+
+def _register(functions: set[FunctionType]) -> None:
+    for function in functions - _registered:
+        register_jitable(forceinline=True, **OPTIONS)(function)
+    _registered.update(functions)
 
 
 @intrinsic
@@ -110,7 +121,7 @@ class _Notice(event.Listener):
 
     def on_start(self, compilation: Any) -> None:
         compiling.append(compilation)
-        if not self.given and compilation.data["dispatcher"].py_func.__module__.startswith("antswarm_"):
+        if not self.given and isinstance(compilation.data["dispatcher"]._cache, FunctionCache):
             self.given = True
             logging.getLogger("antswarm").info(
                 "Compiling the firmware for this computer; later runs skip this."

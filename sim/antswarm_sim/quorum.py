@@ -7,6 +7,8 @@ import numpy as np
 
 from antswarm_quorum import ENOUGH
 from antswarm_record import WEIGHTS
+from antswarm_sim.controller.file import SCALE
+from antswarm_sim.curve import scale_places
 from antswarm_sim.errors import BadInput
 from antswarm_sim.estimates import Scale
 from antswarm_sim.scenario import Scenario, new_record
@@ -79,4 +81,7 @@ def _integers(log_ratios: tuple[float, float, float], scale: Scale, rounds: floa
 
 def scenario_record(scenario: Scenario) -> list[int]:
     """The settings that every robot of a simulation has, as a board would be sent them."""
-    return new_record(scenario.places | dict(enumerate(scenario_weights(scenario), WEIGHTS)))
+    places = scenario.places | dict(enumerate(scenario_weights(scenario), WEIGHTS))
+    if scenario.program and SCALE in scenario.program.extras:
+        places |= scale_places(scenario.scale(), scenario.total_rounds - scenario.burn_in_rounds)
+    return new_record(places)

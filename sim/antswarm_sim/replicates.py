@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from antswarm_sim.errors import BadInput
-from antswarm_sim.estimates import Columns, Scale, estimate
+from antswarm_sim.estimates import Columns, Scale, estimate, estimate_reading
 from antswarm_sim.scenario import Scenario, World, replicate_seed
 from antswarm_sim.truth import true_fraction
 
@@ -31,7 +31,6 @@ class Result:
     counts: Columns
     sample_rounds: NDArray[np.int64]
     series: Columns  # the counts after each of `sample_rounds`: (replicates, samples, robots)
-    code: str | None = None  # a hash of the controller, as it was when the run began
 
     @cached_property
     def scale(self) -> Scale:
@@ -39,7 +38,8 @@ class Result:
 
     @cached_property
     def columns(self) -> Columns:
-        return {"marked": self.marked, **self.counts, **estimate(self.counts, self.scale)}
+        readings = estimate_reading(self.counts, self.scale) if "readings" in self.counts else {}
+        return {"marked": self.marked, **self.counts, **estimate(self.counts, self.scale), **readings}
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         return self.counts[name] if name in self.counts else self.columns[name]
@@ -89,7 +89,6 @@ class _Run:
         if not 0 <= min(samples, scenario.total_rounds) * rows <= MAX_SAMPLES:
             raise BadInput(f"replicates x samples x robots must be from 0 to {MAX_SAMPLES:,}")
         self.scenario = scenario
-        self.code = scenario.code
         self.progress = progress
         self.stops = sample_rounds(scenario.total_rounds, samples)
         self.marked = np.empty((scenario.replicates, scenario.robots), bool)
@@ -106,7 +105,7 @@ class _Run:
         replicates = range(self.scenario.replicates)
         size = min(self.scenario.batch, -(-len(replicates) // threads))
         batches = [replicates[start : start + size] for start in replicates[::size]]
-        workers = 1 if self.scenario.engine == "firmware" else min(threads, len(batches))
+        workers = min(threads, len(batches)) if self.scenario.compiled else 1
         if workers == 1:
             for batch in batches:
                 self._run(batch, threads)
@@ -117,7 +116,7 @@ class _Run:
             finally:
                 self.cancelled = True
                 pool.shutdown(wait=False, cancel_futures=True)
-        return Result(self.scenario, self.marked, self.counts, self.stops, self.series, self.code)
+        return Result(self.scenario, self.marked, self.counts, self.stops, self.series)
 
     def _run(self, batch: range, threads: int = 1) -> None:
         world = self.scenario.world(batch, threads)

@@ -1,18 +1,20 @@
 """Turns settings from a TOML file, the command line or a log into a checked scenario."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from antswarm_sim.arena.scenario import ArenaScenario
+from antswarm_sim.controller.file import read_controller
 from antswarm_sim.errors import BadInput
 from antswarm_sim.lattice.scenario import LatticeScenario
 from antswarm_sim.scenario import Scenario
 from antswarm_sim.validation import as_number, convert, plain_key, read_toml
 
 SCENARIOS = (LatticeScenario, ArenaScenario)
+SETTINGS = {name for kind in SCENARIOS for name in kind.__struct_fields__}
 
 
 def make_scenario(file: Path | str | None = None, /, **settings: Any) -> Scenario:
@@ -38,10 +40,25 @@ def _merged(file: Path | str | None, settings: Mapping[str, Any]) -> dict[str, A
     merged = read_toml(Path(file)) if file else {}
     if file and not merged:
         raise BadInput(f"{file} holds no settings")
+    controller = settings.get("controller") or merged.get("controller")
     for name, value in settings.items():
         if value is not None:
-            _assign(merged, plain_key(name).split("."), as_number(_structured(value)))
+            path = plain_key(name).split(".")
+            if controller and names_parameter(name, str(controller), SETTINGS):
+                path = ["param", *path]
+            value = as_number(_structured(value))
+            if path == ["param"] and isinstance(value, Mapping):
+                value = merged.get("param", {}) | {plain_key(key): one for key, one in value.items()}
+            _assign(merged, path, value)
     return merged
+
+
+def names_parameter(name: str, controller: str, settings: Container[str]) -> bool:
+    """A controller's parameter may be given like a setting. If a setting has its name, capitals mean it."""
+    name, key = name.strip(), plain_key(name)
+    if "." in key or (key in settings and not name.isupper()):
+        return False
+    return key.upper() in read_controller(controller).parameters or (name.isupper() and key not in settings)
 
 
 def settings_of(scenario: Scenario) -> dict[str, Any]:

@@ -20,9 +20,21 @@ from antswarm_sim.errors import BadInput
 from antswarm_sim.run import simulate
 from antswarm_sim.settings import make_scenario, settings_of
 from antswarm_wire import GO, READ, WRITE, decode, encode
+from rigs.field import controller_file
 
 PARTS = Path(__file__).parents[1] / "rigs" / "stepped_parts.py"
 BOOT, TRIAL, NEVER = 7, 9, 10**8
+
+GOSSIP = """
+    MEMORY = {"heard": 0}
+    def on_meet(robot, other):
+        robot.message = (robot.message * 7 + other.message + other.number + other.marked) % 1000
+    def each_round(robot):
+        robot.memory["heard"] = robot.message
+        robot.marked, robot.resting = robot.random() < 0.5, robot.message % 5 == robot.decision
+    def control(robot):
+        return (-1, -1) if robot.sonar and robot.milliseconds % 4000 < 300 else robot.wheels
+"""
 
 
 class FlashedBoard:
@@ -37,6 +49,7 @@ class FlashedBoard:
         settings = {at: min(value, NEVER) for at, value in enumerate(trial.record) if value}
         settings |= dict.fromkeys((place.LIMIT_MS, place.SAVE_EVERY, place.REPORT_EVERY), NEVER)
         settings |= {place.SEED: trial.record[place.SEED], place.TRIAL: TRIAL, place.PROPERTIES: int(marked)}
+        settings |= {place.MEMORY_AT: place.CLAIMED}
         for at, value in settings.items():
             self.ask(WRITE, at, value)
         self.ask(GO, TRIAL, 0)
@@ -47,18 +60,21 @@ class FlashedBoard:
         print(json.dumps([elapsed_ms, int(gap_mm), bool(near), packets, typed]), file=self.process.stdin)
         self.speeds, self.sent, self.written = json.loads(self.process.stdout.readline())
 
+    def listen(self):
+        """Its packets wait for its next pass."""
+
     def ask(self, kind, *fields):
         self.commands += 1
         self.step(0, NEVER, encode(kind, BOOT, self.commands, fields).decode())
         return decode(self.written.splitlines()[0].encode())
 
 
-def flashed(folder, *tables):
+def flashed(folder, controller, *tables):
     shutil.copy(PARTS, folder)
     profile = 'family = "rp2"\n' + "".join(f'[{name}]\ndriver = "stepped_parts.Parts"\n' for name in tables)
     (folder / "stepped.toml").write_text(profile)
     for name, data in files_of(
-        make_bundle(load_profile(folder / "stepped.toml"), Choice()), bytes(range(16))
+        make_bundle(load_profile(folder / "stepped.toml"), Choice(controller=controller)), bytes(range(16))
     ).items():
         (folder / name).write_bytes(data)
 
@@ -67,11 +83,14 @@ def flashed(folder, *tables):
     ("settings", "tables"),
     [
         ({"board": "cutebot", "share": True, "quorum": 1, "walk": "levy"}, ("walls", "radio")),
+        ({"board": "cutebot", "quorum": 3, "controller": "gossip.py"}, ("walls", "radio")),
         ({"board": "pololu-zumo", "quorum": 1, "walk": "lazy"}, ("proximity",)),
     ],
 )
 def test_the_shipped_bundle_gives_the_counts_and_paths_of_both_engines(tmp_path, settings, tables):
-    flashed(tmp_path, "board", "drive", *tables)
+    if controller := settings.get("controller"):
+        controller = settings["controller"] = controller_file(tmp_path, GOSSIP, controller)
+    flashed(tmp_path, controller, "board", "drive", *tables)
     settings |= {"arena": "2x1.5", "robots": 16, "seed": 4, "burn_in": 2}
 
     class FlashedWorld(ObjectWorld):
@@ -97,8 +116,9 @@ def test_the_shipped_bundle_gives_the_counts_and_paths_of_both_engines(tmp_path,
 
     expected = {"rounds": column(place.ROUNDS), "encounters": column(place.ENCOUNTERS)}
     expected |= {"decision": column(place.DECISION), "decision_round": column(place.DECISION_ROUND)}
-    if settings.get("share"):
+    if settings.get("share") or controller:
         expected["marked_encounters"] = column(place.MARKED)
+    if settings.get("share"):
         expected["shared_encounters"] = column(place.SHARED_ENCOUNTERS) / SMOOTH_PARTS
         expected["shared_marked_encounters"] = column(place.MARKED + 1) / SMOOTH_PARTS
     assert all(values.any() for values in expected.values())

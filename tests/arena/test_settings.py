@@ -53,7 +53,7 @@ def test_any_text_is_a_shape_or_is_refused(text, as_obstacle):
         ({"radio.los": 0.1}, "did you mean loss"),
         ({"schedule": [{"at": 700, "fail": 1}]}, "after the end"),
         ({"schedule": [{"at": 5, "join": 200}]}, "no robot running"),
-        ({"controller": "mine.py", "engine": "compiled"}, "firmware engine"),
+        ({"controller": "mine.py"}, "cannot read mine.py"),
         ({"calibration": "absent.json"}, "cannot read"),
     ],
 )

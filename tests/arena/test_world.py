@@ -1,3 +1,4 @@
+import shutil
 from itertools import product
 from pathlib import Path
 
@@ -187,9 +188,11 @@ def test_a_controller_that_follows_the_firmware_changes_nothing(tmp_path):
     assert steered.true_fraction == pytest.approx(plain.true_fraction)
 
 
-def test_the_example_controller_gathers_marked_robots():
+def test_the_released_example_controller_is_compiled_and_gathers_marked_robots(tmp_path):
     settings = {"arena": "2x2", "robots": 16, "marked": 1, "duration": 150}
-    gathered = simulate(**settings, controller=EXAMPLES / "arena_controller.py")
+    shutil.copy(Path(__file__).parents[1] / "controller" / "released_controller.txt", tmp_path / "old.py")
+    gathered = simulate(**settings, controller=tmp_path / "old.py")
+    assert gathered.scenario.compiled
     assert gathered["encounters"].mean() > 1.2 * simulate(**settings)["encounters"].mean()
     assert make_scenario(EXAMPLES / "scenarios" / "room.toml").starters == 30
 

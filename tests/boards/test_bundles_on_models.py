@@ -95,29 +95,28 @@ def test_a_robot_turns_away_from_what_its_sonar_finds(tmp_path):
     assert not holds(trace, FORWARD["microbit-cutebot"])
 
 
-def test_motors_stop_when_a_hook_raises(tmp_path):
-    hooks = tmp_path / "faulty.py"
-    hooks.write_text("def attach(trial):\n    trial.on_round.append(lambda: 1 // (2 - trial.round))\n")
-    with on_bench("microbit-maqueen", hooks=hooks) as fleet:
+def test_motors_stop_when_a_controller_raises(tmp_path):
+    controller = tmp_path / "faulty.py"
+    controller.write_text("def each_round(robot):\n    1 // (3 - robot.rounds)\n")
+    with on_bench("microbit-maqueen", controller=controller) as fleet:
         [final] = finals(fleet.ports, tmp_path / "log", rounds=100, **QUICK)
         wait_until(lambda: fleet.boards[0].hardware.chassis.wheels == STILL)
     assert holds(fleet.boards[0].hardware.trace, FORWARD["microbit-maqueen"])
     assert (final.outcome, final.rounds) == ("failed", 3)
 
 
-def hooks_that(tmp_path, statement):
+def controller_that(tmp_path, statement):
     """In the third round."""
-    hooks = tmp_path / "stalling.py"
-    hooks.write_text(
-        "import time\ndef attach(trial):\n    def stall():\n        if trial.round == 2:\n"
-        f"            {statement}\n    trial.on_round.append(stall)\n"
+    controller = tmp_path / "stalling.py"
+    controller.write_text(
+        f"import time\ndef each_round(robot):\n    if robot.rounds == 3:\n        {statement}\n"
     )
-    return hooks
+    return controller
 
 
 @pytest.mark.parametrize("board", ["microbit-maqueen", "esp32-drv8833", "pololu-3pi"])
-def test_a_hook_that_never_returns_ends_the_trial_and_keeps_the_counts(board, tmp_path):
-    with on_bench(board, hooks=hooks_that(tmp_path, "while True: time.sleep_ms(100)")) as fleet:
+def test_a_controller_that_never_returns_ends_the_trial_and_keeps_the_counts(board, tmp_path):
+    with on_bench(board, controller=controller_that(tmp_path, "while True: time.sleep_ms(100)")) as fleet:
         [robot] = fleet.boards
         robot.chip.hurry = 1
         robot.reset()
@@ -130,16 +129,16 @@ def test_a_hook_that_never_returns_ends_the_trial_and_keeps_the_counts(board, tm
 
 @pytest.mark.parametrize("work", ["pass", "[bytearray(size) for size in range(0, 3000, 100)]"])
 @pytest.mark.parametrize("board", ["microbit-cutebot", "esp32-tb6612"])
-def test_the_motors_stop_under_a_hook_that_spins_without_touching_hardware(board, work, tmp_path):
-    with on_bench(board, hooks=hooks_that(tmp_path, f"while True: {work}")) as fleet:
+def test_the_motors_stop_under_a_controller_that_spins_without_touching_hardware(board, work, tmp_path):
+    with on_bench(board, controller=controller_that(tmp_path, f"while True: {work}")) as fleet:
         hardware = fleet.boards[0].hardware
         finals(fleet.ports, tmp_path / "log", rounds=100, countdown=0, run_ms=16_000, **QUICK)
         wait_until(lambda: holds(hardware.trace, FORWARD[board]) and hardware.chassis.wheels == STILL)
         assert fleet.boards[0].hardware.refusals == set()
 
 
-def test_a_robot_stands_still_during_a_slow_hook_and_then_drives_on(tmp_path):
-    with on_bench("alvik", hooks=hooks_that(tmp_path, "time.sleep(1.5)")) as fleet:
+def test_a_robot_stands_still_during_a_slow_controller_and_then_drives_on(tmp_path):
+    with on_bench("alvik", controller=controller_that(tmp_path, "time.sleep(1.5)")) as fleet:
         [final] = finals(fleet.ports, tmp_path / "log", rounds=ROUNDS, run_ms=16_000, seed=1, **QUICK)
     assert holds(fleet.boards[0].hardware.trace, [("speeds", 0, 0), *FORWARD["alvik"]])
     assert (final.outcome, final.rounds) == ("done", ROUNDS)

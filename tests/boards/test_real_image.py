@@ -139,25 +139,23 @@ def classes(count):
     return "".join(map(body.format, range(count)))
 
 
-INSIGHT = (
-    "from antswarm_insight import density_interval, recent_counts\nX = density_interval, recent_counts\n"
-)
-HOOKS = {
+ESTIMATES = "def on_meet(robot, other):\n    return robot.density_interval, robot.recent_fraction\n"
+CONTROLLERS = {
     "classes": classes(65),
-    "late classes": INSIGHT + classes(42),
-    "arithmetic": INSIGHT + "def f(a, b):\n" + "    a = a * b + (b - a) % 7\n" * 240,
+    "late classes": ESTIMATES + classes(42),
+    "arithmetic": ESTIMATES + "def f(a, b):\n" + "    a = a * b + (b - a) % 7\n" * 240,
     "table": f"TABLE = {list(range(10)) * 270}\n",
 }
 
 
 def build_with(tmp_path, code, *modules):
-    (tmp_path / "mine.py").write_text(code + "def attach(trial): pass\n")
-    return build_hex(tmp_path / "robot.hex", BOARD, Choice(modules, hooks=tmp_path / "mine.py"))
+    (tmp_path / "mine.py").write_text(code + "def each_round(robot): pass\n")
+    return build_hex(tmp_path / "robot.hex", BOARD, Choice(modules, controller=tmp_path / "mine.py"))
 
 
-@pytest.mark.parametrize("kind", HOOKS)
+@pytest.mark.parametrize("kind", CONTROLLERS)
 def test_what_build_accepts_runs_with_at_least_the_heap_that_it_promises(tmp_path, kind):
-    built = build_with(tmp_path, HOOKS[kind])
+    built = build_with(tmp_path, CONTROLLERS[kind])
     bench = Bench(tmp_path / "robot.hex")
     bench.start()
     bench.run(1.2)
@@ -175,5 +173,5 @@ def test_build_refuses_what_fits_the_flash_and_not_the_heap(tmp_path, monkeypatc
 
 def test_build_names_the_modules_to_leave_out(tmp_path):
     with pytest.raises(BadInput, match=r"heap; leave out .*button$"):
-        build_with(tmp_path, INSIGHT + classes(45), "remote", "share", "quorum", "button")
-    assert build_with(tmp_path, INSIGHT + classes(45)).left_out
+        build_with(tmp_path, ESTIMATES + classes(45), "remote", "share", "quorum", "button")
+    assert build_with(tmp_path, ESTIMATES + classes(45)).left_out

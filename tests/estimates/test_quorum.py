@@ -36,7 +36,7 @@ def test_fading_counts_follow_a_change_and_fade_to_nothing():
     def run(rounds, others, marked):
         for _ in range(rounds):
             tally(counts, 0, others, marked)
-            remember(recent, counts, 0, 50, others, marked)
+            remember(recent, 0, counts.rounds[0], 50, others, marked)
         met = recent.encounters[0]
         return density(met, recent.rounds[0]), fraction(recent.marked_encounters[0], met)
 

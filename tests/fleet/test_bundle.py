@@ -20,7 +20,7 @@ CUTEBOT = load_profile("microbit-cutebot")
 @pytest.mark.parametrize("chassis", CHASSIS)
 def test_every_chassis_fits_the_microbit_with_all_modules_and_two_checkpoints(chassis):
     bundle = make_bundle(load_profile(chassis), Choice())
-    assert bundle.modules == ["remote", "share", "quorum", "button"]
+    assert bundle.modules == ["remote", "controller", "share", "quorum", "button"]
     files = files_of(bundle, bytes(16)) | dict.fromkeys(CHECKPOINTS, bytes(RECORD_BYTES))
     chunks = sum(math.ceil((len(data) + len(name) + 3) / 126) for name, data in files.items())
     assert free_on_microbit(bundle.program.file_sizes()) == 20_160 - 126 * chunks >= 0
@@ -35,25 +35,25 @@ def test_build_writes_a_v2_hex_with_the_firmware_inside(antswarm, tmp_path):
     assert 'File "antswarm_' in explain('File "_as1.py", line 3, in a', built["firmware"])
 
 
-def hooks_of_size(folder, size):
-    path = folder / "big_hooks.py"
-    path.write_text(f"def attach(trial):\n    print({'x' * size!r})\n")
+def controller_of_size(folder, size):
+    path = folder / "big.py"
+    path.write_text(f"def each_round(robot):\n    print({'x' * size!r})\n")
     return path
 
 
 def test_the_default_has_as_many_modules_as_fit_and_a_choice_that_does_not_fit_is_refused(tmp_path):
     free = free_on_microbit(make_bundle(CUTEBOT, Choice()).program.file_sizes())
-    hooks = hooks_of_size(tmp_path, free + 400)
-    crowded = make_bundle(CUTEBOT, Choice(hooks=hooks))
+    controller = controller_of_size(tmp_path, free - 1500)
+    crowded = make_bundle(CUTEBOT, Choice(controller=controller))
     assert crowded.modules[0] == "remote"
     assert crowded.left_out
     assert free_on_microbit(crowded.program.file_sizes()) >= 0
     with pytest.raises(BadInput, match="bytes too big"):
-        make_bundle(CUTEBOT, Choice(with_modules=optional_modules(CUTEBOT), hooks=hooks))
+        make_bundle(CUTEBOT, Choice(with_modules=optional_modules(CUTEBOT), controller=controller))
 
 
 def test_the_names_that_drivers_answer_to_are_never_shortened():
-    drivers = ("Clock", "Link", "Panel", "Board", "Drive", "Ranger", "Proximity", "Radio")
+    drivers = ("Clock", "Link", "Panel", "Board", "Drive", "Ranger", "Proximity", "Floor", "Radio")
     classes = [getattr(antswarm_hardware, name) for name in drivers]
     names = {name for kind in classes for name in (*vars(kind), *kind.__annotations__) if name[0] != "_"}
     assert "wheels" in names
@@ -80,7 +80,7 @@ def test_the_firmware_hash_follows_the_choice_and_never_the_key(home):
     ("options", "cause"),
     [
         (["--board", "alvik"], "only a micro:bit"),
-        (["--board", "microbit-cutebot", "--hex", "hooks.py"], "end its name with .hex"),
+        (["--board", "microbit-cutebot", "--hex", "mine.py"], "end its name with .hex"),
         (["--board", "microbit-cutebot", "--hex", "nowhere/robot.hex"], "no folder"),
     ],
 )

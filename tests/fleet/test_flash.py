@@ -148,22 +148,22 @@ def test_a_gateway_gets_the_swarm_key_and_stays_a_gateway_among_discovered_board
     assert repr(REHEARSAL_KEY).encode() in files_on(robot)["main.py"]
 
 
-def test_hooks_are_flashed_and_their_traceback_speaks_of_the_source(antswarm, serve, tmp_path):
+def test_a_controller_is_tried_as_it_is_flashed_and_leaves_with_its_files(antswarm, serve, tmp_path):
     (port,) = serve(1).ports
-    hooks = tmp_path / "my_hooks.py"
-    hooks.write_text(
-        '"""Mine."""\nfrom antswarm_density import density\n\ndef attach(trial): pass\n\ndensity(1, 0)\n'
-    )
-    outcome = antswarm("flash", port, "--hooks", hooks)
+    mine = tmp_path / "mine.py"
+    (tmp_path / "sums.py").write_text("def ratio(a, b):\n    return a / b\n")
+    mine.write_text('"""Mine."""\nfrom sums import ratio\n\ndef each_round(robot): pass\n\nratio(1, 0)\n')
+    outcome = antswarm("flash", port, "--controller", mine)
     assert outcome.status == 1
-    assert 'File "my_hooks.py", line 6, in <module>' in outcome.out
-    assert 'File "antswarm_density.py"' in outcome.out
-    assert "fails as it starts: ZeroDivisionError" in outcome.out
-    hooks.write_text("def attach(trial): pass\n")
-    assert antswarm("flash", port, "--hooks", hooks).status == 0
-    assert "hooks" in hello_of(port).modules
+    assert 'File "mine.py", line 6, in <module>' in outcome.out
+    assert 'File "sums.py"' in outcome.out
+    assert "mine.py fails as it starts: ZeroDivisionError" in outcome.out
+    mine.write_text("import sums\ndef each_round(robot): pass\n")
+    assert antswarm("flash", port, "--controller", mine).status == 0
+    assert len(hello_of(port).code) == 12
     assert antswarm("flash", port).status == 0
-    assert "my_hooks.py" not in files_on(port)
+    assert hello_of(port).code is None
+    assert "sums.py" not in files_on(port)
 
 
 def test_an_ambiguous_board_gets_the_names_to_choose_from_and_a_wrong_one_is_refused(antswarm, serve):
@@ -214,9 +214,9 @@ def test_ctrl_c_ends_flash_and_the_next_run_finishes(serve):
         (["--with", "share", "--without", "Share,quorum"], "both asked for and left out"),
         (["--board", "pololu-3pi", "--with", "remote"], "no use for remote"),
         (["--board", "pololu-3pi", "--gateway"], "no radio"),
-        (["--hooks", "missing.py"], "cannot read"),
-        (["--hooks", "my hooks.py"], "cannot import"),
-        (["--hooks", __file__], "must define attach"),
+        (["--controller", "missing.py"], "cannot read"),
+        (["--controller", "mine.txt"], "not a Python file"),
+        (["--controller", __file__], "defines no function"),
         (["--runtime", __file__], "not a runtime"),
     ],
 )

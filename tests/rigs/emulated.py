@@ -38,13 +38,12 @@ SETTINGS = {
     place.PING_MS: 60,
     place.LONGEST_PASS_MS: 333,
     place.NEIGHBOURS: 128,
-    place.DIRECTIONS: 4,
     place.TRIAL: TRIAL,
 }
 
 
 def beacon(sender, sequence, properties=0, totals=()):
-    body = struct.pack(f"<HBBH{len(totals)}I", sender, sequence, properties, 0, *totals)
+    body = struct.pack(f"<HBBHH{len(totals)}I", sender, sequence, properties, 0, 0, *totals)
     return header(BEACON, swarm_key()) + TRIAL.to_bytes(3, "little") + body
 
 

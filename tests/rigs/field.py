@@ -8,10 +8,12 @@ import heapq
 import io
 import itertools
 import random
+import textwrap
 from collections import deque
 
 from antswarm_gateway import Gateway
 from antswarm_host.connection.cables import Cables
+from antswarm_host.fleet.controller import controller_program, remember_controller
 from antswarm_host.log.store import Log
 from antswarm_proximity_body import ProximityBody
 from antswarm_radio_body import RadioBody
@@ -19,7 +21,9 @@ from antswarm_record import STATE
 from antswarm_remote import Remote
 from antswarm_robot import Robot
 from antswarm_sim.arena.channel import WEAKEST_DBM, Channel, Transmission
+from antswarm_sim.controller.file import read_controller
 from antswarm_use_button import use_button
+from antswarm_use_controller import CONTROLLER_FILE, use_controller
 from antswarm_use_quorum import use_quorum
 from antswarm_use_share import use_share
 
@@ -83,8 +87,18 @@ class Board:
         body = RadioBody(self, self, self, self.key) if radio else ProximityBody(self, None, self)
         modules = [MODULES[name] for name in self.modules if name in MODULES] + [self.hook] * bool(self.hook)
         self.firmware = Robot(self, body, modules, " ".join(["f00d virtual-rover", *self.modules]))
+        use_controller(self.firmware, self, self.store)
         if "remote" in self.modules:
             Remote(self.firmware, self.key)
+
+    def install(self, path):
+        controller = read_controller(path)
+        remember_controller(controller)
+        self.files[CONTROLLER_FILE] = controller_program(controller).files[CONTROLLER_FILE].encode()
+        self.boot()
+
+    def dark(self):
+        return False
 
     def switch_off(self):
         self.powered, self.motors = False, (0, 0)
@@ -268,3 +282,8 @@ class Field(Cables):
 def rows(log, sql):
     with Log(log) as opened:
         return opened.query(sql)
+
+
+def controller_file(folder, text, name="mine.py"):
+    (folder / name).write_text(textwrap.dedent(text))
+    return folder / name

@@ -28,7 +28,7 @@ def drill(log, robots, loss, seed=0):
     assert all(robot.moved for robot in field.robots)
     for robot in field.robots:  # as much to send as after ten minutes
         record = robot.firmware.record
-        for index in range(place.SERIES, place.RECORD_LENGTH):
+        for index in range(place.CLAIMED, place.RECORD_LENGTH):
             record[index] = 12 + index % 30
 
     def note_stillness():

@@ -7,16 +7,14 @@ from antswarm_beacon import BEACON_SENDER
 from antswarm_host.virtual.world import World
 from rigs.virtual import finals, on_bench
 
-HOOKS = """
+CONTROLLER = """
 import gc
-def attach(trial):
-    def measure():
-        if trial.round % {every} == {every} - 1:
-            gc.collect()
-            free = gc.mem_free()
-            with open("heap%d" % (trial.round // {every}), "w") as file:
-                file.write(str(free))
-    trial.on_round.append(measure)
+def each_round(robot):
+    if robot.rounds % {every} == 0:
+        gc.collect()
+        free = gc.mem_free()
+        with open("heap%d" % (robot.rounds // {every} - 1), "w") as file:
+            file.write(str(free))
 """
 
 
@@ -32,9 +30,9 @@ class Mirror(World):
 
 def free_heap_over(rounds, folder, readings=10):
     """The robot's final counts, and its free heap in bytes at even intervals."""
-    hooks = Path(folder, "heap_hooks.py")
-    hooks.write_text(HOOKS.format(every=rounds // readings))
-    with on_bench("microbit-maqueen-plus", 2, hooks, Mirror()) as fleet:
+    controller = Path(folder, "heap.py")
+    controller.write_text(CONTROLLER.format(every=rounds // readings))
+    with on_bench("microbit-maqueen-plus", 2, controller, Mirror()) as fleet:
         robot, neighbour = fleet.boards
         robot.chip.hurry = 4
         robot.reset()

@@ -14,15 +14,15 @@ from antswarm_sim.settings import make_scenario
 
 
 @contextmanager
-def flashed(board, robots=1, hooks=None, **options):
+def flashed(board, robots=1, controller=None, **options):
     with VirtualFleet(robots, board, **options) as fleet:
-        reports = flash(fleet.ports, board, Choice(hooks=hooks))
+        reports = flash(fleet.ports, board, Choice(controller=controller))
         assert [(report.error, report.traceback) for report in reports] == [(None, None)] * robots
         yield fleet
 
 
-def on_bench(board, robots=1, hooks=None, world=None, **options):
-    return flashed(board, robots, hooks, world=world or World(), **options)
+def on_bench(board, robots=1, controller=None, world=None, **options):
+    return flashed(board, robots, controller, world=world or World(), **options)
 
 
 def finals(ports, log, **settings):

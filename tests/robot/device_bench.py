@@ -2,8 +2,9 @@
 # ruff: noqa: RUF005
 
 import antswarm_record as place
-from antswarm_beacon import BEACON_SENDER, BEACON_SEQUENCE, COMMAND, header
-from antswarm_insight import average_readings, recent_counts
+from antswarm_attach import attach
+from antswarm_beacon import BEACON_SENDER, BEACON_SEQUENCE, BEACON_SHARED, COMMAND, header
+from antswarm_extras import fade, hear_reading, start_readings, start_recent
 from antswarm_lattice_body import LatticeBody
 from antswarm_proximity_body import ProximityBody
 from antswarm_radio_body import RadioBody
@@ -11,6 +12,7 @@ from antswarm_random import Generator, choose, seed_generator
 from antswarm_remote import Remote
 from antswarm_robot import Robot
 from antswarm_use_button import use_button
+from antswarm_use_controller import handles_of
 from antswarm_use_quorum import use_quorum
 from antswarm_use_share import use_share
 from antswarm_use_walks import use_walks
@@ -68,7 +70,9 @@ class Bench:
             "radio": RadioBody(self, self, self, KEY),
             "proximity": ProximityBody(self, self, self),
         }[kind]
-        self.robot = Robot(self, body, (use_share, use_quorum, use_button, use_walks, self.hooks), "about")
+        self.robot = Robot(
+            self, body, [use_share, use_quorum, use_button, use_walks, self.controller], "about"
+        )
         Remote(self.robot, KEY) if kind == "radio" else None
 
     def start(self):
@@ -78,9 +82,14 @@ class Bench:
         self.other = bytearray(self.robot.trial.beacon)
         self.company = [self.other]
 
-    def hooks(self, trial):
-        recent_counts(trial, 100)
-        average_readings(trial, lambda: self.pick(16384))
+    def controller(self, trial):
+        def each_round(robot):
+            robot.send_reading(self.pick(16384))
+            robot.message, robot.resting, robot.light = self.pick(100), not self.pick(9), not self.pick(2)
+
+        uses = ["marks", "pressed", "light", "message", "send_reading", "estimates", "meetings", "passes"]
+        extras = [start_recent, start_readings], [hear_reading], [fade]
+        _, trial.control = attach(handles_of(trial, None), {"each_round": each_round}, extras, uses)
 
     def pick(self, choices):
         return choose(self.chance, 0, choices)
@@ -91,7 +100,7 @@ class Bench:
             self.other[at] = beacon[at]
         self.other[BEACON_SENDER] = 1 + self.pick(39)
         self.other[BEACON_SEQUENCE + 1] = self.pick(256)
-        self.other[12] ^= self.pick(2)
+        self.other[BEACON_SHARED] ^= self.pick(2)
         return self.other
 
     def ticks_ms(self):

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 import antswarm_record as place
+from antswarm_beacon import BEACON_PROPERTIES
 from antswarm_host.fleet.labels import set_label
 from antswarm_host.log.database import LogError
 from antswarm_host.log.store import Log
@@ -374,7 +375,7 @@ def test_properties_come_from_the_host_the_button_and_a_hook(log):
     field = quiet_field(3)
     set_label("0000", "Ada")
     field.robots[2].hook = lambda trial: trial.on_round.append(
-        lambda: trial.set_property(3, trial.round >= 79)
+        lambda: trial.carry(trial.beacon[BEACON_PROPERTIES] & 7 | 8 * (trial.round >= 79))
     )
     field.robots[2].boot()
     field.after(5, lambda: setattr(field.robots[0], "down", True))

@@ -1,25 +1,22 @@
-"""One robot's safety, counting and hooks, in simulated time."""
+"""One robot's safety, counting and controller, in simulated time."""
 
-import runpy
 from array import array
-from pathlib import Path
+from collections import defaultdict
 
 import numpy as np
 import pytest
 
 import antswarm_record as place
 from antswarm_checkpoints import Checkpoints, check_of
-from antswarm_host.log import frames
-from antswarm_host.log.store import Log
+from antswarm_controller import Robot, show_counts
+from antswarm_extras import start_scale
+from antswarm_host.log.export import load
 from antswarm_host.trials.collect import collect
-from antswarm_host.trials.design import curve
 from antswarm_host.trials.run import run_trial
-from antswarm_insight import average_readings, density_interval, fraction_interval, rate_interval
+from antswarm_sim.curve import scale_places
 from antswarm_sim.estimates import Scale, estimate
-from antswarm_sim.lattice.floor import Floor
-from antswarm_sim.lattice.scenario import LatticeScenario
 from antswarm_trial import Trial
-from rigs.field import Board, Field, rows
+from rigs.field import Board, Field, controller_file, rows
 
 pytestmark = pytest.mark.usefixtures("no_pilot")
 
@@ -174,20 +171,19 @@ def test_a_checkpoint_of_format_1_stays_readable():
     assert read == [1234, place.FINISHED, 600, 1800]
 
 
-def test_a_quorum_lights_the_led_and_calls_the_hook(log):
-    heard = {}
+def test_a_quorum_lights_the_led_and_tells_the_controller(log, tmp_path):
+    text = (
+        "MEMORY = {'told': 0}\ndef on_decision(robot, above):\n    robot.memory['told'] += 1 if above else -1"
+    )
     field = Field(4)
     for robot in field.robots:
-        robot.hook = lambda trial, robot=robot: trial.on_decision.append(
-            heard.setdefault(robot.id, []).append
-        )
-        robot.boot()
+        robot.install(controller_file(tmp_path, text))
     lights = set()
     watch = lambda view: lights.add(tuple(robot.lit for robot in field.robots[::3]))  # noqa: E731
     run_trial(
         field, log, rounds=100, round_ms=200, quorum_fraction=0.3, properties=("marked=0001",), watch=watch
     )
-    assert heard == {"0000": [True], "0001": [False], "0002": [True], "0003": [False]}
+    assert load(log)["memory_told"].to_list() == [1, -1, 1, -1]
     assert rows(log, "SELECT decision FROM robots") == [(1,), (-1,), (1,), (-1,)]
     assert {(True, True), (True, False)} <= lights
 
@@ -198,30 +194,36 @@ def test_sharing_over_the_beacon_evens_out_a_row(log):
         assert 1.25 < rate < 1.55  # the ends meet one a round, and the middle two
 
 
-def test_readings_are_averaged_and_logged(log):
+def test_readings_are_averaged_and_logged(log, tmp_path):
     field = Field(3)
-    for robot, reading in zip(field.robots, (0, 7, 16383), strict=True):
-        robot.hook = lambda trial, reading=reading: average_readings(trial, lambda: reading)
-        robot.boot()
+    text = "def each_round(robot):\n    robot.send_reading((0, 7, 16383)[robot.number])"
+    for robot in field.robots:
+        robot.install(controller_file(tmp_path, text))
     field.collisions = False
     run_trial(field, log, rounds=40, round_ms=100)
-    assert rows(log, "SELECT 1.0 * reading_sum / readings FROM robots") == [(7,), (16383 / 2,), (7,)]
+    assert load(log)["reading"].to_list() == pytest.approx([7, 16383 / 2, 7], rel=0.03)
 
 
-def test_the_robots_own_intervals_are_the_logs(log):
-    trials = []
-    field = Field(3, modules=("share", "hooks"), hook=trials.append)
-    run_trial(field, log, rounds=50, round_ms=100, share=True, seed=0, countdown=0.2)
-    field.pass_time(8)
-    middle = next(trial for trial in trials if trial.record[place.NUMBER] == 1)
-    own = fraction_interval(middle), rate_interval(middle), density_interval(middle)
-
-    collect(field, log)
-    with Log(log) as opened:
-        row = frames.finals(opened).row(1, named=True)
-    assert own[0] == pytest.approx([row["fraction"], row["fraction_low"], row["fraction_high"]], rel=1e-3)
-    assert own[1][1] < row["encounter_rate"] == own[1][0] < own[1][2]
-    assert own[2] is None  # uncalibrated
+def test_the_robots_own_intervals_are_the_logs(log, tmp_path):
+    text = """
+        MEMORY = {"fraction": 0, "low": 0, "high": 0, "rate": 0, "rate_low": 0, "rate_high": 0, "density": 0}
+        def each_round(robot):
+            memory = robot.memory
+            memory["fraction"], memory["rate"] = robot.fraction, robot.encounter_rate
+            memory["density"] = robot.density
+            memory["low"], memory["high"] = robot.fraction_interval or (0, 0)
+            memory["rate_low"], memory["rate_high"] = robot.encounter_rate_interval or (0, 0)
+    """
+    field = Field(3)
+    for robot in field.robots:
+        robot.install(controller_file(tmp_path, text))
+    run_trial(field, log, rounds=50, round_ms=100, share=True, seed=0)
+    row = load(log).row(1, named=True)
+    own = [row[f"memory_{name}"] for name in ("fraction", "low", "high", "rate")]
+    names = "fraction", "fraction_low", "fraction_high", "encounter_rate"
+    assert own == pytest.approx([row[name] for name in names], rel=1e-3)
+    assert row["memory_rate_low"] < row["encounter_rate"] < row["memory_rate_high"]
+    assert row["memory_density"] is None  # uncalibrated
 
 
 @pytest.mark.parametrize("met", [0, 3, 150, 250, 2500])
@@ -236,35 +238,14 @@ def test_the_robots_own_intervals_are_the_logs(log):
 def test_density_intervals_follow_the_hosts(met, more, tolerance):
     scale = Scale(factors=((1, 1.0), (500, 4.0)), sensing_area=0.25, **more)
     met = min(met, 350) if scale.saturating else met
-    known = {place.ROUNDS: 500, place.ENCOUNTERS: met, place.QUANTILE: round(scale.z * 1e6)}
-    trial = bare_trial(known | dict(enumerate(curve(scale, 500), place.CURVE)))
+    record = defaultdict(int, scale_places(scale, 500))
+    record = [record[at] for at in range(place.CLAIMED)]
+    start_scale(robot := Robot(record), record, {})
+    show_counts(robot, 500, met, 0, 0)
     host = estimate({"rounds": np.array([500]), "encounters": met, "marked_encounters": 0}, scale)
     expected = [host[name][0] for name in ("density", "density_low", "density_high")]
-    assert density_interval(trial) == pytest.approx(expected, rel=tolerance, abs=1e-4)
-    assert (fraction_interval(trial) is None) == (met == 0)
-
-
-@pytest.mark.parametrize("marked", [0.0, 0.9])
-def test_the_example_holds_its_target_fraction(marked):
-    example = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "hold_a_fraction.py"))
-    floor = Floor(LatticeScenario(robots=100, side=21, marked=marked))
-    trials = [bare_trial({place.NUMBER: n, place.PROPERTIES: floor.marked[n]}) for n in range(100)]
-    for trial in trials:
-        example["attach"](trial)
-    shares = []
-    for _ in range(1500):
-        floor.step(trial.direction() for trial in trials)
-        piles = {}
-        for trial, cell in zip(trials, floor.places.cell, strict=True):
-            for other in piles.setdefault(cell, []):
-                trial.meet(other.beacon)
-                other.meet(trial.beacon)
-            piles[cell].append(trial)
-        for trial in trials:
-            trial.end_round()
-        shares.append(np.mean([trial.has_property(0) for trial in trials]))
-    assert np.mean(shares[700:]) == pytest.approx(0.3, abs=0.03)
-    assert np.std(shares[700:]) < 0.05
+    assert [robot.density, *robot.density_interval] == pytest.approx(expected, rel=tolerance, abs=1e-4)
+    assert (robot.fraction_interval is None) == (met == 0)
 
 
 def test_a_docked_robots_series_holds_every_property(log):

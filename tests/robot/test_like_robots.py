@@ -8,7 +8,7 @@ from antswarm_host.log.export import load
 from antswarm_host.log.store import Log
 from antswarm_host.trials.run import run_trial
 from antswarm_sim.errors import BadInput
-from rigs.field import Board, Field
+from rigs.field import Board, Field, controller_file
 
 pytestmark = pytest.mark.usefixtures("no_pilot")
 SHORT = {"rounds": 20, "round_ms": 120, "arena": "1x1"}
@@ -33,8 +33,6 @@ def conditions(log):
         (USUAL.replace("2829", "beef"), r"another swarm key than the rest \(beef, not 2829\)"),
         (USUAL.replace("channel=6", "channel=11"), "another radio channel"),
         (USUAL.replace("power=2", "power=8"), "another radio power"),
-        (USUAL + " hooks code=abc", "other code of yours .* --mixed"),
-        ("0dd0 virtual-rover hooks", "other code of yours"),
     ],
 )
 def test_the_odd_robots_are_named_and_none_moves(log, odd, cause):
@@ -76,21 +74,28 @@ def test_out_of_reach_is_a_reading_when_calibrating_radios():
     assert listen(Field(2, loss=1), seconds=2) == []
 
 
-def test_the_code_is_part_of_the_condition(log):
-    plain, first, second = USUAL, USUAL + " hooks code=abc", USUAL + " hooks code=def"
-    for abouts in (
-        [plain] * 2,
-        [first] * 2,
-        [second] * 2,
-        [first] * 2,
-        ["a1 virtual-rover hooks"] * 2,
-        ["b2 virtual-rover hooks"] * 2,
-    ):
-        run_trial(saying(*abouts), log, **SHORT)
-    assert conditions(log) == [[1], [2, 4], [3], [5], [6]]
-    assert run_trial(saying(plain, first), log, **SHORT, mixed=True).ok
+def running(tmp_path, *speeds):
+    field = Field(len(speeds))
+    for robot, speed in zip(field.robots, speeds, strict=True):
+        if speed:
+            text = f"MEMORY = {{'m{speed}': {speed}}}\nGAIN = 1\ndef control(robot): return GAIN, 0"
+            robot.install(controller_file(tmp_path, text))
+    return field
+
+
+def test_the_code_and_its_parameters_are_part_of_the_condition(log, tmp_path):
+    for speed in (0, 1, 2, 1):
+        run_trial(running(tmp_path, speed, speed), log, **SHORT)
+    for gain in (1, 0.5):
+        run_trial(running(tmp_path, 1, 1), log, **SHORT, param={"gain": gain})
+    assert conditions(log) == [[1], [2, 4, 5], [3], [6]]
+    with pytest.raises(BadInput, match=r"^0000: it runs another controller .* --mixed"):
+        run_trial(running(tmp_path, 1, 2, 2), log, **SHORT)
+    assert run_trial(running(tmp_path, 0, 1, 2), log, **SHORT, mixed=True).ok
     assert conditions(log)[-1] == [7]
-    assert load(log).filter(trial=7)["setting_code"][0] == "abc x1, none x1"
+    mixed = load(log).filter(trial=7)
+    assert mixed["setting_code"][0].endswith(" x1, none x1")
+    assert mixed.select("memory_m1", "memory_m2").rows() == [(None, None), (1, None), (None, 2)]
 
 
 def test_the_radios_power_is_part_of_the_condition(log):

@@ -25,13 +25,11 @@ from rigs.campaign import Witness, campaign, flashed_fleet, start_host
 from rigs.field import rows
 
 ROBOTS, SIDE = 6, 3  # crowded, so that piles of four and more occur
-HOOKS = """from antswarm_insight import density_interval
+COMPLAINING = """from antswarm import Robot
 
-def attach(trial):
-    def complain():
-        if trial.round == 29:
-            raise ValueError("%.3f" % density_interval(trial)[0])
-    trial.on_round.append(complain)
+def each_round(robot: Robot):
+    if robot.rounds == 30:
+        raise ValueError("%.3f" % robot.density)
 """
 
 
@@ -181,15 +179,15 @@ def test_a_robot_is_found_again_on_another_port_by_either_reader(fleet, log, mon
         board.plug(first)
 
 
-def test_a_hook_that_fails_is_traced_to_its_line(log, tmp_path):
-    hooks = tmp_path / "my_hooks.py"
-    hooks.write_text(HOOKS)
+def test_a_controller_that_fails_is_traced_to_its_line(log, tmp_path):
+    controller = tmp_path / "mine.py"
+    controller.write_text(COMPLAINING)
     with VirtualFleet(2, side=SIDE) as fleet:
-        assert not any(one.error for one in flash(fleet.ports, None, Choice(hooks=hooks)))
+        assert not any(one.error for one in flash(fleet.ports, None, Choice(controller=controller)))
         assert "failed after 30 of 50 rounds" in run_trial(fleet.ports, log, rounds=50).problems[0]
     [(met,), _] = rows(log, "SELECT encounters FROM robots")
     [(detail,), _] = rows(log, "SELECT detail FROM events")
-    assert '"my_hooks.py", lines 5-6' in detail
+    assert '"mine.py", lines 4-5' in detail
     assert f"ValueError: {met / 30:.3f}" in detail
 
 

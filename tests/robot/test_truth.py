@@ -174,9 +174,7 @@ def test_a_still_robot_may_go_on_being_sensed_by_proximity(log, antswarm, monkey
 
 def test_a_mark_that_is_switched_and_back_has_no_true_fraction(log):
     field = Field(3)
-    field.robots[1].hook = lambda trial: trial.on_round.append(
-        lambda: trial.set_property(0, 10 < trial.round < 60)
-    )
+    field.robots[1].hook = lambda trial: trial.on_round.append(lambda: trial.carry(10 < trial.round < 60))
     field.robots[1].boot()
     run_trial(field, log, **SHORT)
     assert truths(log, "true_fraction") == [None] * 3
@@ -217,9 +215,7 @@ def test_a_statement_that_cannot_be_true_is_refused(log, antswarm, arguments, ca
 
 def test_a_mark_that_is_switched_and_back_out_of_the_hosts_sight_has_no_true_fraction(log):
     field = Field(3)
-    field.robots[1].hook = lambda trial: trial.on_round.append(
-        lambda: trial.set_property(0, 10 < trial.round < 30)
-    )
+    field.robots[1].hook = lambda trial: trial.on_round.append(lambda: trial.carry(10 < trial.round < 30))
     field.robots[1].boot()
     run_trial(field, log, **SHORT | {"countdown": 1, "marked": 0})
     field.pass_time(60)

@@ -5,13 +5,17 @@ from collections.abc import Iterable, Sequence
 from antswarm_beacon import SWARM_BYTES
 from antswarm_host.boards.profile import Profile
 
-OPTIONAL_MODULES = ("remote", "share", "quorum", "button", "walks")  # by priority
+OPTIONAL_MODULES = ("remote", "controller", "share", "quorum", "button", "walks")  # by priority
 TUNING = ("channel", "power")
 SAYS_IF_VIRTUAL = "' virtual' * ('virtual' in str(uname()))"
 BODIES = {  # by the part that counts: class, arguments, and the modules that it can use
-    "lattice": ("LatticeBody", "lattice", ("share", "quorum", "button", "walks")),
-    "radio": ("RadioBody", "drive, {walls}, radio, KEY", ("remote", "share", "quorum", "button")),
-    "proximity": ("ProximityBody", "drive, {walls}, proximity", ("quorum",)),
+    "lattice": ("LatticeBody", "lattice", ("controller", "share", "quorum", "button", "walks")),
+    "radio": (
+        "RadioBody",
+        "drive, {walls}, radio, KEY",
+        ("remote", "controller", "share", "quorum", "button"),
+    ),
+    "proximity": ("ProximityBody", "drive, {walls}, proximity", ("controller", "quorum")),
 }
 
 
@@ -44,12 +48,10 @@ def main_source(
     modules: Sequence[str],
     key: bytes,
     firmware: str,
-    hooks: str | None = None,
     gateway: bool = False,
-    code: str | None = None,
 ) -> str:
-    """`firmware` is a hash of the whole program, and `code` one of the user's hooks."""
-    words = [firmware, profile.name, *modules, *(["hooks", f"code={code}"] if hooks else [])]
+    """`firmware` is a hash of the whole program."""
+    words = [firmware, profile.name, *modules]
     if "radio" in profile.parts:
         tuning = profile.parts["radio"].settings
         words += [swarm_word(key), *(f"{name}={tuning[name]}" for name in TUNING if name in tuning)]
@@ -62,10 +64,11 @@ def main_source(
             f"gateway = Gateway(board, radio, {key!r}, {about!r})\n"
             f"{_run(profile, 'gateway')}"
         )
-    parts = [name for name in ("drive", "board", "walls", profile.sensor) if name in profile.parts]
+    wanted = ("drive", "board", "walls", profile.sensor, *["floor"] * ("controller" in modules))
+    parts = [name for name in wanted if name in profile.parts]
     body, arguments, _ = BODIES[profile.sensor]
-    uses = {f"antswarm_use_{name}": f"use_{name}" for name in modules if name != "remote"}
-    uses |= {hooks: "attach"} if hooks else {}
+    uses = {f"antswarm_use_{name}": f"use_{name}" for name in modules if name not in ("remote", "controller")}
+    floor = "floor" if "floor" in parts else None
     first_import, first_part, *other_parts = parts_source(profile, parts).split("\n")
     lines = [
         first_import,
@@ -74,13 +77,15 @@ def main_source(
         f"from antswarm_{profile.sensor}_body import {body}",
         *(f"from {module} import {function}" for module, function in uses.items()),
         *(["from antswarm_remote import Remote"] if "remote" in modules else []),
-        *(["from antswarm_failsafe import Failsafe"] if "drive" in parts else []),
+        *(["from antswarm_use_controller import use_controller"] if "controller" in modules else []),
+        "from antswarm_failsafe import Failsafe",
         "from os import uname",
         *other_parts,
         f"KEY = {key!r}",
         f"body = {body}({arguments.format(walls='walls' if 'walls' in parts else None)})",
         f"robot = Robot(board, body, [{', '.join(uses.values())}], {about!r} + {SAYS_IF_VIRTUAL})",
-        *(["Failsafe(robot)"] if "drive" in parts else []),
+        *([f"use_controller(robot, {floor}, open)"] if "controller" in modules else []),
+        "Failsafe(robot)",
         *(["Remote(robot, KEY)"] if "remote" in modules else []),
         _run(profile, "robot"),
     ]

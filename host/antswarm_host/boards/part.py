@@ -35,6 +35,7 @@ RANGES: dict[tuple[str, str], Collection[int]] = {
     ("antswarm_espnow", "channel"): range(1, 12),  # 12 and 13 are not allowed by default
     ("antswarm_espnow", "power"): ESP32_DBM.keys(),
     ("antswarm_pololu", "level"): range(1, 7),
+    ("antswarm_microbit", "sensor"): (0, 1, 2, 8, 9, 12, 13, 14, 15, 16),
 }
 PINS = range(64)
 

@@ -14,7 +14,7 @@ from antswarm_sim.errors import BadInput
 from antswarm_sim.profiles import BUILT_IN, Table, profile_name, profile_path, read_profile, simulation_of
 from antswarm_sim.validation import convert
 
-PARTS = ("board", "drive", "walls", "radio", "proximity", "lattice")
+PARTS = ("board", "drive", "walls", "radio", "proximity", "lattice", "floor")
 DRIVER_FAMILIES = {
     "antswarm_microbit": ("microbit",),
     "antswarm_i2c_chassis": ("microbit",),
@@ -37,6 +37,7 @@ class ProfileFile(Struct, kw_only=True, forbid_unknown_fields=True):
     radio: Table | None = None
     proximity: Table | None = None
     lattice: Table | None = None
+    floor: Table | None = None
     simulation: Table = {}
 
 

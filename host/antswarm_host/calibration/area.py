@@ -11,10 +11,10 @@ from antswarm_host.calibration.observed import Observed, Progress, choose_trials
 from antswarm_host.log.records import REAL, SIMULATED
 from antswarm_host.log.store import Log
 from antswarm_sim.arena.calibration import ROBOT_SETTINGS, TRIAL_SETTINGS, Calibration
-from antswarm_sim.arena.layout import MAX_METRES
 from antswarm_sim.arena.scenario import ArenaScenario
 from antswarm_sim.arena.twin import CALIBRATED, fit_range, trial_scale
 from antswarm_sim.errors import BadInput
+from antswarm_sim.shapes import MAX_METRES
 from antswarm_sim.stats import inference
 from antswarm_sim.truth import true_density
 

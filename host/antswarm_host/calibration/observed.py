@@ -33,7 +33,16 @@ TWIN_ROBOT_ROUNDS = 800_000
 FEWEST_TWINS = 20
 MOST_TWINS = 200
 # A twin only counts, and never runs a file that a log names.
-NOT_FOR_TWINS = {"share", "quorum", "quorum_fraction", "controller", "calibration", "engine"}
+NOT_FOR_TWINS = {
+    "share",
+    "quorum",
+    "quorum_fraction",
+    "controller",
+    "param",
+    "source",
+    "calibration",
+    "engine",
+}
 
 
 @dataclass(frozen=True)

@@ -175,7 +175,9 @@ def compare_command(
 
 def _twin_settings(scenario: Path | None, **options: Any) -> dict[str, Any]:
     settings = read_toml(scenario) if scenario else {}
-    kept = {name: settings[name] for name in settings.keys() - {"calibration", "controller", "burn_in"}}
+    kept = {
+        name: settings[name] for name in settings.keys() - {"calibration", "controller", "param", "burn_in"}
+    }
     if clash := kept.keys() & {"log", "trial", "area", "progress"}:
         raise BadInput(f"unknown setting {min(clash)!r} in {scenario}")
     return kept | {name: value for name, value in options.items() if value is not None}

@@ -22,8 +22,8 @@ With = Annotated[list[str] | None, typer.Option("--with", metavar="MODULE", help
 Without = Annotated[
     list[str] | None, typer.Option("--without", metavar="MODULE", help="A module to leave out.")
 ]
-Hooks = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="Your own code, which defines attach(trial).")
+ControllerFile = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Your Python file that makes the robots act.")
 ]
 Gateway = Annotated[
     bool | None,
@@ -38,7 +38,7 @@ def flash(
     board: Board = None,
     with_modules: With = None,
     without_modules: Without = None,
-    hooks: Hooks = None,
+    controller: ControllerFile = None,
     gateway: Gateway = None,
     runtime: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Install MicroPython first: a .hex, .uf2 or .bin.")
@@ -50,7 +50,7 @@ def flash(
     """Install the firmware on every board at once, and verify it."""
     from antswarm_host.fleet.flash import flash, flash_as_plugged
 
-    choice = _choice(with_modules, without_modules, hooks, gateway)
+    choice = _choice(with_modules, without_modules, controller, gateway)
     if watch:
         print("Plug boards in; Ctrl-C ends.", file=sys.stderr)
     with ending_as_by_ctrl_c(), _display(sys.stderr if json else sys.stdout) as show:
@@ -77,7 +77,7 @@ def build(
     hex: Annotated[Path, typer.Option(metavar="FILE", help="The file to write.")] = Path("antswarm.hex"),
     with_modules: With = None,
     without_modules: Without = None,
-    hooks: Hooks = None,
+    controller: ControllerFile = None,
     gateway: Gateway = None,
     json: Json = False,
 ) -> None:
@@ -86,7 +86,7 @@ def build(
     from antswarm_host.fleet.bundle import free_on_microbit
     from antswarm_host.fleet.heap import free_heap
 
-    bundle = build_hex(hex, board, _choice(with_modules, without_modules, hooks, gateway))
+    bundle = build_hex(hex, board, _choice(with_modules, without_modules, controller, gateway))
     free, heap = free_on_microbit(bundle.program.file_sizes()), free_heap(bundle.program.files).running
     summary = {
         "hex": hex,
@@ -107,14 +107,14 @@ def build(
 
 
 def _choice(
-    wanted: list[str] | None, unwanted: list[str] | None, hooks: Path | None, gateway: bool | None
+    wanted: list[str] | None, unwanted: list[str] | None, controller: Path | None, gateway: bool | None
 ) -> "Choice":
     from antswarm_host.fleet.bundle import Choice
 
     def names(options: list[str] | None) -> list[str]:
         return [name for option in options or () for name in option.lower().replace(",", " ").split()]
 
-    return Choice(names(wanted), names(unwanted), hooks, gateway)
+    return Choice(names(wanted), names(unwanted), controller, gateway)
 
 
 @contextmanager

@@ -17,11 +17,19 @@ METAVARS = {msgspec.inspect.IntType: "N", msgspec.inspect.FloatType: "X"}
 Assignments = Annotated[
     list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Any other key of a scenario file.")
 ]
+Parameters = Annotated[
+    list[str] | None,
+    typer.Option("--param", metavar="NAME=VALUE", help="Change a parameter of the controller."),
+]
+Colour = Annotated[
+    str | None,
+    typer.Option("--colour", "--color", metavar="NAME", help="Colour robots by this memory entry."),
+]
 
 
 def scenario_options(*, without: tuple[str, ...] = ()) -> Callable[[Command], Command]:
     options = {name: option for name, option in options_of(*SCENARIOS).items() if name not in without}
-    return with_options(options | {"assignments": Assignments})
+    return with_options(options | {"assignments": Assignments, "param": Parameters})
 
 
 def with_options(added: dict[str, Any]) -> Callable[[Command], Command]:
@@ -34,6 +42,8 @@ def with_options(added: dict[str, Any]) -> Callable[[Command], Command]:
         def with_settings(**arguments: Any) -> Any:
             settings = dict(map(split_assignment, arguments.pop("assignments", None) or ()))
             settings |= {name: value for name in added if (value := arguments.pop(name, None)) is not None}
+            if "param" in settings and isinstance(settings["param"], list):
+                settings["param"] = dict(map(split_assignment, settings["param"]))
             return command(settings=settings, **arguments)
 
         keyword = inspect.Parameter.KEYWORD_ONLY

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from antswarm_host.cli.options import Colour
 from antswarm_host.cli.output import Json, print_json, progress
 from antswarm_host.cli.trial_log import LogFile
 from antswarm_host.files import check_output, replacing
@@ -16,7 +17,7 @@ Rerun = Annotated[
     bool | None,
     typer.Option(
         "--rerun/--no-rerun",
-        help="Simulate again, or play the logged counts (default: rerun a simulation without a controller).",
+        help="Simulate again, or play the logged counts (default: rerun, unless its controller is new here).",
     ),
 ]
 Record = Annotated[
@@ -32,6 +33,7 @@ def replay(
         str | None, typer.Option(metavar="N", help="Its number or key (default: the latest).")
     ] = None,
     rerun: Rerun = None,
+    colour: Colour = None,
     record: Record = None,
     headless: Annotated[
         bool, typer.Option("--headless", help="Only check a simulation against its log.")
@@ -68,7 +70,7 @@ def replay(
 
     if record:
         with replacing(record) as draft, progress("Recording") as update:
-            viewer.play(found.tape, draft, update)
+            viewer.play(found.tape, draft, update, colour=colour)
     elif not headless:
-        viewer.play(found.tape)
+        viewer.play(found.tape, colour=colour)
     raise typer.Exit(1 if differing else 0)

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from antswarm_host.cli.options import scenario_options
+from antswarm_host.cli.options import Colour, scenario_options
 from antswarm_host.cli.output import Json, print_json, print_table, progress, shown
 from antswarm_host.files import check_output, replacing
 from antswarm_sim.scenario import Scenario
@@ -27,6 +27,10 @@ def sim(
     log: Annotated[Path | None, typer.Option(help="Add each replicate to this log as a trial.")] = None,
     samples: Annotated[int | None, typer.Option(min=0, help="Points of each time series in the log.")] = None,
     csv: Annotated[Path | None, typer.Option(help="Write a row for each robot and replicate.")] = None,
+    positions: Annotated[
+        Path | None, typer.Option(help="Write each robot's pose at every round, as CSV.")
+    ] = None,
+    colour: Colour = None,
     record: Annotated[Path | None, typer.Option(help="Save the window as .gif, .mp4 or .png.")] = None,
     json: Json = False,
 ) -> None:
@@ -39,7 +43,12 @@ def sim(
     scenario = make_scenario(file, **settings)
     mention_budget(scenario)
     inputs = input_files(file, **settings)
-    check_output(csv, *inputs, log, record)
+    check_output(csv, *inputs, log, record, positions)
+    if positions:
+        from antswarm_host.positions import check_positions, write_positions
+
+        check_output(positions, *inputs, log, record)
+        check_positions(scenario)
     check_output(record, *inputs, log)
     if log:
         check_log(log)
@@ -47,7 +56,7 @@ def sim(
 
         samples = usual_samples(scenario.robots * scenario.replicates) if samples is None else samples
 
-    _show(scenario, record, headless)
+    _show(scenario, record, headless, colour)
     with progress("Simulating") as update:
         result = simulate(scenario, threads=threads, samples=(log and samples) or 0, progress=update)
     summary = summarise(result)
@@ -63,21 +72,24 @@ def sim(
         from antswarm_host.tables import write_csv
 
         write_csv(result_frame(result), csv)
+    if positions:
+        with progress("Writing positions") as update:
+            write_positions(scenario, positions, update)
     if json:
         print_json(summary | {"settings": settings_of(scenario)})
     else:
         _print_summary(summary)
 
 
-def _show(scenario: Scenario, record: Path | None, headless: bool) -> None:
+def _show(scenario: Scenario, record: Path | None, headless: bool, colour: str | None) -> None:
     from antswarm_sim.viewer import api as viewer
 
     if record:
         viewer.check_format(record)
         with replacing(record) as draft, progress("Recording") as update:
-            viewer.record(scenario, draft, update)
+            viewer.record(scenario, draft, update, colour=colour)
     elif not headless and viewer.has_display():
-        viewer.show(scenario)
+        viewer.show(scenario, colour=colour)
 
 
 def _print_summary(summary: dict[str, Any]) -> None:
@@ -96,6 +108,9 @@ def _print_summary(summary: dict[str, Any]) -> None:
     ]
     labels = {"density": f"density per {summary['unit']}", "fraction": "marked fraction"}
     print_table(header, ([label, *summary[name].values()] for name, label in labels.items()))
+    if "finally_marked" in summary:
+        means = "".join(f", {name} {shown(mean)}" for name, mean in summary.get("means", {}).items())
+        print(f"At the end, on average: marked {shown(summary['finally_marked'])}{means}")
     if quorum := summary.get("quorum"):
         print(
             f"Quorum: {quorum['above']:,} above, {quorum['below']:,} below,"

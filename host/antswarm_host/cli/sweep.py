@@ -88,13 +88,14 @@ def sweep(
     if json:
         return print_json({"varied": done.varied, "rows": len(done.rows), "summary": done.summary.to_dicts()})
     names = PERCENTAGES | {"within": f"within {100 * tolerance:g}%"}
+    last = ["fraction", *done.outcomes]
     print_table(
-        [*done.varied, *PLAIN.values(), *names.values(), "fraction"],
+        [*done.varied, *PLAIN.values(), *names.values(), *last],
         (
             [
                 *(row[name] for name in (*done.varied, *PLAIN)),
                 *(None if row[name] is None else f"{row[name]:.1%}" for name in names),
-                row["fraction"],
+                *(row[name] for name in last),
             ]
             for row in done.summary.head(MOST_ROWS).iter_rows(named=True)
         ),

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from antswarm_host.cli import trial_log
-from antswarm_host.cli.options import options_of, with_options
+from antswarm_host.cli.options import Parameters, options_of, with_options
 from antswarm_host.cli.output import Json, print_json, printable
 from antswarm_host.cli.signals import ending_as_by_ctrl_c
 from antswarm_host.trials.settings import TrialSettings, checked
@@ -41,7 +41,7 @@ Headless = Annotated[bool, typer.Option("--headless", help="No window with live 
 
 
 @group.command()
-@with_options(options_of(TrialSettings))
+@with_options(options_of(TrialSettings) | {"param": Parameters})
 def run(
     settings: dict[str, Any],
     log: LogOption,

@@ -28,6 +28,7 @@ def virtual(
     arena: Annotated[
         str | None, Option(metavar="WxH", help="Drive in an arena: metres, or a scenario file.")
     ] = None,
+    dark: Annotated[float | None, Option(metavar="SHARE", help="Of the floor's tiles that are dark.")] = None,
     paced: Annotated[bool, Option("--paced", help="Run at 115,200 baud, with the board's buffer.")] = False,
     emulate: Annotated[
         bool, Option("--emulate", help="Run micro:bits on their maker's image (default board: cutebot).")
@@ -76,6 +77,7 @@ def virtual(
         seed=seed,
         emulate=emulate,
         cycles=cycles,
+        dark=dark,
     )
     with ending_as_by_ctrl_c(), fleet, suppress(KeyboardInterrupt):
         signal.signal(signal.SIGINT, signal.default_int_handler)  # a script's background job ignores it

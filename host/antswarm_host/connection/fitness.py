@@ -30,7 +30,7 @@ def misfit(hello: Hello, usual: Hello, *, mixed: bool) -> str | None:
             return reason
     if not mixed and code_of(hello) != code_of(usual):
         return (
-            f"runs other code of yours than the rest ({code_of(hello) or 'none'}, not "
+            f"runs another controller than the rest ({code_of(hello) or 'none'}, not "
             f"{code_of(usual) or 'none'}); flash them alike, or give --mixed"
         )
     return None
@@ -58,7 +58,7 @@ def _mistuned(hello: Hello, usual: Hello) -> str | None:
 
 
 def code_of(hello: Hello) -> str | None:
-    """Firmware that has hooks and does not name them is known by its own hash, which covers them."""
+    """A result may come from firmware of format 1, whose own hash covers the user's code."""
     return hello.code or (f"firmware {hello.firmware}" if "hooks" in hello.modules else None)
 
 

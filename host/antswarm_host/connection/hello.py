@@ -33,7 +33,7 @@ class Hello:
     swarm: str | None = None  # the start of its key, in hexadecimal
     channel: str | None = None
     power: str | None = None
-    code: str | None = None  # a hash of the user's own files, if it has hooks
+    code: str | None = None  # a hash of its controller
     budget: int | None = None  # the beacons that it can take in a second
     format: int = 1  # of the record that its firmware keeps
 
@@ -88,7 +88,7 @@ def parse_hello(words: list[bytes] | None) -> Hello | None:
         named = tuple(word for word in modules if word != "virtual" and "=" not in word)
         said = dict(word.split("=", 1) for word in modules if "=" in word)
         virtual = "virtual" in modules or chip.startswith(EMULATED_ID)
-        details = said.get("swarm"), said.get("channel"), said.get("power"), said.get("code")
+        details = said.get("swarm"), said.get("channel"), said.get("power"), said.get("code") or None
         budget = max(1, int(said["budget"])) if "budget" in said else None
         return Hello(
             VERSION,

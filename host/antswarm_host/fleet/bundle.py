@@ -2,7 +2,6 @@
 
 import functools
 import hashlib
-import keyword
 import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -14,15 +13,16 @@ import msgspec
 from antswarm_host.boards.family import FLAT_CHUNK_BYTES, FLAT_CHUNKS, flat_chunks
 from antswarm_host.boards.main import OPTIONAL_MODULES, main_source, optional_modules, swarm_word
 from antswarm_host.boards.profile import Profile
+from antswarm_host.fleet.controller import check_suits, controller_program
 from antswarm_host.fleet.heap import free_heap
 from antswarm_host.fleet.home import KEY_BYTES
 from antswarm_host.fleet.linker.link import link
-from antswarm_host.fleet.linker.sources import is_ours, parse_file
-from antswarm_host.fleet.linker.symbols import bound_by
 from antswarm_host.fleet.program import PART_PREFIX, Bundle, Program
 from antswarm_host.fleet.recognise import ONE_AT_A_TIME
 from antswarm_record import RECORD_BYTES
+from antswarm_sim.controller.file import Controller, read_controller
 from antswarm_sim.errors import BadInput
+from antswarm_use_controller import CONTROLLER_FILE
 
 CHECKPOINTS = ("trial0", "trial1")
 MPY_VERSION = 6  # MicroPython 1.19 and later
@@ -30,7 +30,6 @@ HASH_DIGITS = 12
 # Stand-ins that are as long as the real ones can be.
 BLANK_KEY = b"\x01" * KEY_BYTES
 BLANK_HASH = "?" * HASH_DIGITS
-BLANK_CODE = "!" * HASH_DIGITS
 
 
 _link_once = functools.cache(link)
@@ -42,7 +41,7 @@ class Choice:
 
     with_modules: Sequence[str] = ()
     without_modules: Sequence[str] = ()
-    hooks: Path | None = None
+    controller: Path | str | None = None
     gateway: bool | None = None  # by default a gateway stays one, and any other board becomes a robot
 
     def __post_init__(self) -> None:
@@ -51,10 +50,16 @@ class Choice:
                 raise BadInput(f"there is no module {name!r}; choose from {', '.join(OPTIONAL_MODULES)}")
             if name in self.with_modules and name in self.without_modules:
                 raise BadInput(f"{name} is both asked for and left out")
-        if self.gateway and (self.with_modules or self.hooks):
-            raise BadInput("a gateway takes neither modules nor hooks")
-        if self.hooks:
-            _check_hooks(Path(self.hooks))
+        if self.gateway and (self.with_modules or self.controller):
+            raise BadInput("a gateway takes neither modules nor a controller")
+        if self.controller and "controller" in self.without_modules:
+            raise BadInput("a controller needs the module that is left out, controller")
+        if self.program:
+            controller_program(self.program)
+
+    @functools.cached_property
+    def program(self) -> Controller | None:
+        return read_controller(self.controller) if self.controller else None
 
 
 def make_bundle(profile: Profile, choice: Choice) -> Bundle:
@@ -66,6 +71,8 @@ def make_bundle(profile: Profile, choice: Choice) -> Bundle:
         if name not in offered:
             raise BadInput(f"{profile.name} has no use for {name}; it takes {', '.join(offered)}")
     wanted = [name for name in offered if name not in choice.without_modules]
+    if choice.program:
+        check_suits(choice.program, profile)
 
     def attempt(modules: set[str]) -> Program:
         return _link(profile, choice, [name for name in wanted if name in modules])
@@ -73,13 +80,18 @@ def make_bundle(profile: Profile, choice: Choice) -> Bundle:
     chosen = set(wanted)
     program = attempt(chosen)
     if _shortage(profile, program):
-        chosen = set(choice.with_modules)
+        chosen = {*choice.with_modules, *["controller"] * bool(choice.program)}
         program = attempt(chosen)
         if shortage := _shortage(profile, program):
             extras = [*choice.with_modules, *(n for n in program.files if not _is_linked(n))]
-            asked = [name for name in wanted if name in chosen]
+            extras = [choice.program.name if choice.program and n == CONTROLLER_FILE else n for n in extras]
+            asked = [name for name in wanted if name in choice.with_modules]
             kept = next(
-                (n for n in reversed(range(len(asked))) if not _shortage(profile, attempt({*asked[:n]}))),
+                (
+                    n
+                    for n in reversed(range(len(asked)))
+                    if not _shortage(profile, attempt(chosen - {*asked[n:]}))
+                ),
                 None,
             )
             remedy = "make your code smaller" if kept is None else f"leave out {', '.join(asked[kept:])}"
@@ -87,10 +99,8 @@ def make_bundle(profile: Profile, choice: Choice) -> Bundle:
         for name in wanted:
             if name not in chosen and not _shortage(profile, larger := attempt(chosen | {name})):
                 chosen, program = chosen | {name}, larger
-    firmware = _hash(program.files)
-    own = [(name, text) for name, text in sorted(program.files.items()) if not _is_linked(name)]
-    main = program.files["main.py"].replace(BLANK_HASH, firmware).replace(BLANK_CODE, _hash(own))
-    files = program.files | {"main.py": main}
+    firmware = _hash({name: text for name, text in program.files.items() if name != CONTROLLER_FILE})
+    files = program.files | {"main.py": program.files["main.py"].replace(BLANK_HASH, firmware)}
     return Bundle(
         firmware=firmware,
         board=str(profile.path.resolve()) if profile.path else profile.name,
@@ -147,21 +157,16 @@ def _is_linked(name: str) -> bool:
 
 
 def _link(profile: Profile, choice: Choice, modules: list[str]) -> Program:
-    hooks = Path(choice.hooks) if choice.hooks else None
-    module = hooks.stem if hooks else None
-    main = main_source(profile, modules, BLANK_KEY, BLANK_HASH, module, bool(choice.gateway), BLANK_CODE)
-    return link(main, [folder for folder in (hooks and hooks.parent, profile.folder) if folder])
-
-
-def _check_hooks(path: Path) -> None:
-    name = path.stem
-    importable = (
-        path.suffix == ".py" and name.isascii() and name.isidentifier() and not keyword.iskeyword(name)
+    main = main_source(profile, modules, BLANK_KEY, BLANK_HASH, bool(choice.gateway))
+    firmware = link(main, [profile.folder] if profile.folder else [])
+    if not choice.program:
+        return firmware
+    own = controller_program(choice.program)
+    if clash := own.files.keys() & firmware.files.keys():
+        raise BadInput(f"{choice.program.name} and the profile each bring a file named {min(clash)}")
+    return msgspec.structs.replace(
+        firmware, files=own.files | firmware.files, sizes=firmware.sizes | own.sizes
     )
-    if not importable or name in ("main", "boot") or is_ours(name):
-        raise BadInput(f"a robot cannot import {path.name}; give it a name like my_hooks.py")
-    if "attach" not in bound_by(parse_file(path).body):
-        raise BadInput(f"{path} must define attach(trial)")
 
 
 def _compile(name: str, text: str) -> bytes:

@@ -9,11 +9,13 @@ from pathlib import Path
 
 from antswarm_host.boards.main import parts_source
 from antswarm_host.boards.profile import Profile, load_profile
+from antswarm_host.connection.fitness import code_of
 from antswarm_host.connection.hello import ask_hello
 from antswarm_host.connection.ports import present_ports, usb_boards
 from antswarm_host.connection.repl import ENDLESS_BOOT, DeviceError, Garbled, NoRepl, RawRepl, RobotFailed
 from antswarm_host.fleet import drives
 from antswarm_host.fleet.bundle import CHECKPOINTS, MPY_VERSION, Choice, files_of, linked, make_bundle
+from antswarm_host.fleet.controller import TRY_OUT, controller_program, remember_controller
 from antswarm_host.fleet.device import Device
 from antswarm_host.fleet.home import REHEARSAL_KEY, swarm_key
 from antswarm_host.fleet.install import Files, back_up, back_up_data_log, install, our_files
@@ -22,6 +24,7 @@ from antswarm_host.fleet.recognise import MICROBIT_V1, ONE_AT_A_TIME, NeedsBoard
 from antswarm_host.fleet.runtime import Runtime, enter_bootloader, load_runtime
 from antswarm_host.fleet.tracebacks import in_source_terms
 from antswarm_host.fleet.visit import WATCH_SECONDS, Crew, Report, Visit, usable_ports
+from antswarm_sim.controller.file import Controller
 from antswarm_sim.errors import BadInput
 from antswarm_wire import VERSION
 
@@ -115,6 +118,8 @@ class _Job:
     def __init__(self, board: str | Path | None, choice: Choice, runtime: Path | str | None) -> None:
         self.profile = load_profile(board) if board else None
         self.choice = choice
+        if choice.program:
+            remember_controller(choice.program)
         self.runtime = load_runtime(Path(runtime)) if runtime else None
         self._prepared: dict[tuple[str, bool, bool, bytes], tuple[Bundle, Files]] = {}
         self._bundles: dict[tuple[str, bool], Bundle] = {}
@@ -158,12 +163,14 @@ class _Job:
             report.board, report.firmware = profile.name, bundle.firmware
             report.modules, report.left_out = bundle.modules, bundle.left_out
             report.stage = "writing"
-            if not visit.hello or "hooks" in visit.hello.modules:
+            if not visit.hello or code_of(visit.hello):
                 report.saved += back_up_data_log(report.port, device)
             previous = _previous_files(visit, device)
             report.written += install(
                 device, files, previous, report.saved, lambda share: setattr(report, "progress", share)
             )
+            if self.choice.program and not gateway:
+                _try_controller(device, self.choice.program, report)
         report.stage = "restarting"
         _await_hello(device.repl, bundle, report)
         report.stage = "ready"
@@ -240,6 +247,19 @@ def _stop_chassis(device: Device, profile: Profile) -> None:
     if drive and drive.module in ("antswarm_i2c_chassis", "antswarm_alvik"):
         with suppress(DeviceError):  # it is switched off
             device.execute(linked(parts_source(profile, ["drive"])))
+
+
+def _try_controller(device: Device, controller: Controller, report: Flashed) -> None:
+    """A robot would only run it as a trial starts, which is too late to learn of a module that it lacks."""
+    try:
+        device.repl.run(TRY_OUT, BOOT_SECONDS)
+    except DeviceError as error:
+        report.traceback = in_source_terms(
+            error.traceback.replace("\r", "").strip(), controller_program(controller)
+        )
+        raise RobotFailed(
+            f"has its files, but {controller.name} fails as it starts: {report.traceback.splitlines()[-1]}"
+        ) from None
 
 
 def _await_hello(repl: RawRepl, bundle: Bundle, report: Flashed) -> None:

@@ -4,13 +4,17 @@ The costs are upper bounds, fitted to the maker's image. What the code allocates
 """
 
 import ast
+import io
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from antswarm_host.boards.family import HEAP_BYTES
+from antswarm_host.fleet.program import PART_PREFIX
+from antswarm_use_controller import CONTROLLER_FILE, pieces
 
 RUNNING_BYTES = 8000  # the interpreter's own, the radio's queue, the record, and a trial under way
 KEPT_PER_BYTE, KEPT_PER_NODE, KEPT_PER_FUNCTION, KEPT_PER_CLASS = 1.55, 0.6, 35, 130
+OUR_SHARE = 0.8  # of those costs, for linked code, which has few and short names; 0.76 was measured
 COMPILING_PER_NODE, COMPILING_PER_SCOPE = 10, 150
 FUNCTIONS = (ast.FunctionDef, ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
@@ -23,14 +27,29 @@ class FreeHeap(NamedTuple):
 
 
 def free_heap(files: Mapping[str, str]) -> FreeHeap:
-    kept = most = 0.0
-    for name, tree in _in_loading_order("main.py", {name: ast.parse(text) for name, text in files.items()}):
+    kept = most = running = 0.0
+    unloaded = {name: ast.parse(text) for name, text in files.items() if name != CONTROLLER_FILE}
+    loads = [(name, files[name], tree) for name, tree in _in_loading_order("main.py", unloaded)]
+    controller = files.get(CONTROLLER_FILE, "").encode()
+    own, *ours = [piece.decode() for piece in pieces(lambda *_: io.BytesIO(controller))][:-1] or [""]
+    loads += [(PART_PREFIX, text, ast.parse(text)) for text in ours]
+    loads += [
+        (name, files.get(name, own), tree)
+        for name, tree in _in_loading_order("own", unloaded | {"own": ast.parse(own)})
+    ]
+    for name, text, tree in loads:
+        if text in (*ours, own):  # it is compiled as a trial starts, from text that is in the heap
+            running = RUNNING_BYTES + len(own) + 2 * len(text)
+        share = OUR_SHARE if name.startswith(PART_PREFIX) else 1
         nodes = [node for node in ast.walk(tree) if isinstance(node, ast.stmt | ast.expr)]
         functions = sum(isinstance(node, FUNCTIONS) for node in nodes)
         classes = sum(isinstance(node, ast.ClassDef) for node in nodes)
-        kept += KEPT_PER_BYTE * len(files[name].encode()) + KEPT_PER_NODE * len(nodes)
-        kept += KEPT_PER_FUNCTION * functions + KEPT_PER_CLASS * classes
-        most = max(most, kept + COMPILING_PER_NODE * len(nodes) + COMPILING_PER_SCOPE * (functions + classes))
+        keeps = KEPT_PER_BYTE * len(text.encode()) + KEPT_PER_NODE * len(nodes)
+        kept += share * (keeps + KEPT_PER_FUNCTION * functions + KEPT_PER_CLASS * classes)
+        most = max(
+            most,
+            running + kept + COMPILING_PER_NODE * len(nodes) + COMPILING_PER_SCOPE * (functions + classes),
+        )
     return FreeHeap(round(HEAP_BYTES - most), round(HEAP_BYTES - kept - RUNNING_BYTES))
 
 

@@ -18,6 +18,7 @@ from antswarm_host.fleet.bundle import CHECKPOINTS, free_on_microbit
 from antswarm_host.fleet.device import Device, digest
 from antswarm_host.fleet.home import home
 from antswarm_host.fleet.program import PART_PREFIX
+from antswarm_use_controller import CONTROLLER_FILE
 
 Files = Mapping[str, bytes]
 DATA_LOG = "MY_DATA.HTM"
@@ -60,6 +61,7 @@ def our_files(device: Device, present: Iterable[str], previous: Files) -> list[s
         name
         for name in present
         if PART_NAME.fullmatch(name)
+        or name == CONTROLLER_FILE
         or (name in previous and device.holds(name, previous[name]))
         or (name == "main.py" and _is_our_main(device.read(name), previous.get(name)))
     ]

@@ -2,16 +2,22 @@
 
 import re
 
+from antswarm_host.fleet.controller import TRACEBACK_NAME, controller_program, recall_controller
 from antswarm_host.fleet.program import Program, recall
 
 FRAME = re.compile(r'File "(?P<file>[^"]+)", line (?P<line>\d{1,9})(, in \S+)?')
 SHORT_NAME = re.compile(r"(?P<before>attribute |name |object |(?:Attribute|Type)Error: )'(?P<name>\w+)'")
 
 
-def explain(traceback: str, firmware: str) -> str:
-    """`firmware` is the hash in the robot's hello. Without a record of that build, nothing changes."""
-    bundle = recall(firmware)
-    return in_source_terms(traceback, bundle.program) if bundle else traceback
+def explain(traceback: str, firmware: str, code: str | None = None) -> str:
+    """The hashes are those in the robot's hello. Without a record of what they stand for, nothing changes."""
+    bundle, controller = recall(firmware), recall_controller(code)
+    programs = [bundle.program if bundle else None, controller_program(controller) if controller else None]
+    if TRACEBACK_NAME in traceback.rpartition("File ")[2]:  # a short name is of the code that failed
+        programs.reverse()
+    for program in filter(None, programs):
+        traceback = in_source_terms(traceback, program)
+    return traceback
 
 
 def in_source_terms(traceback: str, program: Program) -> str:

@@ -10,7 +10,7 @@ from antswarm_host.log.store import Log
 from antswarm_sim.dataframes import pl
 
 TEXT = {"id", "name", "board", "firmware", "outcome", "route", "property"}
-FLOATS = ("shared_", "true_")  # how their names start
+FLOATS = ("shared_", "true_", "value")  # how their names start
 PART_ROWS = 100_000
 
 

@@ -14,10 +14,12 @@ ALIKE_IN_REPLICATES = (
 
 
 def flat_settings(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """Tables become names such as `radio.loss`, and lists become JSON text."""
+    """Tables become names such as `radio.loss`, parameters keep their own, and lists become JSON text."""
     for name, value in settings.items():
+        if prefix + name == "source":  # a controller is known by its hash
+            continue
         if isinstance(value, Mapping):
-            yield from flat_settings(value, f"{prefix}{name}.")
+            yield from flat_settings(value, "" if prefix + name == "param" else f"{prefix}{name}.")
         elif isinstance(value, list | tuple):
             yield prefix + name, msgspec.json.encode(value).decode()
         elif value is not None:
@@ -29,7 +31,8 @@ def replicate_groups(trials: Sequence[Trial]) -> list[list[Trial]]:
     groups: dict[bytes, list[Trial]] = {}
     for trial in trials:
         identity = [getattr(trial, name) for name in ALIKE_IN_REPLICATES]
-        identity += sorted(flat_settings(trial.settings))
+        # A switch that is off is as good as none, which is what older logs have.
+        identity += sorted(setting for setting in flat_settings(trial.settings) if setting[1] is not False)
         identity += [trial.scale.sensing_area, trial.scale.confidence]
         identity += [trial.key] * ("recovered" in trial.settings)  # most of its settings are unknown
         groups.setdefault(msgspec.json.encode(identity), []).append(trial)

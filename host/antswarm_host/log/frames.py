@@ -6,7 +6,16 @@ import numpy as np
 
 from antswarm_host.log.columns import Part, parts, read
 from antswarm_host.log.left_out import UNHEARD, Reasons
-from antswarm_host.log.records import SIMULATED, WHOLE_TRIAL, Final, PropertyCount, Sample, Trial, TrueValues
+from antswarm_host.log.records import (
+    SIMULATED,
+    WHOLE_TRIAL,
+    Final,
+    PropertyCount,
+    Sample,
+    Trial,
+    TrueValues,
+    Value,
+)
 from antswarm_host.log.store import Log
 from antswarm_host.log.truth import RunningTimes
 from antswarm_sim.dataframes import as_frame, pl
@@ -152,6 +161,7 @@ def _finish(log: Log, frame: pl.DataFrame, part: Part) -> pl.DataFrame:
     trials = part.trials
     reasons = log.exclusions([trial.trial for trial in trials])
     frame = with_truth(log, _with_properties(log, with_estimates(frame, trials), part), part, reasons)
+    frame = with_values(log, frame, part, frame["rounds"].drop_nulls().unique().to_list())
     facts = {"trial": int, "kind": str, "seed": int, "unit": str, "round_ms": int}
     about = pl.DataFrame({name: [getattr(trial, name) for trial in trials] for name in facts}, facts)
     return (
@@ -159,6 +169,20 @@ def _finish(log: Log, frame: pl.DataFrame, part: Part) -> pl.DataFrame:
         .join(about, on="trial", how="left", maintain_order="left")
         .with_columns(pl.col("marked").cast(pl.Boolean), seconds=pl.col("rounds") * pl.col("round_ms") / 1000)
         .drop("round_ms")
+    )
+
+
+def with_values(log: Log, frame: pl.DataFrame, part: Part, rounds: Sequence[int] = ()) -> pl.DataFrame:
+    """Adds a column for each named value. Naming the frame's `rounds` spares reading the others."""
+    among = f"AND rounds IN ({', '.join(map(str, rounds))})" if rounds else ""
+    values, moment = read(log, "named_values", Value._fields, part, among), [*ROBOT, "rounds"]
+    if values.is_empty():
+        return frame
+    return frame.join(
+        values.pivot("name", index=moment, values="value", sort_columns=True),
+        on=moment,
+        how="left",
+        maintain_order="left",
     )
 
 

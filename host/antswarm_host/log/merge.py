@@ -8,6 +8,7 @@ from typing import Any
 from antswarm_host.log.database import sql_file
 from antswarm_host.log.records import KINDS, Trial
 from antswarm_host.log.store import TABLES, Log, check_log, on_conflict
+from antswarm_sim.controller.file import controller_of
 from antswarm_sim.errors import BadInput
 
 
@@ -71,6 +72,7 @@ def _absorb(log: Log, source: Log) -> int:
             )
         for trial, properties in namings:
             _rename_properties(log, trial, properties)
+            _rename_memory(log, trial)
         log.query(sql_file("catch_up"), [None])
     if log.query("SELECT 1 FROM pragma_database_list WHERE name = 'source'"):  # unless the log was rescued
         log.query("DETACH source")
@@ -107,6 +109,18 @@ def _rename_properties(log: Log, trial: Trial, names: Sequence[str]) -> None:
                 f"UPDATE OR IGNORE main.property_counts SET property = ?3 {rows}", [trial.trial, old, new]
             )
             log.query(f"DELETE FROM main.property_counts {rows}", [trial.trial, old])
+
+
+def _rename_memory(log: Log, trial: Trial) -> None:
+    """A log that had not seen the controller has numbered its memory."""
+    rows = "WHERE trial = ?1 AND name = ?2"
+    if len(trial.sources) == 1:
+        for index, name in enumerate(controller_of(*trial.sources.values()).columns):
+            log.query(
+                f"UPDATE OR IGNORE main.named_values SET name = ?3 {rows}",
+                [trial.trial, f"memory_{index}", name],
+            )
+            log.query(f"DELETE FROM main.named_values {rows}", [trial.trial, f"memory_{index}"])
 
 
 def _warn_of_disagreements(log: Log, source: Log) -> None:

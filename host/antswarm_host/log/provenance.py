@@ -15,7 +15,18 @@ from antswarm_sim.scenario import Scenario
 from antswarm_sim.settings import settings_of
 
 ALWAYS_GIVEN = ("robots", "marked", "side", "rounds", "arena", "range", "duration")
-OPTIONS = (*ALWAYS_GIVEN, "topology", "dims", "algorithm", "walk", "engine", "board", "sensor", "start")
+OPTIONS = (
+    *ALWAYS_GIVEN,
+    "topology",
+    "dims",
+    "algorithm",
+    "walk",
+    "engine",
+    "board",
+    "sensor",
+    "start",
+    "controller",
+)
 
 
 @functools.cache
@@ -38,9 +49,10 @@ def sim_command(scenario: Scenario) -> str:
     """The command line that runs a scenario, less its seed and replicates."""
     settings, defaults = settings_of(scenario), _defaults(type(scenario))
     if isinstance(scenario, ArenaScenario):
-        deciding = {name: settings[name] for name in ("board", "controller", "round_ms")}
+        deciding = {name: settings[name] for name in ("board", "round_ms")}
         implied = {k: v for k, v in scenario.with_defaults(deciding).items() if k not in deciding}
         defaults = defaults | dict(flat_settings(implied))
+    defaults = defaults | (scenario.program.parameters if scenario.program else {})
     words = ["antswarm", "sim"]
     for name, value in flat_settings(settings):
         if name in ("seed", "replicates") or (value == defaults.get(name) and name not in ALWAYS_GIVEN):
@@ -48,7 +60,8 @@ def sim_command(scenario: Scenario) -> str:
         if name == "share":
             words.append("--share")
         else:
-            words += [f"--{name}", str(value)] if name in OPTIONS else ["--set", f"{name}={value}"]
+            assign = "--param" if name.isupper() else "--set"
+            words += [f"--{name}", str(value)] if name in OPTIONS else [assign, f"{name}={value}"]
     return shlex.join(words)
 
 

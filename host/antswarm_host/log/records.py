@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct, field
 
+from antswarm_sim.controller.file import Source
 from antswarm_sim.estimates import Scale
 
 REAL = "real"
@@ -40,6 +41,7 @@ class Trial(Struct, frozen=True, kw_only=True):
     version: str = ""  # of antswarm, which the log fills in
     command: str | None = None
     code: str | None = None  # which code of the user's own the robots ran, if any
+    sources: dict[str, Source] = {}  # the text of each controller, by its hash
     lead_in: int = 0  # rounds that robots walk before they count
     lead_out: int = 0  # and afterwards
 
@@ -118,6 +120,16 @@ class PropertyCount(NamedTuple):
     carried: bool | None = None
 
 
+class Value(NamedTuple):
+    """Goes with the `Sample` or `Final` of the same rounds: an entry of a controller's memory, say."""
+
+    trial: int
+    id: str
+    rounds: int
+    name: str  # of its column in an export
+    value: float | None
+
+
 class Event(NamedTuple):
     """An interruption, such as `rebooted`, `unplugged` or `failed`."""
 
@@ -162,4 +174,6 @@ class TrueValues(NamedTuple):
     true_fraction: float | None = None
 
 
-Record = Robot | Sighting | Sample | Final | PropertyCount | Event | Note | Exclusion | Span | TrueValues
+Record = (
+    Robot | Sighting | Sample | Final | PropertyCount | Value | Event | Note | Exclusion | Span | TrueValues
+)

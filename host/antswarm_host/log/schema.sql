@@ -22,6 +22,7 @@ CREATE TABLE IF NOT EXISTS trials (
     version TEXT NOT NULL,
     command TEXT,
     code TEXT,
+    sources TEXT NOT NULL DEFAULT '{}',
     lead_in INTEGER NOT NULL DEFAULT 0,
     lead_out INTEGER NOT NULL DEFAULT 0
 );
@@ -81,6 +82,15 @@ CREATE TABLE IF NOT EXISTS property_counts (
     shared_encounters NUMERIC,
     carried INTEGER,
     PRIMARY KEY (trial, id, rounds, property)
+) WITHOUT ROWID;
+
+CREATE TABLE IF NOT EXISTS named_values (
+    trial INTEGER NOT NULL,
+    id TEXT NOT NULL,
+    rounds INTEGER NOT NULL,
+    name TEXT NOT NULL,
+    value NUMERIC,
+    PRIMARY KEY (trial, id, rounds, name)
 ) WITHOUT ROWID;
 
 CREATE TABLE IF NOT EXISTS events (

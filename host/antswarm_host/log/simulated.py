@@ -8,10 +8,12 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from antswarm_host.fleet.controller import remember_controller
 from antswarm_host.log.conditions import flat_settings
 from antswarm_host.log.provenance import firmware_hash, sim_command
 from antswarm_host.log.records import SIMULATED, Final, Sample, Trial, now
 from antswarm_host.log.store import Log
+from antswarm_sim.counters import is_named_value
 from antswarm_sim.dataframes import as_frame, pl
 from antswarm_sim.replicates import Result
 from antswarm_sim.scenario import Scenario, replicate_seed
@@ -43,6 +45,8 @@ def store_result(
 
 def add_result(log: Log, result: Result, progress: Callable[[float], None] = lambda _: None) -> list[int]:
     replicates, robots = result.marked.shape
+    if result.scenario.program:
+        remember_controller(result.scenario.program)
     step = max(1, ROWS_PER_COMMIT // (robots * (1 + len(result.sample_rounds))))
     trial_for = _trial_maker(result)
     order = np.argsort(np.arange(robots).astype(f"S{len(str(robots))}"))  # rows go in fastest by their keys
@@ -60,13 +64,15 @@ def add_result(log: Log, result: Result, progress: Callable[[float], None] = lam
 
 def scenario_of(trial: Trial) -> Scenario:
     """The scenario that reruns a simulated trial exactly."""
-    return make_scenario(**trial.settings, seed=trial.seed)
+    return make_scenario(**trial.settings, seed=trial.seed, source=trial.sources.get(trial.code or ""))
 
 
 def _trial_maker(result: Result) -> Callable[[int], Trial]:
     scenario = result.scenario
-    settings = {k: v for k, v in settings_of(scenario).items() if k not in ("seed", "replicates")}
-    setup = msgspec.json.encode([settings, f"{result.scale.sensing_area or 0:.6g}"], order="sorted")
+    settings = {k: v for k, v in settings_of(scenario).items() if k not in ("seed", "replicates", "source")}
+    setup = msgspec.json.encode(
+        [settings, scenario.code, f"{result.scale.sensing_area or 0:.6g}"], order="sorted"
+    )
     command, started = sim_command(scenario), now()
     changing = "true_density" in result.counts
     template = Trial(
@@ -85,11 +91,12 @@ def _trial_maker(result: Result) -> Callable[[int], Trial]:
         true_marked=None if changing else scenario.marked_robots,
         mean_density=scenario.true_density if changing else None,
         firmware=firmware_hash(),
-        code=result.code,
+        code=scenario.code,
+        sources={scenario.code: scenario.source} if scenario.code else {},
     )
 
     def trial_for(replicate: int) -> Trial:
-        # The counts are part of the key, since an edited controller changes them under the same settings.
+        # The counts are part of the key, since another release may change them under the same settings.
         seed = replicate_seed(scenario.seed, replicate)
         counts = b"".join(result.counts[name][replicate].astype("<f8").tobytes() for name in result.counts)
         key = f"sim-{seed}-{hashlib.sha256(setup + counts).hexdigest()[:16]}"
@@ -113,6 +120,13 @@ def _store_replicates(log: Log, result: Result, rows: slice, order: Any, trials:
         series = {name: values[rows].transpose(0, 2, 1)[:, order] for name, values in result.series.items()}
         _insert(log, "samples", who | {name: series[name] for name in Sample._fields if name in series})
         moments.append(series)
+    for name in filter(is_named_value, result.counts):
+        for counts in moments:
+            _insert(
+                log,
+                "named_values",
+                who | {"rounds": counts["rounds"], "name": np.array(name), "value": counts[name]},
+            )
     for counts in moments if "true_density" in result.counts else ():
         others = counts["true_density"] * result.scenario.area
         truths = {"rounds": counts["rounds"], "true_others": others, "true_fraction": counts["true_fraction"]}

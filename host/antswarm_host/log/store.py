@@ -29,8 +29,10 @@ from antswarm_host.log.records import (
     Span,
     Trial,
     TrueValues,
+    Value,
     now,
 )
+from antswarm_sim.controller.file import Source
 from antswarm_sim.errors import BadInput
 from antswarm_sim.estimates import Scale
 
@@ -40,6 +42,7 @@ JSON_FIELDS = {
     "settings": dict[str, Any],
     "properties": tuple[str, ...],
     "scale": Scale,
+    "sources": dict[str, Source],
 }
 TABLES: dict[Any, str] = {
     Robot: "robots",
@@ -47,6 +50,7 @@ TABLES: dict[Any, str] = {
     Final: "robots",
     Sample: "samples",
     PropertyCount: "property_counts",
+    Value: "named_values",
     Event: "events",
     Note: "notes",
     Exclusion: "exclusions",

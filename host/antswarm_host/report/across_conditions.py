@@ -5,16 +5,26 @@ from typing import Any
 
 import numpy as np
 
-from antswarm_host.figures import BLUE, GREEN, VERMILION, error_bars, new_figure
-from antswarm_host.report.chart import KIND_STYLES, TRUTH, Chart, as_percent, legend_above, quantity_label
+from antswarm_host.figures import BLUE, GREEN, PURPLE, VERMILION, error_bars, new_figure
+from antswarm_host.report.chart import (
+    KIND_STYLES,
+    TRUTH,
+    Chart,
+    as_percent,
+    legend_above,
+    quantity_label,
+    value_label,
+)
 from antswarm_host.report.study import Condition
 from antswarm_host.tables import evenly
+from antswarm_sim.counters import is_named_value
 from antswarm_sim.dataframes import pl
 from antswarm_sim.stats.accuracy import coverage
 
 MOST_DOTS = 100  # a condition
 MOST_DOTS_IN_ALL = 2000
 MOST_LETTERS = 30
+MOST_OUTCOMES = 6
 
 
 def charts_across(conditions: Sequence[Condition]) -> Iterator[Chart]:
@@ -39,6 +49,12 @@ def charts_across(conditions: Sequence[Condition]) -> Iterator[Chart]:
         caption = f"Pale dots are single robots, and markers their means. {_bars(conditions)}"
         yield Chart("fraction-against-truth", "Estimated against true fraction", caption, figure)
 
+    outcomes = [
+        name
+        for name in conditions[0].accuracy
+        if f"{name}_low" in conditions[0].accuracy and (is_named_value(name) or name == "marked_share")
+    ]
+    yield from (_outcome(conditions, name) for name in outcomes[:MOST_OUTCOMES] if len(conditions) > 1)
     if any(c.accuracy[name] is not None for c in conditions for name in ("coverage", "fraction_coverage")):
         yield _coverage(conditions)
     if conditions:
@@ -95,6 +111,24 @@ def _name_points(axes: Any, conditions: Sequence[Condition], name: str, truths: 
         )
 
 
+def _outcome(conditions: Sequence[Condition], name: str) -> Chart:
+    figure, axes = new_figure()
+    error_bars(axes, np.arange(len(conditions)), _table(conditions, name), name, color=PURPLE)
+    _condition_axis(axes, conditions)
+    axes.set_ylabel(f"{value_label(name)} at the end")
+    caption = f"Means over robots. {_bars(conditions)}"
+    return Chart(
+        f"{name.replace('_', '-', 1)}-by-condition", f"{value_label(name)} by condition", caption, figure
+    )
+
+
+def _condition_axis(axes: Any, conditions: Sequence[Condition]) -> None:
+    step = -(-len(conditions) // MOST_LETTERS)
+    axes.set_xticks(range(0, len(conditions), step), [condition.letter for condition in conditions[::step]])
+    axes.set(xlim=(-0.5, len(conditions) - 0.5), xlabel="Condition")
+    axes.grid(axis="x", visible=False)
+
+
 def _coverage(conditions: Sequence[Condition]) -> Chart:
     figure, axes = new_figure()
     places = np.arange(len(conditions))
@@ -106,11 +140,10 @@ def _coverage(conditions: Sequence[Condition]) -> Chart:
             error_bars(axes, places + shift, table, name, label=label, **style)
     promised = [condition.trial.scale.confidence for condition in conditions]
     axes.hlines(promised, places - 0.5, places + 0.5, label="promised", **TRUTH)
-    step = -(-len(conditions) // MOST_LETTERS)
-    axes.set_xticks(places[::step], [condition.letter for condition in conditions[::step]])
-    axes.set(xlim=(-0.5, len(conditions) - 0.5), ylim=(max(-0.01, min(0.8, axes.get_ylim()[0])), 1.005))
-    axes.set(xlabel="Condition", ylabel="Intervals that hold the truth (%)")
-    axes.grid(axis="x", visible=False)
+    _condition_axis(axes, conditions)
+    axes.set(
+        ylim=(max(-0.01, min(0.8, axes.get_ylim()[0])), 1.005), ylabel="Intervals that hold the truth (%)"
+    )
     as_percent(axes.yaxis)
     legend_above(axes)
     caption = f"The share of robots whose own final interval holds the truth. {_bars(conditions)}"

@@ -32,6 +32,11 @@ def quantity_label(condition: Condition) -> str:
     return "Encounter rate (encounters per round)"
 
 
+def value_label(name: str) -> str:
+    entry = name.removeprefix("memory_")
+    return name.replace("_", " ").capitalize() if entry == name else f"Memory “{entry}”"
+
+
 def as_percent(axis: Any) -> None:
     axis.set_major_formatter(PercentFormatter(1, symbol=""))
 

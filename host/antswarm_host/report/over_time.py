@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.ticker import FuncFormatter
 
-from antswarm_host.figures import BLUE, GREEN, GREY, VERMILION, log_axis, new_figure
+from antswarm_host.figures import BLUE, GREEN, GREY, PURPLE, VERMILION, log_axis, new_figure
 from antswarm_host.report.chart import (
     FEWEST_FOR_BANDS,
     TRUTH,
@@ -14,14 +14,17 @@ from antswarm_host.report.chart import (
     as_percent,
     legend_above,
     quantity_label,
+    value_label,
 )
 from antswarm_host.report.study import Condition
 from antswarm_host.tables import evenly
+from antswarm_sim.counters import is_named_value
 from antswarm_sim.dataframes import pl
-from antswarm_sim.stats.accuracy import across_trials, error_measures, measures, relative_error
+from antswarm_sim.stats.accuracy import Mean, across_trials, error_measures, measures, relative_error
 from antswarm_sim.stats.prediction import predicted_error
 
 SHOWN_ROBOTS = 6
+MOST_NAMED = 6  # values with a figure of their own
 SETTLED = 0.1  # the share of the rounds after which the band decides the height of the axes
 STEADY = 0.005  # a truth that varies by less than this share is drawn level
 BAND = "Bands are 95% intervals, from resampling whole trials."
@@ -33,6 +36,12 @@ def charts_over_time(condition: Condition, tolerance: float) -> Iterator[Chart]:
     yield draw(condition, curves, condition.quantity, condition.truth, BLUE)
     if condition.accuracy["fraction"] is not None:
         yield draw(condition, curves, "fraction", condition.true_fraction, GREEN)
+    named = [
+        name
+        for name in condition.timeline.columns
+        if is_named_value(name) and condition.timeline[name].count()
+    ]
+    yield from (_named_value(condition, name) for name in named[:MOST_NAMED] if len(curves) > 1)
     if (curves["error"] > 0).sum() > 1:
         yield _error(condition, curves)
         yield _within(condition, curves, tolerance)
@@ -84,6 +93,23 @@ def _estimates(
         caption += " The dark band is the mean's 95% interval, from resampling whole trials."
     name = f"{column.replace('_', ' ')} over time"
     return Chart(name.replace(" ", "-"), name.capitalize(), caption, figure)
+
+
+def _named_value(condition: Condition, name: str) -> Chart:
+    figure, axes = new_figure()
+    rows = condition.timeline.drop_nulls(name)
+    spread = rows.group_by("mark").agg(
+        pl.col("rounds").mean(), least=pl.col(name).quantile(0.25), most=pl.col(name).quantile(0.75)
+    )
+    curves = across_trials(rows, ["mark"], {name: Mean(pl.col(name))}).join(spread, on="mark").sort("mark")
+    axes.fill_between(
+        *curves["rounds", "least", "most"], color=PURPLE, alpha=0.16, linewidth=0, label="half of the robots"
+    )
+    _curve(axes, curves, name, PURPLE, "mean")
+    axes.set_ylabel(value_label(name))
+    _time_axis(axes, condition, curves)
+    caption = _with_band("The pale band holds the middle half of the robots.", condition)
+    return Chart(f"{name.replace('_', '-', 1)}-over-time", f"{value_label(name)} over time", caption, figure)
 
 
 def _error(condition: Condition, curves: pl.DataFrame) -> Chart:

@@ -13,12 +13,12 @@ from antswarm_host.log.conditions import described
 from antswarm_host.log.left_out import ABORTED, is_aborted
 from antswarm_host.log.provenance import release
 from antswarm_host.log.records import KINDS, VIRTUAL
-from antswarm_host.report.chart import Chart
+from antswarm_host.report.chart import Chart, value_label
 from antswarm_host.report.contents import Contents
 from antswarm_host.report.health import Suspect
 from antswarm_host.report.study import Condition, Study, counted
 from antswarm_sim.dataframes import pl
-from antswarm_sim.stats.accuracy import Fraction, Mean, Positive, Share, across_trials
+from antswarm_sim.stats.accuracy import Fraction, Mean, Positive, Share, across_trials, outcomes
 
 MOST_ROWS = 500
 MOST_NAMED = 8
@@ -50,6 +50,7 @@ def render_page(study: Study, contents: Contents, title: str) -> str:
         cautions=cautions(study),
         trial_rows=_trial_rows(study),
         faults=_faults(study),
+        sources={code: source for trial in study.trials for code, source in trial.sources.items()},
         labels={(trial, id): label for trial, id, label in eventful.select("trial", "id", "label").rows()},
     )
 
@@ -135,6 +136,7 @@ def _other_measures(condition: Condition) -> Iterator[tuple[str, dict[str, Any],
         for name in used.columns
         if (found := re.fullmatch("property_(.*)_fraction", name))
     }
+    wanted |= {value_label(name): mean for name, mean in outcomes(used, bool(condition.trial.code)).items()}
     if "reading" in used.columns:
         wanted["Mean reading"] = Positive(pl.col("reading"))
     if "decision" in used.columns:

@@ -15,7 +15,7 @@ from antswarm_host.report.health import Suspect, find_suspects
 from antswarm_host.report.timeline import timeline
 from antswarm_sim.dataframes import pl
 from antswarm_sim.errors import BadInput
-from antswarm_sim.stats.accuracy import across_trials, check_tolerance, measures, weighted_mean
+from antswarm_sim.stats.accuracy import across_trials, check_tolerance, measures, outcomes, weighted_mean
 
 MOST_CONDITIONS = 500
 LONGEST_VALUE = 24
@@ -126,7 +126,9 @@ def _conditions(log: Log, trials: list[Trial], used: pl.DataFrame, tolerance: fl
     )
     used = used.drop_nulls("condition")
     rows = used.partition_by("condition", as_dict=True) if len(groups) > 1 else {(0,): used}  # saves a copy
-    accuracy = across_trials(used, ["condition"], measures(tolerance))
+    accuracy = across_trials(
+        used, ["condition"], measures(tolerance) | outcomes(used, any(t.code for t in trials))
+    )
     truths = used.group_by("condition").agg(weighted_mean("true_density", "true_fraction"))
     results = accuracy.join(truths, on="condition", maintain_order="left").to_dicts()
     letters = ("".join(word) for size in count(1) for word in product(ascii_uppercase, repeat=size))

@@ -47,7 +47,7 @@ def work(scenario: Scenario) -> int:
     """The cost of one replicate, in the unit of `PIECE_WORK`."""
     cost = scenario.robots * scenario.total_rounds
     cost *= 1 if isinstance(scenario, LatticeScenario) else ARENA_COST
-    return cost * (FIRMWARE_COST if scenario.engine == "firmware" else 1)
+    return cost * (1 if scenario.compiled else FIRMWARE_COST)
 
 
 def parse_values(text: str) -> list[str]:
@@ -86,7 +86,9 @@ def make_points(
 
 
 def plain_name(name: str) -> str:
-    return name.strip().lstrip("-").lower().replace("-", "_")
+    """Capitals stay, since they may mean a controller's parameter."""
+    name = name.strip().lstrip("-").replace("-", "_").removeprefix("param.")
+    return name if name.isupper() else name.lower()
 
 
 def spelt(values: Mapping[str, Any]) -> str:
@@ -107,5 +109,13 @@ def _point(file: Path | str | None, given: dict[str, Any], settings: Mapping[str
     except BadInput as error:
         raise BadInput(f"with {spelt(given)}: {error}") from None
     checked = dict(flat_settings(settings_of(scenario)))
-    values = {name: checked.get(name, None if v is None else str(v)) for name, v in given.items()}
+    spellings = {
+        name: next((n for n in (name, name.lower(), name.upper()) if n in checked), name) for name in given
+    }
+    if len(set(spellings.values())) < len(given):
+        raise BadInput("a setting is varied twice, in two spellings")
+    values = {
+        spellings[name]: checked.get(spellings[name], None if v is None else str(v))
+        for name, v in given.items()
+    }
     return Point(values, scenario, input_files(file, **{**settings, **given}))

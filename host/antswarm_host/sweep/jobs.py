@@ -25,14 +25,13 @@ class Piece(msgspec.Struct):
     counts: Packed
     series: Packed
     scale: Scale | None
-    code: str | None
 
 
 def run_job(job: Job, check: Callable[[float], None] = lambda share_done: None) -> bytes:
     result = simulate(job.scenario, threads=1, samples=job.samples, progress=check)
     counts = _packed({"marked": result.marked, **result.counts})
     return msgspec.msgpack.encode(
-        Piece(counts, _packed(result.series), result.scale if job.with_scale else None, result.code)
+        Piece(counts, _packed(result.series), result.scale if job.with_scale else None)
     )
 
 
@@ -47,7 +46,6 @@ def joined(scenario: Scenario, samples: int, pieces: list[Piece]) -> Result:
         counts,
         sample_rounds(scenario.total_rounds, samples),
         series,
-        pieces[0].code,
     )
     vars(result)["scale"] = pieces[0].scale  # a worker has computed this cached property
     return result

@@ -18,17 +18,23 @@ PANELS = {
 }
 UNITS = {"range": "m", "duration": "s", "side": "cells", "round_ms": "ms", "arena": "m", "burn_in": "s"}
 MOST_IN_LEGEND = 24
+MOST_OUTCOMES = 8
 WIDE_RANGE = 8  # a numeric axis that spans this factor is logarithmic
 
 
-def save_plot(summary: pl.DataFrame, varied: list[str], path: Path) -> None:
+def save_plot(summary: pl.DataFrame, varied: list[str], outcomes: list[str], path: Path) -> None:
     across, *others = varied
     values = summary[across].unique(maintain_order=True)
     numeric = values.dtype.is_numeric() and not values.has_nulls()
     lines = summary.partition_by(others) if others else [summary]
     with styled():
-        figure, grid = new_figure(2, 2, figsize=(9, 6.5))
-        for axes, (name, label) in zip(grid.flat, PANELS.items(), strict=True):
+        panels = PANELS | {
+            name: f"Final {name.replace('_', ' ', 1)} (mean of robots)" for name in outcomes[:MOST_OUTCOMES]
+        }
+        rows = (len(panels) + 1) // 2
+        figure, grid = new_figure(rows, 2, figsize=(9, 3.25 * rows))
+        grid.flat[-1].set_visible(len(panels) % 2 == 0)
+        for axes, (name, label) in zip(grid.flat, panels.items(), strict=False):
             for place, line in enumerate(lines):
                 line = line.sort(across) if numeric else line
                 x = line[across].to_numpy() if numeric else np.arange(len(line)) + _dodge(place, len(lines))
@@ -39,9 +45,10 @@ def save_plot(summary: pl.DataFrame, varied: list[str], path: Path) -> None:
                     theory = {"linestyle": ":"} if numeric else {"linestyle": "none", "marker": "_", "ms": 14}
                     axes.plot(x, line["predicted_error"], color=style["color"], **theory)
             axes.set(xlabel=across + (f" ({UNITS[across]})" if across in UNITS else ""), ylabel=label)
-            axes.yaxis.set_major_formatter(PercentFormatter(1, symbol=""))
+            if name in PANELS:
+                axes.yaxis.set_major_formatter(PercentFormatter(1, symbol=""))
             _mark_values(axes, values.to_list(), numeric)
-        errors, bias, coverage, fraction_errors = grid.flat
+        errors, bias, coverage, fraction_errors = grid.flat[: len(PANELS)]
         errors.plot([], [], ":", color=GREY, label="theory")
         bias.axhline(0, color=GREY, linewidth=0.8)
         for promised in summary["promised_coverage"].unique():

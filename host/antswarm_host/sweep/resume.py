@@ -18,7 +18,7 @@ HEADER = struct.Struct("<32sI")  # a piece's key and length
 
 def key_of(job: Job) -> str:
     """A hash of all that decides a job's result, so that a stale piece is never reused."""
-    return hashlib.sha256(msgspec.json.encode([code_version(), job, job.scenario.code])).hexdigest()[:32]
+    return hashlib.sha256(msgspec.json.encode([code_version(), job])).hexdigest()[:32]
 
 
 class PieceStore:

@@ -22,7 +22,7 @@ from antswarm_host.tables import write_csv, write_parquet
 from antswarm_sim.dataframes import pl
 from antswarm_sim.errors import BadInput
 from antswarm_sim.replicates import MAX_SAMPLES, MAX_THREADS, Result
-from antswarm_sim.stats.accuracy import TOLERANCE, check_tolerance
+from antswarm_sim.stats.accuracy import TOLERANCE, check_tolerance, outcomes
 
 File = Path | str | None
 
@@ -32,6 +32,11 @@ class Sweep:
     varied: list[str]
     rows: pl.DataFrame  # one for each robot, replicate and combination
     summary: pl.DataFrame  # a row for each combination
+
+    @property
+    def outcomes(self) -> list[str]:
+        """The summary's columns of what controllers did."""
+        return [name for name in outcomes(self.rows, controlled=True) if name in self.summary.columns]
 
 
 def sweep(
@@ -80,7 +85,7 @@ def sweep(
     if plot:
         from antswarm_host.sweep.plot import save_plot
 
-        save_plot(done.summary, done.varied, Path(plot))
+        save_plot(done.summary, done.varied, done.outcomes, Path(plot))
     if store:
         store.clear()
     return done

@@ -8,7 +8,7 @@ from antswarm_host.sweep.grid import Point
 from antswarm_sim.dataframes import as_frame, pl
 from antswarm_sim.estimates import Columns, Scale, estimate
 from antswarm_sim.replicates import Result
-from antswarm_sim.stats.accuracy import across_trials, measures, weighted_mean
+from antswarm_sim.stats.accuracy import across_trials, measures, outcomes, weighted_mean
 from antswarm_sim.stats.prediction import predicted_error
 
 
@@ -40,7 +40,8 @@ def _columns(points: list[int], results: list[Result], scale: Scale) -> Columns:
 def summarise(
     points: Sequence[Point], results: Sequence[Result], rows: pl.DataFrame, tolerance: float
 ) -> pl.DataFrame:
-    accuracy = across_trials(rows.rename({"replicate": "trial"}), ["point"], measures(tolerance))
+    wanted = measures(tolerance) | outcomes(rows, any(result.scenario.program for result in results))
+    accuracy = across_trials(rows.rename({"replicate": "trial"}), ["point"], wanted)
     densities = rows.group_by("point", maintain_order=True).agg(weighted_mean("true_density"))
     truths = {
         "unit": [result.scenario.unit for result in results],

@@ -37,7 +37,7 @@ def run_locally(jobs: Mapping[str, Job], workers: int) -> Finished:
     """Compiled code releases the GIL, so it runs on threads. The firmware engine needs processes."""
     if workers == 1 or len(jobs) < 2:
         yield from ((key, run_job(job)) for key, job in jobs.items())
-    elif any(job.scenario.engine == "firmware" for job in jobs.values()):
+    elif not all(job.scenario.compiled for job in jobs.values()):
         yield from _in_processes(jobs, min(workers, len(jobs)))
     else:
         yield from _in_threads(jobs, workers)

@@ -4,19 +4,20 @@ import math
 import secrets
 from collections.abc import Sequence
 
-import numpy as np
-
 import antswarm_record as place
 from antswarm_host.connection.fitness import misfit, most_usual
+from antswarm_host.fleet.controller import recall_controller, remember_controller
 from antswarm_host.log.records import Trial
+from antswarm_host.trials.claims import claimed_places
 from antswarm_host.trials.peer import Peer
 from antswarm_host.trials.properties import FIRST, read_properties
 from antswarm_host.trials.settings import TrialSettings
 from antswarm_host.trials.setup import setup_for
 from antswarm_neighbours import BEACONS_PER_ROUND
 from antswarm_random import LAST_SEED
+from antswarm_sim.controller.file import SCALE, Controller, Number, read_controller
+from antswarm_sim.curve import scale_places
 from antswarm_sim.errors import BadInput
-from antswarm_sim.estimates import Scale
 from antswarm_sim.quorum import NO_QUORUM, Weights, density_weights, fraction_weights
 
 MOST_REPORTS = 1000
@@ -24,8 +25,6 @@ MOST_UNPACED_REPORTS = 100
 SHORTEST_REPORT_MS = 100
 CHECKPOINT_SECONDS = 30
 MOST_CHECKPOINTS = 20  # by default, to spare the flash
-CURVE_RATES = (0, 0.5, 1.5, 4, 10)
-NEARLY_SATURATED = 0.85
 SPARE_MS = 60_000
 LARGEST_COUNT = 2**30 - 1
 LARGEST_SHARED_COUNT = 2**24 - 1  # kept in 128ths
@@ -48,7 +47,13 @@ class Design:
         if self.setup.rounds * self.robots > largest:
             raise BadInput(f"rounds x robots is past {largest:,}, where a robot's counters could overflow")
         self.weights = self._weights()
-        self.curve = curve(self.setup.scale, self.setup.rounds)
+        self.given = read_controller(settings.controller) if settings.controller else None
+        if self.given:
+            remember_controller(self.given)
+        known = (recall_controller(code) for code in sorted({peer.hello.code or "" for peer in peers}))
+        self.controllers = {one.code: one for one in ([self.given] if self.given else known) if one}
+        self.changes: dict[str, Number] = {}
+        self.values = self._values()
         wanted = {"share": settings.share, "quorum": any(self.weights), "button": settings.toggle}
         self.modules = self.setup.modules | {name for name, needed in wanted.items() if needed}
 
@@ -61,6 +66,25 @@ class Design:
             return fraction_weights(settings.quorum_fraction, setup.scale, setup.rounds, density)
         return NO_QUORUM
 
+    def _values(self) -> dict[str, Number]:
+        """Of the parameters. In a mixed swarm, a change goes to each controller that has its name."""
+        values: dict[str, Number] = {}
+        changes = {name.strip().upper(): value for name, value in (self.settings.param or {}).items()}
+        for controller in self.controllers.values():
+            values |= controller.values({n: v for n, v in changes.items() if n in controller.parameters})
+        if unknown := {name: value for name, value in changes.items() if name not in values}:
+            for controller in self.controllers.values():
+                controller.values(unknown)
+            if not self.usual.code:
+                raise BadInput(
+                    f"{next(iter(unknown))} would be a parameter, but these robots have no controller"
+                )
+        self.changes = {name: values[name] for name in changes if name in values}
+        return values
+
+    def controller_of(self, peer: Peer) -> Controller | None:
+        return self.controllers.get(peer.hello.code or "")
+
     @property
     def walking_ms(self) -> int:
         extra = sum(self.setup.places.get(lead, 0) for lead in (place.LEAD_IN, place.LEAD_OUT))
@@ -70,6 +94,10 @@ class Design:
         """Why this robot cannot take part."""
         if reason := misfit(peer.hello, self.usual, mixed=self.settings.mixed):
             return reason
+        if self.given and peer.hello.code != self.given.code:
+            return f"does not run {self.given.name} as it is now; run `antswarm flash --controller`"
+        if peer.hello.code and not self.controller_of(peer):
+            return "runs a controller that this computer has not seen; name its file with --controller"
         if missing := sorted(self.modules - set(peer.hello.modules)):
             return f"lacks the firmware module {missing[0]}; run `antswarm flash --with {','.join(missing)}`"
         return None
@@ -80,6 +108,7 @@ class Design:
         asked = {
             name: getattr(settings, name) for name in ("quorum", "quorum_fraction", "toggle", "countdown")
         }
+        names = ", ".join(one.name for one in self.controllers.values())
         return Trial(
             key=key_of(self.token),
             seed=self.seed,
@@ -89,6 +118,7 @@ class Design:
                 **setup.settings,
                 **{name: value for name, value in asked.items() if value is not None},
                 **({"properties": sorted(settings.properties)} if settings.properties else {}),
+                **({"controller": names, "param": self.values} if names else {}),
                 "robots": self.robots,
                 "marked": len(first.carriers) / self.robots or first.fraction,
                 "rounds": setup.rounds,
@@ -97,6 +127,7 @@ class Design:
                 "started_by": "countdown" if settings.countdown is not None else settings.start,
             },
             properties=tuple(one.name for one in self.properties),
+            sources={code: one.source for code, one in self.controllers.items()},
             scale=setup.scale,
             unit=setup.unit,
             arena=settings.arena,
@@ -110,7 +141,7 @@ class Design:
 
     def record(self, peer: Peer, number: int) -> list[int]:
         """One robot's settings: its record up to the series."""
-        settings, setup, scale = self.settings, self.setup, self.setup.scale
+        settings, setup, controller = self.settings, self.setup, self.controller_of(peer)
         names = [one.name for one in self.properties]
         carried = [
             number in lot or one.names(peer) for one, lot in zip(self.properties, self.lots, strict=True)
@@ -119,7 +150,8 @@ class Design:
             **setup.places,
             **self._schedule(),
             **dict(enumerate(self.weights, place.WEIGHTS)),
-            **dict(enumerate(self.curve if "hooks" in peer.hello.modules else (), place.CURVE)),
+            **claimed_places(controller, self.changes),
+            **(scale_places(setup.scale, setup.rounds) if controller and SCALE in controller.extras else {}),
             place.FORMAT: place.RECORD_FORMAT,
             place.SEED: self.seed,
             place.NUMBER: number,
@@ -129,21 +161,26 @@ class Design:
             place.PROPERTY_COUNT: len(names),
             place.SHARE: settings.share,
             place.BUTTON: names.index(settings.toggle.lower()) + 1 if settings.toggle else 0,
-            place.QUANTILE: _millionths(scale.z),
-            place.SHARE_GAIN: _millionths(scale.share_gain),
-            place.SHARE_FLOOR: _millionths(scale.share_floor),
             place.BLIND: self.body == "proximity",
             place.BUTTON_START: settings.armed_only,
             place.PROPERTIES: sum(on << index for index, on in enumerate(carried)),
             place.TRIAL: self.token,
         }
-        return [int(values.get(index, 0)) for index in range(place.SERIES)]
+        return [int(values.get(index, 0)) for index in range(values[place.SERIES_AT])]
 
     def _schedule(self) -> dict[int, int]:
         rounds, round_ms = self.setup.rounds, self.setup.round_ms
         first = place.SHARED_ROUNDS if self.settings.share else place.ENCOUNTERS
         width = place.MARKED + 2 * len(self.properties) - 1 + self.settings.share - first
-        samples = (place.RECORD_LENGTH - place.SERIES) // width
+        samples = min(
+            (place.RECORD_LENGTH - places[place.SERIES_AT])
+            // (width + places[place.PARAMETERS_AT] - place.CLAIMED)
+            for places in (claimed_places(one, self.changes) for one in (None, *self.controllers.values()))
+        )
+        if not samples:
+            raise BadInput(
+                "a robot's record has no room for so many properties, parameters and memory entries"
+            )
         if round_ms:
             report_every = math.ceil(max(rounds / MOST_REPORTS, SHORTEST_REPORT_MS / round_ms))
         else:
@@ -166,15 +203,3 @@ class Design:
 def key_of(token: int) -> str:
     """A trial's key in every log, from the number that its robots know it by."""
     return f"{token:08x}"
-
-
-def curve(scale: Scale, rounds: int) -> list[int]:
-    """A scale as the few points that a robot interpolates between. What is not known is 0."""
-    lowest = -math.expm1(-scale.background)
-    rates = np.linspace(lowest, NEARLY_SATURATED, place.KNOTS) if scale.saturating else np.array(CURVE_RATES)
-    knots = np.column_stack(np.broadcast_arrays(rates, scale.factor(rounds, rates), scale.density(rates)))
-    return [min(round(1000 * value), LARGEST_COUNT) for value in np.nan_to_num(knots).ravel().tolist()]
-
-
-def _millionths(value: float) -> int:
-    return min(round(value * place.MILLION), LARGEST_COUNT)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from antswarm_host.connection.hello import Hello
-from antswarm_record import ARMED, FINISHED, FORMAT, RECORD_LENGTH, RUNNING, STATE, TRIAL
+from antswarm_record import ARMED, CLAIMED, FINISHED, FORMAT, RECORD_LENGTH, RUNNING, STATE, TRIAL
 from antswarm_wire import READ, WRITE
 
 Command = tuple[int, ...]  # a kind, then its fields
@@ -25,6 +25,8 @@ class Peer:
         self.hello = hello
         self.number = self.confirmed = 0  # of the latest command, and of the latest that it answered
         self.reports: int | None = None
+        self.claims: list[int] = []  # the claimed places, if their line came just before the latest counts
+        self._claims: list[int] = []
         self.asked: Command | None = None
         self.asked_at = self.due = -math.inf
         self.tries = 0
@@ -87,8 +89,10 @@ class Peer:
     def report(self, number: int, start: int, values: list[int]) -> None:
         if self.reports is not None and number > self.reports:
             self.lines_lost += number - self.reports - 1
-        self.reports = number
-        self.update(start, values)
+        follows, self.reports = self.reports == number - 1, number
+        self.claims, self._claims = self._claims * follows, values * (start == CLAIMED)
+        if start != CLAIMED:
+            self.update(start, values)
 
 
 def listed(names: Sequence[str], most: int = 8) -> str:

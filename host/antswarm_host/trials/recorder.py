@@ -9,6 +9,7 @@ from antswarm_host.log.left_out import UNHEARD
 from antswarm_host.log.records import VIRTUAL, Event, Record, Robot, Sighting, Trial
 from antswarm_host.log.store import Log
 from antswarm_host.log.truth import trial_truth
+from antswarm_host.trials.claims import claimed_names
 from antswarm_host.trials.design import key_of
 from antswarm_host.trials.peer import Command, Peer, listed
 from antswarm_host.trials.results import DONE, is_whole, recovered_trial, upgraded
@@ -18,6 +19,7 @@ from antswarm_host.trials.view import View, view_of
 from antswarm_record import (
     BY_BUTTON,
     CHECK,
+    CLAIMED,
     FAILED,
     FINISHED,
     FORMAT,
@@ -165,10 +167,13 @@ class Recorder:
         self._rows += [
             *roster.reader.series(peer, record),
             *roster.reader.property_counts(peer, record),
+            *roster.reader.values(
+                peer, record[ROUNDS], claimed_names(roster.trial, record), record[CLAIMED:]
+            ),
             final,
         ]
         if record[STATE] == FAILED:
-            trace = explain("\n".join(peer.text), peer.hello.firmware)
+            trace = explain("\n".join(peer.text), peer.hello.firmware, peer.hello.code)
             unseen = "" if record[ROUNDS] else "it failed at once; is its chassis switched on?"
             self._event(roster, peer, record[ROUNDS], "failed", trace or unseen)
         if record[CHECK] == UNSAVED:
@@ -205,6 +210,8 @@ class Recorder:
             self._note_mark(roster, peer, record)
             if record[ROUNDS]:
                 self._rows.append(roster.reader.sample(peer, record))
+                if peer.claims and (names := roster.names.get(peer.id)):
+                    self._rows += roster.reader.values(peer, record[ROUNDS], names, peer.claims)
                 if roster.reader.further:
                     self._rows += roster.reader.property_counts(peer, record)
 

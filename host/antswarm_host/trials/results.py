@@ -7,7 +7,8 @@ from typing import Any
 import antswarm_record as place
 from antswarm_host.connection.fitness import code_of
 from antswarm_host.connection.hello import STATES
-from antswarm_host.log.records import Final, PropertyCount, Sample, Trial
+from antswarm_host.log.records import Final, PropertyCount, Sample, Trial, Value
+from antswarm_host.trials.claims import claimed_names, controller_in
 from antswarm_host.trials.design import key_of
 from antswarm_host.trials.peer import Peer
 from antswarm_host.trials.properties import FIRST
@@ -16,6 +17,7 @@ from antswarm_share import SMOOTH_PARTS
 from antswarm_sim.arena.scenario import ArenaScenario
 from antswarm_sim.estimates import Scale
 from antswarm_sim.lattice.scenario import LatticeScenario
+from antswarm_values import value_in
 from antswarm_walks import FIXED
 from antswarm_wire import checksum
 
@@ -33,7 +35,8 @@ def upgraded(record: Sequence[int]) -> list[int]:
     """A record of any format in today's layout. FORMAT still says where it came from."""
     values = list(record)
     if values[place.FORMAT] == 1:  # its series came where there are now more settings
-        values[place.MORE_SETTINGS : place.MORE_SETTINGS] = [0] * (place.SERIES - place.MORE_SETTINGS)
+        values[place.MORE_SETTINGS : place.MORE_SETTINGS] = [0] * (place.CLAIMED - place.MORE_SETTINGS)
+        values[place.MEMORY_AT] = values[place.PARAMETERS_AT] = values[place.SERIES_AT] = place.CLAIMED
         values[place.WALK] = FIXED if values[place.WALK] == FIXED_IN_FORMAT_1 else values[place.WALK]
     return values
 
@@ -66,16 +69,24 @@ class Reader:
             shared_met = shared / SMOOTH_PARTS if self.sharing else None
             yield PropertyCount(self.number, peer.id, record[ROUNDS], name, met, shared_met, carried)
 
-    def series(self, peer: Peer, record: Sequence[int]) -> Iterator[Sample | PropertyCount]:
+    def values(self, peer: Peer, rounds: int, names: Sequence[str], places: Sequence[int]) -> Iterator[Value]:
+        """Before its first round, a robot may not have filled these in."""
+        for name, number in zip(names, places, strict=False) if rounds else ():
+            yield Value(self.number, peer.id, rounds, name, value_in(number))
+
+    def series(self, peer: Peer, record: Sequence[int]) -> Iterator[Sample | PropertyCount | Value]:
         every, first, width = record[place.SAMPLE_EVERY : place.SAMPLE_WIDTH + 1]
-        starts = range(place.SERIES, len(record) - width + 1, max(width, 1))
-        then = [0] * place.SERIES
+        names = claimed_names(self.trial, record)
+        step = width + len(names)
+        starts = range(record[place.SERIES_AT], len(record) - step + 1, max(step, 1))
+        then = [0] * place.CLAIMED
         for rounds, start in zip(range(every, record[ROUNDS], max(every, 1)), starts, strict=False):
             for offset in range(width):
                 then[first + offset] += record[start + offset]
             then[ROUNDS] = rounds
             then[DECISION] = record[DECISION] * (rounds >= record[place.DECISION_ROUND])
             yield self.sample(peer, then)
+            yield from self.values(peer, rounds, names, record[start + width : start + step])
             if first + width > MARKED + 2:  # who carried a property is known only at the end
                 yield from (count._replace(carried=None) for count in self.property_counts(peer, then))
 
@@ -116,6 +127,7 @@ def recovered_trial(peer: Peer, record: Sequence[int]) -> Trial:
         "recovered": True,
     }
     known["started_by"] = "button" if record[place.BUTTON_START] else "now"  # or a countdown: it cannot tell
+    controller = controller_in(None, record)
     return Trial(
         key=key_of(record[place.TRIAL]),
         seed=record[place.SEED],
@@ -128,7 +140,8 @@ def recovered_trial(peer: Peer, record: Sequence[int]) -> Trial:
         ),
         unit=LatticeScenario.unit if peer.hello.body.startswith("lattice") else ArenaScenario.unit,
         true_robots=record[place.ROBOTS],
-        code=code_of(peer.hello),
+        code=controller.code if controller else code_of(peer.hello),
+        sources={controller.code: controller.source} if controller else {},
         lead_in=record[place.LEAD_IN],
         lead_out=record[place.LEAD_OUT],
     )

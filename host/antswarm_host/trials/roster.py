@@ -15,6 +15,7 @@ class Roster:
         self.robots = {robot.id: robot for robot in log.robots(trial.trial)}
         self.stored = self.robots.keys() - {robot.id for robot in log.robots(trial.trial, missing=True)}
         self.finals: dict[str, Final] = {}  # those that arrived during this command
+        self.names: dict[str, list[str]] = {}  # of the values that each robot reports, where that is known
         self.tethered: set[str] = set()
         finished = log.query(
             "SELECT 1 FROM robots WHERE trial = ? AND outcome = ? LIMIT 1", [trial.trial, DONE]

@@ -13,6 +13,7 @@ from antswarm_host.connection.fitness import fleet_code
 from antswarm_host.log.database import LogError
 from antswarm_host.log.store import Log, check_log
 from antswarm_host.trials.background import in_background
+from antswarm_host.trials.claims import claimed_names
 from antswarm_host.trials.design import Design
 from antswarm_host.trials.peer import Command, Peer, listed
 from antswarm_host.trials.properties import aliases, check_carriers, read_properties
@@ -30,10 +31,10 @@ from antswarm_record import (
     REPORT_EVERY,
     ROUNDS,
     RUNNING,
-    SERIES,
     STATE,
     UNSAVED,
 )
+from antswarm_sim.controller.file import read_controller
 from antswarm_sim.errors import BadInput
 from antswarm_wire import GO, MAX_COMMAND, READ, WRITE, encode
 
@@ -65,6 +66,8 @@ def run_trial(
     settings = checked(settings, changes)
     read_properties(settings)
     arena_area(settings.arena)
+    if settings.controller:
+        read_controller(settings.controller).values(settings.param or {})
     check_log(log, every_page=True)
     one_by_one = settings.armed_only and settings.robots is not None
     with connected(ports, ignore, required=not one_by_one) as cables:
@@ -171,6 +174,7 @@ class Run:
     def _enrol(self, peer: Peer, number: int) -> None:
         marked = None if self.design.body == "proximity" else bool(self.records[peer][PROPERTIES] & 1)
         self.recorder.enrol(self.roster, peer, number, marked)
+        self.roster.names[peer.id] = claimed_names(self.roster.trial, self.records[peer])
 
     def _count_heads(self) -> None:
         """Only robots that have joined count, however many were expected."""
@@ -203,7 +207,7 @@ class Run:
             return self._check_saved(peer) if peer.state == ARMED else self.recorder.next_command(peer)
         if peer in self.started or self.session.called_off():
             return None
-        if peer.written_to < SERIES:
+        if peer.written_to < len(self.records[peer]):
             return _write(self.records[peer], peer.written_to)
         if self.start_at is None or not self.swarm.route(peer):
             return None
@@ -257,7 +261,8 @@ class Run:
 
     def _all_written(self) -> bool:
         return self.session.called_off() or all(
-            peer.written_to == SERIES or peer.state or self._gone(peer) for peer in self.records
+            peer.written_to == len(record) or peer.state or self._gone(peer)
+            for peer, record in self.records.items()
         )
 
     def _over(self) -> bool:
@@ -316,7 +321,7 @@ class Run:
 def _write(record: list[int], start: int) -> Command:
     """As many settings as fit one command, with room for the longest boot id and number."""
     start = MORE_SETTINGS if start == STATE else start
-    end = STATE if start < STATE else SERIES
+    end = STATE if start < STATE else len(record)
     while len(encode(WRITE, 2**29, 999_999, [start, *record[start:end]])) >= MAX_COMMAND:
         end -= 1
     return WRITE, start, *record[start:end]

@@ -1,5 +1,6 @@
 """What a user asks of a trial. None means "what suits these robots"."""
 
+from pathlib import PurePath
 from typing import Annotated, Any, Literal
 
 from msgspec import defstruct, structs, to_builtins
@@ -40,7 +41,9 @@ class TrialSettings(_OptionalDriving, frozen=True, kw_only=True, forbid_unknown_
     robots: (
         Annotated[int, about("Wait for so many; they may be armed in turn.", ge=1, le=MAX_ROBOTS)] | None
     ) = None
-    mixed: Annotated[bool, about("Allow robots that run different hooks.")] = False
+    mixed: Annotated[bool, about("Allow robots that run different controllers.")] = False
+    controller: Annotated[str, about("The file that the robots are to run.")] | None = None
+    param: dict[str, Any] | None = None  # changes to its parameters
     properties: tuple[str, ...] = ()  # NAME, NAME=FRACTION or NAME=ROBOT,ROBOT
     toggle: Annotated[str, about("The property that a robot's button switches.")] | None = None
     algorithm: Annotated[Literal["encounter", "independent"], about("The paper's 2 or 1.")] = "encounter"
@@ -78,5 +81,9 @@ class TrialSettings(_OptionalDriving, frozen=True, kw_only=True, forbid_unknown_
 
 
 def checked(settings: TrialSettings | None, changes: dict[str, Any]) -> TrialSettings:
-    given = {name: as_number(value) for name, value in changes.items() if value is not None}
+    given = {
+        name: str(value) if isinstance(value, PurePath) else as_number(value)
+        for name, value in changes.items()
+        if value is not None
+    }
     return convert(to_builtins(settings or TrialSettings()) | given, TrialSettings)

@@ -16,7 +16,7 @@ from antswarm_host.connection.hello import ASK, ASK_SECONDS, STATES, Hello, pars
 from antswarm_host.fleet.labels import read_labels
 from antswarm_host.trials.airtime import Gateway, RollCall
 from antswarm_host.trials.peer import Command, Peer
-from antswarm_record import ENCOUNTERS, IDLE, PROPERTIES, RECORD_LENGTH, STATE
+from antswarm_record import CLAIMED, ENCOUNTERS, IDLE, PROPERTIES, RECORD_LENGTH, STATE
 from antswarm_wire import DATA, EVERYONE, POLL, PROGRESS, STOP, VERSION, Lines, decode, encode
 
 TICK_SECONDS = 0.05
@@ -243,7 +243,8 @@ class Swarm:
             peer.heard = self.now
             if kind == PROGRESS:
                 peer.report(number, start, values)
-                self.on_progress(peer)
+                if start == PROPERTIES:
+                    self.on_progress(peer)
             else:
                 peer.answer(number, start, values)
             if kind == DATA or not peer.busy:
@@ -290,7 +291,7 @@ class Swarm:
 def _is_sound(kind: int, start: int, values: list[int]) -> bool:
     """Whether these values can be part of a record."""
     end = start + len(values)
-    if kind == PROGRESS and not (start == PROPERTIES and end > ENCOUNTERS + 2):
+    if kind == PROGRESS and start != CLAIMED and not (start == PROPERTIES and end > ENCOUNTERS + 2):
         return False
     if start <= STATE < end and not 0 <= values[STATE - start] < len(STATES):
         return False

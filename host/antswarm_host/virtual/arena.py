@@ -22,11 +22,19 @@ PASS_SECONDS = 0.004
 BYTE_SECONDS = 8e-6  # at 1 Mbit/s
 
 
-def arena_scenario(arena: str | Path, profile: Profile, robots: int, seed: int) -> ArenaScenario:
+def arena_scenario(
+    arena: str | Path, profile: Profile, robots: int, seed: int, floor: Any = None
+) -> ArenaScenario:
     file = arena if Path(arena).suffix.lower() == ".toml" else None
     size = None if file else str(arena)
     scenario = make_scenario(
-        file, arena=size, robots=robots, seed=seed, step_ms=STEP_MS, board=profile.path or profile.name
+        file,
+        arena=size,
+        robots=robots,
+        seed=seed,
+        floor=floor,
+        step_ms=STEP_MS,
+        board=profile.path or profile.name,
     )
     if not isinstance(scenario, ArenaScenario):
         raise BadInput(f"{arena} describes no arena")
@@ -57,6 +65,8 @@ class Arena(World):
         loop, step = asyncio.get_running_loop(), STEP_MS / 1000
         steps = int((loop.time() - since) / step)
         self.floor.tick(steps)
+        for robot in self.robots if self.floor.scenario.floor else ():
+            robot.see_floor(self.dark(robot.index))
         self.simulated_until = since + steps * step if self.moving else None
         if self.simulated_until is not None:
             loop.call_at(self.simulated_until + step, self._tick, self.simulated_until)
@@ -82,6 +92,9 @@ class Arena(World):
 
     def touching(self, robot: int) -> bool:
         return self.floor.proximity(robot)
+
+    def dark(self, robot: int) -> bool:
+        return self.floor.dark(robot)
 
     def positions(self) -> Any:
         return self.floor.positions()

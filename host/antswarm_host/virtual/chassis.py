@@ -15,6 +15,7 @@ class Chassis:
     """One that antswarm has no model of: its wheels never turn."""
 
     sonar: tuple[int, int] | None = None  # trigger and echo pins
+    dark = False  # the floor beneath
     full_speed = 1.0  # of `speeds`, in the vendor library's unit
 
     def __init__(self, wiring: dict[str, Any]) -> None:
@@ -56,21 +57,26 @@ class MaqueenPlus(Maqueen):
     sonar = (13, 14)
     VERSION_LENGTH = 8
     POLLS_TO_WAKE = 2
+    LINE_SENSORS = b"\x1d"
 
     polls_left = 0
+    asked = b""
 
     def i2c_write(self, message: bytes) -> bool:
+        self.asked = message
         if message == b"\x49\x01":
             self.wheels, self.polls_left = [0.0, 0.0], self.POLLS_TO_WAKE
         elif message == b"\x32":
             self.polls_left = max(0, self.polls_left - 1)
         elif self.polls_left:
             raise Refused("a Maqueen Plus was commanded before it had woken from its reset")
-        else:
+        elif message != self.LINE_SENSORS:
             super().i2c_write(message)
         return True
 
     def i2c_read(self, count: int) -> bytes | None:
+        if self.asked == self.LINE_SENSORS:
+            return bytes([0b11111 * self.dark] * count)
         return bytes([0 if self.polls_left else self.VERSION_LENGTH] * count)
 
 

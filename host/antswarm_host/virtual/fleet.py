@@ -47,6 +47,7 @@ class VirtualFleet:
 
     `arena` is a size such as "3x2", or a scenario file. `world` replaces the torus or arena. With
     `emulate`, micro:bits run their maker's image, at `cycles` of the processor's clock an instruction.
+    `dark` is the share of the floor's tiles that are.
     """
 
     def __init__(
@@ -63,6 +64,7 @@ class VirtualFleet:
         world: "World | None" = None,
         emulate: bool = False,
         cycles: float = USUAL_CYCLES,
+        dark: float | None = None,
     ) -> None:
         if os.name == "nt":
             raise BadInput("virtual robots need ptys, which Windows lacks; run this under WSL")
@@ -78,7 +80,7 @@ class VirtualFleet:
         self.emulate, self.cycles = emulate, cycles
         self.name = "emulated " * emulate + self.profile.name
         self._told_of_delay = False
-        self.scenario = self._scenario(robots, side, arena, seed)
+        self.scenario = self._scenario(robots, side, arena, seed, None if dark is None else {"dark": dark})
         self.directory = None if directory is None else Path(directory)
         self.paced, self.seed = paced, seed
         self.world = world or self._world()
@@ -132,25 +134,27 @@ class VirtualFleet:
     def __exit__(self, *error: object) -> None:
         self._cleanup.close()
 
-    def _scenario(self, robots: int, side: int | None, arena: str | Path | None, seed: int) -> Any:
+    def _scenario(
+        self, robots: int, side: int | None, arena: str | Path | None, seed: int, floor: Any
+    ) -> Any:
         name = self.profile.name
         if "lattice" in self.profile.parts:
             if arena is not None:
                 raise BadInput(f"board {name} walks on a torus; for an arena choose one with wheels")
             return make_scenario(
-                robots=robots, side=default_side(robots) if side is None else side, seed=seed
+                robots=robots, side=default_side(robots) if side is None else side, seed=seed, floor=floor
             )
         if side is not None:
             raise BadInput(f"board {name} has wheels, so it lives in an arena and takes no side")
         from antswarm_host.virtual.arena import arena_scenario
 
-        return arena_scenario(arena or DEFAULT_ARENA, self.profile, robots, seed)
+        return arena_scenario(arena or DEFAULT_ARENA, self.profile, robots, seed, floor)
 
     def _world(self) -> "World":
         if "lattice" in self.profile.parts:
             from antswarm_host.virtual.torus import Torus
 
-            return Torus(self.scenario.side)
+            return Torus(self.scenario.side, self.scenario.floor)
         from antswarm_host.virtual.arena import Arena
 
         return Arena(self.scenario)

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from antswarm_host.boards.profile import Profile
-from antswarm_host.virtual.chassis import I2C_ADDRESS, Refused, chassis_of
+from antswarm_host.virtual.chassis import I2C_ADDRESS, Cutebot, Maqueen, Refused, chassis_of
 from antswarm_host.virtual.process import Reply
 from antswarm_host.virtual.world import World
 
@@ -31,6 +31,7 @@ class Hardware:
         self.spun_ms = 0  # of sleep that kept the processor busy
         self.pins: dict[int, float] = {}
         self.inputs: dict[str, int] = {}
+        self.line_sensor = profile.parts["floor"].settings if "floor" in profile.parts else None
         self.tuning: str | None = None
         self.notify: Callable[[bytes], None] = lambda event: None
 
@@ -50,6 +51,7 @@ class Hardware:
     def power_on(self, notify: Callable[[bytes], None]) -> None:
         self.notify = notify
         self.set_inputs({})
+        self.see_floor(self.world.dark(self.index))
 
     def reset(self) -> None:
         self.pins, self.tuning, self.lit = {}, None, False
@@ -60,6 +62,15 @@ class Hardware:
     def set_inputs(self, levels: dict[str, int]) -> None:
         self.inputs |= levels
         self.notify(msgspec.json.encode(self.inputs))
+
+    def see_floor(self, dark: bool) -> None:
+        """A micro:bit chassis's sensor is low over a dark floor. Any other is as its profile says."""
+        if self.line_sensor is not None and dark != self.inputs.get("dark"):
+            self.chassis.dark = dark
+            level = dark == self.line_sensor.get(
+                "dark_level", not isinstance(self.chassis, Maqueen | Cutebot)
+            )
+            self.set_inputs({"dark": dark, str(self.line_sensor.get("sensor", "no pin")): int(level)})
 
     def press(self, down: bool) -> None:
         self.set_inputs({"button": down, str(self.panel.get("button")): int(not down)})

@@ -1,22 +1,21 @@
 """The paper's torus, on which the robots of a trial take every round together."""
 
 import asyncio
-from collections import defaultdict
 from typing import Any, NamedTuple
 
-from antswarm_beacon import BEACON_SHARED
 from antswarm_density import STAY
 from antswarm_host.virtual.process import Reply
 from antswarm_host.virtual.world import World
 from antswarm_sim.lattice.floor import Floor
 from antswarm_sim.lattice.scenario import LatticeScenario
+from antswarm_sim.scenario import FloorPaint
 
 PATIENCE_SECONDS = 10.0  # since the last step; a robot that resets or stops is not waited for at all
 
 
 class Step(NamedTuple):
     direction: int
-    beacon: str  # in hex. Only linked robots hear the shared totals at its end, as in the simulator
+    beacon: str  # in hex
     reply: Reply
 
 
@@ -49,27 +48,16 @@ class Lockstep:
     def _end_round(self) -> None:
         steps, self.steps, self.awaited = self.steps, {}, set(self.steps)
         self.floor.step(steps[n].direction if n in steps else STAY for n in range(self.floor.scenario.robots))
-        piles = defaultdict(list)
-        for number in sorted(steps):
-            piles[self.floor.places.cell[number]].append(number)
-        links = {frozenset(pair) for pair in self.floor.links()}
-        for pile in piles.values():
-            for number in pile:
-                steps[number].reply(
-                    [
-                        steps[other].beacon[
-                            : None if frozenset((number, other)) in links else 2 * BEACON_SHARED
-                        ]
-                        for other in pile
-                        if other != number
-                    ]
-                )
+        for number, beacons in self.floor.heard(
+            {n: bytes.fromhex(step.beacon) for n, step in steps.items()}
+        ).items():
+            steps[number].reply([[beacon.hex() for beacon in beacons], self.floor.dark(number)])
 
 
 class Torus(World):
-    def __init__(self, side: int) -> None:
+    def __init__(self, side: int, paint: FloorPaint | None = None) -> None:
         super().__init__()
-        self.side = side
+        self.side, self.paint = side, paint
         self.trials: dict[tuple[int, int, int], Lockstep] = {}
         self.places: dict[int, tuple[tuple[int, int, int], int]] = {}  # each robot's trial and number
         self.latest: Lockstep | None = None
@@ -79,7 +67,7 @@ class Torus(World):
         key = trial, seed, robots
         if key not in self.trials:
             self.trials[key] = self.latest = Lockstep(
-                LatticeScenario(robots=robots, side=self.side, seed=seed)
+                LatticeScenario(robots=robots, side=self.side, seed=seed, floor=self.paint)
             )
         self.places[robot] = key, number
 

@@ -47,6 +47,9 @@ class World:
     def touching(self, robot: int) -> bool:
         return self.contact
 
+    def dark(self, robot: int) -> bool:
+        return False
+
     def drive(self, robot: int, left: float, right: float) -> None:
         pass
 
@@ -54,7 +57,7 @@ class World:
         pass
 
     def step(self, robot: int, direction: int, beacon: str, reply: Reply) -> None:
-        reply([])
+        reply([[], False])
 
     def leave(self, robot: int) -> None:
         pass

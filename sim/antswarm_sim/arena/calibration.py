@@ -6,11 +6,11 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
-from antswarm_sim.arena.layout import MAX_METRES, Shape
 from antswarm_sim.arena.parts import Body, Radio, Sensor
 from antswarm_sim.errors import BadInput
 from antswarm_sim.limits import read_small_text
 from antswarm_sim.scenario import Walk
+from antswarm_sim.shapes import MAX_METRES, Shape
 
 FORMAT = 1
 TRIAL_SETTINGS = ("threshold", "speed", "run_ms", "half_turn_ms", "power")

@@ -1,11 +1,23 @@
 """The compiled engine: the physics and the firmware's functions in one kernel."""
 
+from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from antswarm_controller import show_pass
 from antswarm_density import Counts
-from antswarm_loop import BEACON_DUE, ROUND_OVER, Round, begin_round, end_round, meet, take_pass, touch
+from antswarm_loop import (
+    BEACON_DUE,
+    ROUND_OVER,
+    Round,
+    begin_round,
+    end_round,
+    is_counting,
+    meet,
+    take_pass,
+    touch,
+)
 from antswarm_motion import Motion
 from antswarm_neighbours import BeaconTimer, forget_neighbours, is_new_neighbour
 from antswarm_quorum import Quorum
@@ -19,7 +31,6 @@ from antswarm_record import (
     NUMBER,
     ROUND_PHASE_MS,
     SEED,
-    SERIES,
     THRESHOLD,
     WEIGHTS,
 )
@@ -29,9 +40,12 @@ from antswarm_sim.arena.grid import Grid
 from antswarm_sim.arena.physics import Bodies, Physics, move
 from antswarm_sim.arena.radio import Air, listeners, receive, transmit
 from antswarm_sim.arena.world import ArenaWorld, local_ms
+from antswarm_sim.controller.calls import Controlled, announce, call, call_on_meet, call_on_round, robot_at
+from antswarm_sim.controller.compiled import Robots
 from antswarm_sim.counters import counters
 from antswarm_sim.estimates import Columns
 from antswarm_sim.jit import columns, kernel
+from antswarm_sim.paint import Paint, is_dark
 
 
 class Swarm(NamedTuple):
@@ -49,6 +63,7 @@ class Swarm(NamedTuple):
 
 class CompiledWorld(ArenaWorld):
     swarm: Any = None
+    controlled: Robots | None = None
 
     def _add(self, own: dict[int, Any]) -> None:
         count = len(own[NUMBER])
@@ -66,21 +81,42 @@ class CompiledWorld(ArenaWorld):
         swarm.round.number[:], swarm.round.elapsed_ms[:] = -own[LEAD_IN], own[ROUND_PHASE_MS]
         swarm.timer.wait_ms[:] = own[BEACON_PHASE_MS]
         self.swarm = joined(self.swarm, swarm) if self.swarm else swarm
+        if controller := self.scenario.program:
+            self.controlled = self.controlled or Robots(controller, self.scenario.param or {}, self.record)
+            self.controlled.add(own)
 
     def _counters(self) -> Columns:
-        return counters(self.swarm.counts, self.swarm.shared, self.swarm.quorum)
+        own = self.controlled.columns() if self.controlled else {}
+        return counters(self.swarm.counts, self.swarm.shared, self.swarm.quorum) | own
+
+    def _lights(self) -> Any:
+        return self.controlled and self.controlled.records["light"].copy()
 
     def _run(self, steps: int) -> None:
         # What is given as None is not compiled.
         disc, by_rssi = (None, self.air) if self.scenario.sensor == "rssi" else (self.air, None)
         floor = self.bodies, self.physics, self.grid, self.chance, disc, by_rssi
         timing = self.scenario.step_ms, self.steps, self.settled_steps, steps
-        settings = tuple(self.record[:SERIES])  # unlike an array, a tuple is not read again for each robot
-        _run(*floor, self.swarm, settings, self.marked, *timing)
+        settings = tuple(self.record)  # unlike an array, a tuple is not read again for each robot
+        if self.controlled:
+            self.controlled.records["marked"] = self.marked
+        with self.controlled.running() if self.controlled else nullcontext(Controlled()) as controlled:
+            _run(
+                *floor, self.swarm, settings, self.marked, controlled, self.paint, self.marked_steps, *timing
+            )
+        if self.controlled:
+            self.marked[:] = self.controlled.records["marked"]
 
 
 def _hear(
-    swarm: Swarm, shared: Shared | None, i: Any, record: Any, sender: Any, marked: bool, rssi: float
+    swarm: Swarm,
+    shared: Shared | None,
+    i: Any,
+    record: Any,
+    controlled: Controlled,
+    sender: Any,
+    marked: bool,
+    rssi: float,
 ) -> None:
     """In place of a beacon, robot i reads the sender's own columns."""
     if is_new_neighbour(swarm.neighbours[i], sender, rssi, record[THRESHOLD]):
@@ -89,6 +125,36 @@ def _hear(
             total, marked_total = shared.total[sender], shared.marked_total[sender]
         rounds = swarm.counts.rounds[sender]
         meet(swarm.round, swarm.counts, shared, i, record, marked, rounds, total, marked_total)
+        if controlled.on_meet and is_counting(swarm.round, i, record):
+            call_on_meet(controlled, i, sender, swarm.round.others[i], swarm.round.marked_others[i])
+
+
+def _end_round(swarm: Swarm, quorum: Quorum | None, i: Any, record: Any, controlled: Controlled) -> None:
+    end_round(swarm.round, swarm.counts, swarm.shared, quorum, i, record)
+    others, marked_others = swarm.round.others[i], swarm.round.marked_others[i]
+    if controlled.first and is_counting(swarm.round, i, record):
+        decision = 0 if quorum is None else quorum.decision[i]
+        call_on_round(controlled, swarm.counts, swarm.shared, decision, i, others, marked_others)
+    if others:
+        forget_neighbours(swarm.neighbours[i])
+    begin_round(swarm.round, i)
+
+
+def _steer(
+    bodies: Bodies, swarm: Swarm, i: Any, record: Any, controlled: Controlled, elapsed_ms: int, gap_mm: float
+) -> Any:
+    robot = robot_at(controlled, i)
+    blind_touch = not record[BEACON_MS] and gap_mm < record[AVOID]  # such a sensor gives no distance
+    show_pass(
+        robot, elapsed_ms, 0 if blind_touch else int(gap_mm), swarm.motion.left[i], swarm.motion.right[i]
+    )
+    if controlled.on_pass:
+        robot.neighbours, robot.marked_neighbours = swarm.round.others[i], swarm.round.marked_others[i]
+        call(controlled.on_pass, robot, robot._beacon)
+        bodies.left[i], bodies.right[i] = robot._left_speed, robot._right_speed
+    if robot.resting:
+        bodies.left[i] = bodies.right[i] = 0
+    return robot
 
 
 @kernel
@@ -102,6 +168,9 @@ def _run(
     swarm: Swarm,
     record: Any,
     marked: Any,
+    controlled: Controlled,
+    paint: Paint,
+    marked_steps: Any,
     step_ms: int,
     first: int,
     settled: int,
@@ -109,6 +178,10 @@ def _run(
 ) -> None:
     for step in range(steps):
         move(bodies, physics, grid, chance, settled + step)
+        for i in range(len(marked) if controlled.first else 0):
+            marked_steps[i] += robot_at(controlled, i).marked & bodies.alive[i]
+            if paint.dark.size:
+                robot_at(controlled, i).floor = is_dark(paint, i, bodies.x[i], bodies.y[i])
         senders = 0
         for i in range(len(marked)):
             if bodies.alive[i]:
@@ -118,23 +191,34 @@ def _run(
                     swarm.round, swarm.motion, swarm.timer, swarm.generator, i, record, elapsed_ms, gap_mm
                 )
                 if due & ROUND_OVER:
-                    end_round(swarm.round, swarm.counts, swarm.shared, swarm.quorum, i, record)
-                    if swarm.round.others[i]:
-                        forget_neighbours(swarm.neighbours[i])
-                    begin_round(swarm.round, i)
+                    _end_round(swarm, swarm.quorum, i, record, controlled)
+                bodies.left[i], bodies.right[i] = swarm.motion.left[i], swarm.motion.right[i]
+                if controlled.first:
+                    robot = _steer(bodies, swarm, i, record, controlled, elapsed_ms, gap_mm)
+                    if due & BEACON_DUE:
+                        marked[i] = robot.marked
+                        announce(robot)
                 if due & BEACON_DUE:
                     bodies.queue[senders] = i
                     senders += 1
                 if not record[BEACON_MS] and gap_mm < record[AVOID]:
                     touch(swarm.round, i)
-                bodies.left[i], bodies.right[i] = swarm.motion.left[i], swarm.motion.right[i]
         if disc is not None:
             for sender in bodies.queue[:senders]:
                 for k in range(listeners(bodies, disc, grid, chance, sender)):
-                    _hear(swarm, swarm.shared, grid.found[k], record, sender, marked[sender], disc.threshold)
+                    _hear(
+                        swarm,
+                        swarm.shared,
+                        grid.found[k],
+                        record,
+                        controlled,
+                        sender,
+                        marked[sender],
+                        disc.threshold,
+                    )
         if by_rssi is not None:
             transmit(bodies.sent_ms, chance, bodies.queue[:senders], step_ms)
             for i in range(len(marked)):
                 for k in range(receive(bodies, by_rssi, grid, chance, np.uint32(i))):
                     sender = grid.found[k]
-                    _hear(swarm, swarm.shared, i, record, sender, marked[sender], by_rssi.rssi[k])
+                    _hear(swarm, swarm.shared, i, record, controlled, sender, marked[sender], by_rssi.rssi[k])

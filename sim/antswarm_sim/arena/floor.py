@@ -13,6 +13,7 @@ from antswarm_sim.arena.placement import fits, place, wall_array
 from antswarm_sim.arena.radio import make_air, mean_rssi
 from antswarm_sim.arena.settings import ArenaSettings
 from antswarm_sim.jit import columns, kernel
+from antswarm_sim.paint import is_dark, make_paint
 from antswarm_sim.scenario import is_marked, replicate_seed
 from antswarm_sim.truth import true_density
 
@@ -34,6 +35,7 @@ class Floor:
         self.seeds = replicate_seed(scenario.seed, np.array(replicates))
         self.randoms = [np.random.default_rng(seed) for seed in self.seeds]
         self.physics = _physics(scenario, sight)
+        self.paint = make_paint(scenario, self.seeds)
         self.bodies, self.chance = self._new_bodies(np.arange(scenario.robots))
         self.steps = 0
         self._build_grid()
@@ -96,6 +98,9 @@ class Floor:
     def proximity(self, i: int) -> bool:
         """Whether a wall or robot is close enough to turn away from."""
         return bool(self.bodies.ahead[i] < self.scenario.sight)
+
+    def dark(self, i: int) -> bool:
+        return bool(is_dark(self.paint, i, self.bodies.x[i], self.bodies.y[i]))
 
     def rssi(self, sender: int) -> NDArray[np.int64]:
         """How loud one packet is at every robot, in dBm."""

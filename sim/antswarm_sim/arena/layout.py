@@ -1,25 +1,15 @@
 """The floor plan: an outline and obstacles, all as polygons in metres."""
 
 import math
-import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import combinations
 
 from antswarm_sim.errors import BadInput
+from antswarm_sim.shapes import Point, Polygon, Shape, edges, placed_polygon, polygon_area, polygon_of
 
-Point = tuple[float, float]
-Polygon = tuple[Point, ...]
-Shape = str | Polygon
-
-MAX_METRES = 10_000
 MAX_CORNERS = 2_000
-CIRCLE_CORNERS = 48
 AREA_TOLERANCE = 0.01  # the share of the floor that may be overlapped or cut off
-NUMBER = r"(\d+(?:[.,]\d*)?|\.\d+)\s*m?"
-RECTANGLE = re.compile(rf"\s*(torus\s*:)?\s*{NUMBER}\s*[x*\u00d7]\s*{NUMBER}\s*", re.IGNORECASE)
-CIRCLE = re.compile(rf"\s*circle\s*:\s*{NUMBER}\s*", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -42,7 +32,7 @@ class Layout:
     @cached_property
     def area(self) -> float:
         """Of the free floor."""
-        return _area(self.outline) - sum(map(_area, self.obstacles))
+        return polygon_area(self.outline) - sum(map(polygon_area, self.obstacles))
 
     @cached_property
     def diameter(self) -> float:
@@ -62,7 +52,7 @@ class Layout:
 @lru_cache(maxsize=64)
 def make_layout(arena: Shape, obstacles: tuple[Shape, ...] = ()) -> Layout:
     wraps = isinstance(arena, str) and arena.strip().lower().startswith("torus")
-    layout = Layout(_polygon(arena), tuple(map(_obstacle, obstacles)), wraps)
+    layout = Layout(polygon_of(arena), tuple(map(placed_polygon, obstacles)), wraps)
     if len(layout.walls) > MAX_CORNERS:
         raise BadInput(f"the arena and its obstacles are past the limit of {MAX_CORNERS:,} corners")
     if obstacles or not isinstance(arena, str):
@@ -80,57 +70,3 @@ def _check_polygons(layout: Layout) -> None:
     free = outline.difference(shapely.union_all(obstacles)).area
     if layout.area <= 0 or free - layout.area > AREA_TOLERANCE * free:
         raise BadInput("obstacles overlap, fill the arena or lie outside it")
-
-
-def edges(polygon: Polygon) -> Iterator[tuple[Point, Point]]:
-    return (edge for edge in zip(polygon, polygon[1:] + polygon[:1], strict=True) if edge[0] != edge[1])
-
-
-def _area(polygon: Polygon) -> float:
-    return abs(sum(x * next_y - next_x * y for (x, y), (next_x, next_y) in edges(polygon))) / 2
-
-
-def _polygon(shape: Shape) -> Polygon:
-    if not isinstance(shape, str):
-        return _checked(shape)
-    if match := RECTANGLE.fullmatch(shape):
-        width, height = _metres(match[2]), _metres(match[3])
-        return _checked(((0.0, 0.0), (width, 0.0), (width, height), (0.0, height)))
-    if match := CIRCLE.fullmatch(shape):
-        radius, angle = _metres(match[1]) / 2, math.tau / CIRCLE_CORNERS
-        corner = radius * math.sqrt(angle / math.sin(angle))  # gives the polygon the circle's area
-        turns = [angle * (k + 0.5) for k in range(CIRCLE_CORNERS)]
-        return _checked(tuple((radius + corner * math.cos(a), radius + corner * math.sin(a)) for a in turns))
-    raise BadInput(
-        f"{shape!r} is no shape: give WIDTHxHEIGHT, circle:DIAMETER or torus:WIDTHxHEIGHT in metres, "
-        "or a list of corners in a scenario file"
-    )
-
-
-def _obstacle(shape: Shape) -> Polygon:
-    if not isinstance(shape, str):
-        return _checked(shape)
-    form, _, centre = shape.partition("@")
-    try:
-        x, y = map(float, centre.split(","))
-    except ValueError:
-        raise BadInput(f"the obstacle {shape!r} needs its centre, as in 0.4x0.2@1.5,1") from None
-    corners = _polygon(form)
-    middle_x, middle_y = (sum(axis) / len(corners) for axis in zip(*corners, strict=True))
-    return _checked(
-        tuple((x + corner_x - middle_x, y + corner_y - middle_y) for corner_x, corner_y in corners)
-    )
-
-
-def _metres(text: str) -> float:
-    return float(text.replace(",", "."))
-
-
-def _checked(polygon: Polygon) -> Polygon:
-    if not all(abs(metres) <= MAX_METRES for corner in polygon for metres in corner):
-        raise BadInput(f"the arena is past the limit of {MAX_METRES:,} metres")
-    if _area(polygon) < 1e-9:
-        raise BadInput(
-            "an arena or obstacle has no area: give sizes above 0, or three or more corners in order"
-        )
-    return polygon

@@ -2,18 +2,21 @@
 
 import math
 from collections import deque
+from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
+from antswarm_controller import Robot
 from antswarm_proximity_body import ProximityBody
 from antswarm_radio_body import RadioBody
-from antswarm_record import AVOID, BEACON_MS, ROBOTS
-from antswarm_sim.arena.controller import Robot, load_controller
+from antswarm_record import AVOID, BEACON_MS, PROPERTIES, ROBOTS
 from antswarm_sim.arena.floor import move_for
 from antswarm_sim.arena.radio import listeners, receive, transmit
 from antswarm_sim.arena.settings import MOST_SENDERS, ArenaSettings
 from antswarm_sim.arena.world import ArenaWorld, local_ms
+from antswarm_sim.controller.running import attach_to, blamed_on, object_columns
 from antswarm_sim.estimates import Columns
 from antswarm_sim.jit import kernel
 from antswarm_sim.trials import counters_of, new_trial
@@ -48,7 +51,7 @@ class Board:
     def __init__(self, trial: Trial) -> None:
         self.trial = trial
         self.gap_mm = self.rssi = 0
-        self.speeds = 0, 0
+        self.speeds: tuple[float, float] = 0, 0
         self.sent: Any = None  # its beacon, if it sent one in this step
         self.packets: deque[tuple[bytes, int]] = deque()
         by_radio = trial.record[BEACON_MS]
@@ -57,12 +60,15 @@ class Board:
 
     def step(self, elapsed_ms: int, gap_mm: int) -> None:
         self.gap_mm, self.sent = gap_mm, None
+        self.body.poll(self.trial, elapsed_ms)
+        self.speeds = self.body.left, self.body.right
+
+    def listen(self) -> None:
         while self.packets and isinstance(self.body, RadioBody):  # a real one takes many passes in a step
             self.body.listen(self.trial)
-        self.body.poll(self.trial, elapsed_ms)
 
     def wheels(self, left: int, right: int) -> None:
-        self.speeds = left, right
+        """The floor takes the body's speeds before they are rounded to whole percent."""
 
     def distance_mm(self) -> int:
         return self.gap_mm
@@ -89,40 +95,44 @@ class ObjectWorld(ArenaWorld):
     def __init__(self, scenario: ArenaSettings, replicates: range) -> None:
         self.boards: list[Board] = []
         self.controlled: list[Robot] = []  # what a user's controller sees of each
-        self.control = load_controller(scenario.controller) if scenario.controller else None
         super().__init__(scenario, replicates)
 
     def _add(self, own: dict[int, Any]) -> None:
         for values in zip(*own.values(), strict=True):
             trial = new_trial(self.record, {ROBOTS: MOST_SENDERS} | dict(zip(own, values, strict=True)))
-            self.controlled.append(Robot(self, len(self.boards), trial))
+            if controller := self.scenario.program:
+                floor = SimpleNamespace(dark=partial(self.dark, len(self.boards)))
+                self.controlled.append(attach_to(trial, controller, self.scenario.param or {}, floor))
             self.boards.append(self.make_board(trial))
 
     def _counters(self) -> Columns:
-        return counters_of([board.trial for board in self.boards])
+        own = object_columns(self.scenario.program, self.controlled) if self.scenario.program else {}
+        return counters_of([board.trial for board in self.boards]) | own
+
+    def _lights(self) -> Any:
+        return np.array([robot.light for robot in self.controlled], bool)
 
     def _run(self, steps: int) -> None:
         bodies, step_ms, numbers = self.bodies, self.scenario.step_ms, self.alive.nonzero()[0]
         running, clock_rates = numbers.tolist(), bodies.clock_rate[numbers].tolist()
-        for step in range(steps):
-            move_for(bodies, self.physics, self.grid, self.chance, self.settled_steps + step, 1)
-            gaps, wheels = np.floor(1000 * bodies.ahead[numbers]).tolist(), []
-            for i, clock_rate, gap_mm in zip(running, clock_rates, gaps, strict=True):
-                board, robot = self.boards[i], self.controlled[i]
-                elapsed_ms = local_ms(clock_rate, self.steps + step, step_ms)
-                board.step(elapsed_ms, gap_mm)
-                robot.milliseconds += elapsed_ms
-                robot.wheels = board.speeds
-                wheels.append(self.control(robot) if self.control else board.speeds)
-            self.drive(numbers, *np.reshape(wheels, (-1, 2)).T)
-            self._deliver(running)
+        boards, controller = [self.boards[i] for i in running], self.scenario.program
+        for i, board in zip(running, boards, strict=True):
+            board.trial.carry(board.trial.record[PROPERTIES] & 0xFE | int(self.marked[i]))
+        with blamed_on(controller):
+            for step in range(steps):
+                move_for(bodies, self.physics, self.grid, self.chance, self.settled_steps + step, 1)
+                gaps = np.floor(1000 * bodies.ahead[numbers]).astype(int).tolist()
+                for board, clock_rate, gap_mm in zip(boards, clock_rates, gaps, strict=True):
+                    board.step(local_ms(clock_rate, self.steps + step, step_ms), gap_mm)
+                self.drive(numbers, *np.reshape([board.speeds for board in boards], (-1, 2)).T)
+                self._deliver(running)
+                if controller:
+                    self.marked_steps[numbers] += self.marked[numbers]
+                    self.marked[numbers] = [board.trial.record[PROPERTIES] & 1 for board in boards]
 
     def _deliver(self, running: list[int]) -> None:
-        boards, beacons = self.boards, {}
-        for i in running:
-            if boards[i].sent:
-                boards[i].trial.set_property(0, self.marked[i])
-                beacons[i] = bytes(boards[i].sent)
+        boards = self.boards
+        beacons = {i: bytes(boards[i].sent) for i in running if boards[i].sent}
         by_rssi, senders = self.scenario.sensor == "rssi", np.array(list(beacons), np.uint32)
         if by_rssi:
             _transmit(self.bodies.sent_ms, self.chance, senders, self.scenario.step_ms)
@@ -133,3 +143,6 @@ class ObjectWorld(ArenaWorld):
             for receiver, sender, rssi in packets[:filled].tolist():
                 boards[receiver].packets.append((beacons[sender], rssi))
             robots = robots[done:]
+        for i in running:
+            if boards[i].packets:
+                boards[i].listen()

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from antswarm_sim.arena.layout import Layout, Polygon, edges
+from antswarm_sim.arena.layout import Layout
 from antswarm_sim.errors import BadInput
+from antswarm_sim.shapes import Polygon, edges
 
 Points = NDArray[np.float64]
 

@@ -1,6 +1,5 @@
 """Settings of the continuous world. Lengths are in metres."""
 
-import hashlib
 import math
 from contextlib import suppress
 from os import PathLike
@@ -12,11 +11,12 @@ from msgspec.structs import replace
 
 import antswarm_record as place
 from antswarm_sim.arena.calibration import ROBOT_SETTINGS, Calibration, read_calibration
-from antswarm_sim.arena.layout import MAX_METRES, Layout, Polygon, make_layout
+from antswarm_sim.arena.layout import Layout, make_layout
 from antswarm_sim.arena.parts import Body, Radio, Sensor
 from antswarm_sim.errors import BadInput
 from antswarm_sim.profiles import BUILT_IN, profile_name, profile_path, read_profile, simulation_of
 from antswarm_sim.scenario import MAX_ROUNDS, Scenario, Walk, about
+from antswarm_sim.shapes import MAX_METRES, Polygon
 from antswarm_sim.truth import true_density
 from antswarm_walks import WALKS
 
@@ -71,7 +71,6 @@ class ArenaSettings(Scenario, frozen=True, kw_only=True):
         ]
         | None
     ) = None
-    controller: Annotated[str, about("Your Python file that drives an arena's robots.")] | None = None
     calibration: (
         Annotated[str, about("A calibration file: take its robots and its sensing area.")]
         | Calibration
@@ -82,11 +81,12 @@ class ArenaSettings(Scenario, frozen=True, kw_only=True):
     schedule: tuple[Event, ...] = ()
 
     unit: ClassVar[str] = "square metre"
+    usual_tile: ClassVar[float] = 0.25
 
     @classmethod
     def with_defaults(cls, settings: dict[str, Any]) -> dict[str, Any]:
         """Fill in what follows from a calibration, a board, the range, a controller and round_ms."""
-        settings = dict(settings)
+        settings = super().with_defaults(settings)
         if isinstance(file := settings.get("calibration"), str | PathLike):
             calibration = settings["calibration"] = to_builtins(read_calibration(file))
             _apply_defaults(settings, {name: calibration[name] for name in ROBOT_SETTINGS})
@@ -101,9 +101,6 @@ class ArenaSettings(Scenario, frozen=True, kw_only=True):
             if SMALLEST_SHRINK <= shrink < 1 and not (board or "radius" in settings.get("body", {})):
                 body = {name: round(shrink * getattr(Body(), name), 6) for name in BODY_LENGTHS}
                 _apply_defaults(settings, {"body": body})
-        if settings.get("controller"):
-            settings["controller"] = str(settings["controller"])
-            settings.setdefault("engine", "firmware")
         if (round_ms := str(settings.get("round_ms"))).isdecimal() and len(round_ms) < 9:
             settings.setdefault("step_ms", longest_step_ms(int(round_ms), LONGEST_STEP_MS))
         return settings
@@ -155,7 +152,6 @@ class ArenaSettings(Scenario, frozen=True, kw_only=True):
             f"the firmware engine runs at most {MOST_SENDERS:,} robots in an arena": (
                 self.engine == "firmware" and self.robots > MOST_SENDERS
             ),
-            "a controller runs only on the firmware engine": self.controller and self.engine != "firmware",
             "the schedule has an event after the end of the run": any(
                 self.round_at(event.at) >= self.total_rounds for event in self.schedule
             ),
@@ -218,6 +214,7 @@ class ArenaSettings(Scenario, frozen=True, kw_only=True):
             place.THRESHOLD: math.floor(self.threshold),
             place.SHARE: self.share,
             place.SPEED: 1,
+            place.BLIND: self.sensor == "proximity",
             place.LONGEST_PASS_MS: self.round_ms + self.step_ms,
         }
 
@@ -279,15 +276,12 @@ class ArenaSettings(Scenario, frozen=True, kw_only=True):
         return bool(self.schedule or self.controller)
 
     @property
-    def code(self) -> str | None:
-        try:
-            return self.controller and hashlib.sha256(Path(self.controller).read_bytes()).hexdigest()[:12]
-        except OSError as error:
-            raise BadInput(f"cannot read the controller {self.controller}: {error.strerror}") from None
+    def extent(self) -> tuple[float, float, float, float]:
+        return *self.layout.bounds[:2], *self.layout.size
 
     @property
     def batch(self) -> int:
-        return max(1, BATCH_ROBOTS // self.robots) if self.engine == "compiled" else 1
+        return min(max(1, BATCH_ROBOTS // self.robots), self.most_painted) if self.compiled else 1
 
     @property
     def longest(self) -> int:

@@ -11,7 +11,7 @@ from antswarm_sim.arena.settings import ArenaSettings, Event
 from antswarm_sim.estimates import Columns
 from antswarm_sim.quorum import scenario_record
 from antswarm_sim.scenario import is_marked
-from antswarm_sim.truth import true_density, true_fraction
+from antswarm_sim.truth import sum_of_others, true_density, true_fraction
 
 SPARE_SLOTS = 16
 MOST_SLOTS = 2048
@@ -33,6 +33,7 @@ class ArenaWorld(Floor):
         self._switch_on(numbers, np.pad(np.array(joining, int), (scenario.starters, 0)))
         # In a swarm that changes: each robot's counted steps, and its sums of others and marked others.
         self.exposure = np.zeros((3, len(self.marked) if scenario.changes else 0))
+        self.marked_steps = np.zeros(len(self.marked), np.int64)  # engines count these under a controller
         super().tick(scenario.steps_per_round)  # each robot starts its first round at some step of this one
         self.steps_before = self.steps
         self.round = 0
@@ -72,8 +73,15 @@ class ArenaWorld(Floor):
         if (i := super().add_robot(x, y)) is not None:
             self.marked = np.append(self.marked, marked)
             self.exposure = np.pad(self.exposure, ((0, 0), (0, 1)))
+            self.marked_steps = np.append(self.marked_steps, 0)
             self._switch_on(np.array([i]), np.array([self.round]))
         return i
+
+    def lights(self) -> Any:
+        return self._lights() if self.scenario.program and "light" in self.scenario.program.uses else None
+
+    def _lights(self) -> Any:
+        raise NotImplementedError
 
     def _add(self, own: dict[int, Any]) -> None:
         """Start more robots. `own` has the settings in which they differ, each with an entry a robot."""
@@ -103,12 +111,15 @@ class ArenaWorld(Floor):
         """Run steps in which nothing is scheduled, and add them to each robot's truth."""
         if not self.scenario.changes:
             return super().tick(steps)
-        for some in [1] * steps if self.scenario.controller else [steps]:  # it can change `marked`
-            counted = np.clip(self.steps + some - self._step_of(self.scenario.burn_in_rounds), 0, some)
-            kinds = np.reshape((self.alive, self.alive & self.marked), (2, len(self.seeds), -1))
-            others = (kinds.sum(axis=2, keepdims=True) - kinds).reshape(2, -1)
-            self.exposure += counted * self.alive * np.vstack((self.alive, others))
-            super().tick(some)
+        before = int(np.clip(self._step_of(self.scenario.burn_in_rounds) - self.steps, 0, steps))
+        super().tick(before)
+        self.marked_steps[:] = 0
+        super().tick(steps - before)
+        ran = (steps - before) * self.alive
+        marked = self.marked_steps if self.scenario.program else ran * self.marked
+        self.exposure += self.alive * np.vstack(
+            (ran, *(sum_of_others(own, self.robots) for own in (ran, marked)))
+        )
 
     def _apply(self, event: Event, replicate: int) -> None:
         own = np.arange(self.robots) + replicate * self.robots

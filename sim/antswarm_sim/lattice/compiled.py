@@ -2,6 +2,7 @@
 
 import copy
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,10 @@ from numpy.typing import NDArray
 from antswarm_density import Counts
 from antswarm_quorum import Quorum
 from antswarm_random import Generator
-from antswarm_record import WALK, WEIGHTS
+from antswarm_record import NUMBER, SEED, WALK, WEIGHTS
 from antswarm_share import Shared
+from antswarm_sim.controller.calls import Controlled
+from antswarm_sim.controller.compiled import Robots
 from antswarm_sim.counters import counters
 from antswarm_sim.estimates import Columns
 from antswarm_sim.jit import as_tuple, columns
@@ -28,6 +31,7 @@ from antswarm_sim.lattice.kernels import (
     CACHED_SLOTS,
     SET_UP_ROBOTS,
     SHORT_SIDE,
+    Acting,
     Occupancy,
     Swarm,
     place_robots,
@@ -35,6 +39,7 @@ from antswarm_sim.lattice.kernels import (
     seed_robots,
 )
 from antswarm_sim.lattice.settings import LatticeSettings
+from antswarm_sim.paint import make_paint
 from antswarm_sim.quorum import scenario_record
 from antswarm_sim.scenario import is_marked, replicate_seed
 from antswarm_walks import Course
@@ -64,25 +69,44 @@ class CompiledWorld:
         swarm = _swarm(scenario, len(seeds))
         for first in range(0, len(seeds), SET_UP_ROBOTS):
             seed_robots(swarm, seeds, numbers, first)
-        self.workers = [_Worker(swarm, graph, places, _occupancy(scenario, batch, self.marked))]
+        table = _occupancy(scenario, batch, self.marked)
+        self.robots: Robots | None = None
+        if scenario.program:
+            self.robots = Robots(scenario.program, scenario.param or {}, scenario_record(scenario))
+            self.robots.add({SEED: seeds, NUMBER: numbers})
+            self.robots.records["marked"] = self.marked
+        self.workers = [_Worker(swarm, graph, places, table, self.robots, _acting(scenario, seeds, table))]
         if scenario.cells >> BAND_BITS:
             order = visiting_order(places.cell.reshape(batch, robots))
             self.workers[0].reorder((order + robots * np.arange(batch)[:, None]).ravel())
         # Walking ignores the counts, so each thread can walk a copy of the swarm and count only its rounds.
-        if len(seeds) >= THREAD_ROBOTS and not (scenario.share or len(swarm.quorum.decision)):
+        if len(seeds) >= THREAD_ROBOTS and not (scenario.share or self.robots or len(swarm.quorum.decision)):
             self.workers += [copy.deepcopy(self.workers[0]) for _ in range(min(threads, MAX_WORKERS) - 1)]
 
     def advance(self, rounds: int) -> None:
         first, self.round = self.round, self.round + rounds
         turns = len(self.workers)
         if turns == 1:
-            return self.workers[0].run(first, self.round, 1, 0)
+            self.workers[0].run(first, self.round, 1, 0)
+            if self.robots:
+                self.marked = self.workers[0].by_number(self.workers[0].table.addend > 1)
+            return
         with ThreadPoolExecutor(turns) as pool:
             list(pool.map(lambda turn: self.workers[turn].run(first, self.round, turns, turn), range(turns)))
 
     def counts(self) -> Columns:
         parts = [worker.counts() for worker in self.workers]
-        return {name: _total([part[name] for part in parts]) for name in parts[0]}
+        counts, first = {name: _total([part[name] for part in parts]) for name in parts[0]}, self.workers[0]
+        if self.robots:
+            counts |= {name: first.by_number(column) for name, column in self.robots.columns().items()}
+            counts |= self.scenario.truths(
+                self.marked, first.by_number(first.acting.marked_rounds), self.round
+            )
+        return counts
+
+    def lights(self) -> NDArray[Any] | None:
+        lit = self.robots and "light" in self.robots.controller.uses
+        return self.workers[0].by_number(self.robots.records["light"]) if self.robots and lit else None
 
     def positions(self) -> NDArray[Any] | None:
         first = self.workers[0]
@@ -99,14 +123,17 @@ class CompiledWorld:
 class _Worker:
     """The state that one thread works on."""
 
-    def __init__(self, swarm: Swarm, graph: Graph, places: Places, table: Occupancy) -> None:
+    def __init__(
+        self, swarm: Swarm, graph: Graph, places: Places, table: Occupancy, robots: Any, acting: Acting
+    ) -> None:
         self.swarm, self.graph, self.places, self.table = swarm, graph, places, table
+        self.robots, self.acting = robots, acting
         self.directions = np.zeros(len(table.slot), np.int16)
         self.order: Any = slice(None)  # which robot is at each index
         self.sorted_at = 0
         # Sorting again helps only on a torus, where robots move locally. With sharing it would alter links.
         large_grid = len(table.grid) > CACHED_SLOTS and not len(table.owners)
-        self.resorts = large_grid and graph.kind == TORUS and not len(table.last)
+        self.resorts = large_grid and graph.kind == TORUS and not (len(table.last) or robots)
 
     def run(self, first: int, stop: int, turns: int, turn: int) -> None:
         if stop > NARROW_ROUNDS:
@@ -124,8 +151,10 @@ class _Worker:
         places: Any = self.places
         firmware = (*swarm.generator, *swarm.course, *swarm.counts, *swarm.shared, *swarm.quorum)
         world = (places.cell, *places.coordinates, *places.generator, self.table.addend, self.table.origin)
-        for column in filter(len, firmware + world):
+        for column in filter(len, firmware + world + ((self.robots.records,) if self.robots else ())):
             column[:] = column.take(order)
+        if len(self.acting.index):  # a controller's robots are sorted only once
+            self.acting.index[order] = np.arange(len(order))
         self.order = order if isinstance(self.order, slice) else self.order.take(order)
 
     def counts(self) -> Columns:
@@ -138,7 +167,9 @@ class _Worker:
         return result
 
     def _run(self, rounds: tuple[int, ...], moved: bool) -> int:
-        return run_rounds(self.swarm, self.graph, self.places, self.table, self.directions, rounds, moved)
+        world = self.swarm, self.graph, self.places, self.table
+        with self.robots.running() if self.robots else nullcontext(Controlled()) as controlled:
+            return run_rounds(*world, controlled, self.acting, self.directions, rounds, moved)
 
     def _widen(self, width: type[np.unsignedinteger]) -> None:
         if self.table.grid.dtype == width:
@@ -176,6 +207,20 @@ def _swarm(scenario: LatticeSettings, robots: int) -> Swarm:
         record[WALK],
         scenario.directions,
         record,
+    )
+
+
+def _acting(scenario: LatticeSettings, seeds: NDArray[Any], table: Occupancy) -> Acting:
+    controller = scenario.program
+    robots = len(seeds) if controller else 0
+    meeting = bool(controller and "meetings" in controller.needs)
+    return Acting(
+        paint=make_paint(scenario, seeds[:: scenario.robots]),
+        resting=np.zeros(robots, bool),
+        marked_rounds=np.zeros(robots, np.int64),
+        index=np.arange(robots * meeting, dtype=np.uint32),
+        first=np.zeros(len(table.grid) * meeting, np.int32),
+        after=np.zeros(robots * meeting, np.int32),
     )
 
 

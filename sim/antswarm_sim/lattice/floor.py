@@ -1,16 +1,18 @@
 """One replicate's lattice for robots that run outside it: firmware objects, or MicroPython processes."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import compress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from antswarm_beacon import BEACON_SHARED
 from antswarm_random import Generator
 from antswarm_sim.lattice.graph import Places, drawn_positions, make_graph, move, place, visiting_order
 from antswarm_sim.lattice.settings import LatticeSettings
+from antswarm_sim.paint import is_dark, make_paint
 from antswarm_sim.scenario import is_marked, replicate_seed
 
 
@@ -21,6 +23,7 @@ class Floor:
         robots = scenario.robots
         self.scenario = scenario
         self.seed = replicate_seed(scenario.seed, replicate)
+        self.paint = make_paint(scenario, [self.seed])
         graph = make_graph(scenario)
         self.graph = graph._replace(strides=graph.strides.tolist())
         coordinates = [[0] * robots for _ in range(graph.dims)]
@@ -53,6 +56,26 @@ class Floor:
         for pile in piles.values():
             for k in range(0 if len(pile) > 2 else 1, len(pile)):
                 yield pile[k - 1], pile[k]
+
+    def heard(self, beacons: Mapping[int, bytes]) -> dict[int, list[bytes]]:
+        """For each robot with a beacon, those of the others on its cell. Only linked ones have totals."""
+        piles = defaultdict(list)
+        for robot in sorted(beacons):
+            piles[self.places.cell[robot]].append(robot)
+        links = {frozenset(pair) for pair in self.links()}
+        return {
+            robot: [
+                beacons[other][: None if frozenset((robot, other)) in links else BEACON_SHARED]
+                for other in pile
+                if other != robot
+            ]
+            for pile in piles.values()
+            for robot in pile
+        }
+
+    def dark(self, robot: int) -> bool:
+        x, y, *_ = *(axis[robot] for axis in self.places.coordinates[:2]), 0
+        return bool(is_dark(self.paint, robot, x + 0.5, y + 0.5))
 
     def positions(self) -> NDArray[Any] | None:
         return drawn_positions(self.scenario, self.places.coordinates)

@@ -7,12 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from antswarm_density import Counts, tally
+from antswarm_density import STAY, Counts, tally
 from antswarm_quorum import Quorum, weigh
 from antswarm_random import Generator, seed_generator
 from antswarm_share import Shared, hear, settle
+from antswarm_sim.controller.calls import Controlled, announce, call_on_meet, call_on_round, robot_at
 from antswarm_sim.jit import kernel, prefetch
 from antswarm_sim.lattice.graph import TORUS, Graph, Places, move, place
+from antswarm_sim.paint import Paint, is_dark
 from antswarm_walks import PERSISTENT, SIMPLE, Course, set_out, walk_step
 
 SET_UP_ROBOTS = 1 << 19  # at a time, so that Ctrl-C gets a turn
@@ -50,6 +52,17 @@ class Occupancy(NamedTuple):
     last: Any  # for sharing: each slot's last robot, and the one before each robot, counted from 1
     before: Any
     met: Any  # the robots that have company
+
+
+class Acting(NamedTuple):
+    """What a controller's robots need beside their records. The arrays are empty without one."""
+
+    paint: Paint
+    resting: Any
+    marked_rounds: Any
+    index: Any  # of each robot in the arrays, by its number
+    first: Any  # for `on_meet`: each slot's first robot, and the one after each robot, counted from 1
+    after: Any
 
 
 @kernel
@@ -200,8 +213,57 @@ def _settle_all(swarm: Swarm, table: Occupancy, meeting: int) -> None:
 
 
 @kernel
+def _meet_all(controlled: Controlled, acting: Acting, table: Occupancy) -> None:
+    """Each robot meets the others on its cell in the order of their numbers."""
+    first, after, slot = acting.first, acting.after, table.slot
+    for i in acting.index[::-1]:
+        if table.seen[i] != table.addend[i]:
+            announce(robot_at(controlled, i))
+            after[i], first[slot[i]] = first[slot[i]], i + 1
+    for i in range(len(slot)):
+        other, others, marked_others = first[slot[i]] - 1 if table.seen[i] != table.addend[i] else -1, 0, 0
+        while other >= 0:
+            if other != i:
+                others, marked_others = others + 1, marked_others + (table.addend[other] > 1)
+                call_on_meet(controlled, i, other, others, marked_others)
+            other = after[other] - 1
+    for i in range(len(slot)):
+        if table.seen[i] != table.addend[i]:
+            first[slot[i]] = 0
+
+
+@kernel
+def _control_all(
+    controlled: Controlled, acting: Acting, swarm: Swarm, places: Places, table: Occupancy
+) -> None:
+    xs, ys = places.coordinates[0], places.coordinates[-1]
+    for i in range(len(xs) if acting.paint.dark.size else 0):  # on a ring, the floor has one row
+        robot_at(controlled, i).floor = is_dark(acting.paint, i, xs[i] + 0.5, ys[i] + 0.5)
+    if controlled.on_meet:
+        _meet_all(controlled, acting, table)
+    for i in range(len(xs)):
+        decision = swarm.quorum.decision[i] if len(swarm.quorum.decision) else 0
+        others, marked_others = _others(table, i), _marked_others(table, i)
+        if len(table.last):
+            call_on_round(controlled, swarm.counts, swarm.shared, decision, i, others, marked_others)
+        else:
+            call_on_round(controlled, swarm.counts, None, decision, i, others, marked_others)
+        robot = robot_at(controlled, i)
+        acting.marked_rounds[i] += table.addend[i] > 1
+        acting.resting[i], table.addend[i] = robot.resting, 1 + (np.int64(robot.marked) << _half_bits(table))
+
+
+@kernel
 def run_rounds(
-    swarm: Swarm, graph: Graph, places: Places, table: Occupancy, directions: Any, rounds: Any, moved: bool
+    swarm: Swarm,
+    graph: Graph,
+    places: Places,
+    table: Occupancy,
+    controlled: Controlled,
+    acting: Acting,
+    directions: Any,
+    rounds: Any,
+    moved: bool,
 ) -> int:
     """Run rounds[0] to rounds[1], and count in those whose remainder by rounds[2] is rounds[3].
 
@@ -211,6 +273,8 @@ def run_rounds(
     for now in range(first, stop):
         if not (moved and now == first):
             _step_all(swarm, directions)
+            for i in range(len(acting.resting)):
+                directions[i] = STAY if acting.resting[i] else directions[i]
             _move_all(graph, places, table, directions)
         if now % turns != turn:
             continue
@@ -227,4 +291,6 @@ def run_rounds(
             _settle_all(swarm, table, meeting)
         for i in range(len(swarm.quorum.decision)):
             weigh(swarm.quorum, swarm.counts, i, swarm.record, _others(table, i), _marked_others(table, i))
+        if controlled.first:
+            _control_all(controlled, acting, swarm, places, table)
     return stop

@@ -2,14 +2,17 @@
 
 from array import array
 from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from antswarm_lattice_body import next_step
 from antswarm_loop import count_round
-from antswarm_record import NUMBER, SEED
+from antswarm_record import NUMBER, PROPERTIES, SEED
 from antswarm_share import hear
+from antswarm_sim.controller.running import attach_to, blamed_on, object_columns
 from antswarm_sim.estimates import Columns
 from antswarm_sim.lattice.floor import Floor
 from antswarm_sim.lattice.settings import LatticeSettings
@@ -25,7 +28,10 @@ class ObjectWorld:
         self.marked = np.array(floor.marked)
         self.round = 0
         record = array("q", scenario_record(scenario))
-        self.trials = [new_trial(record, {SEED: floor.seed, NUMBER: n}) for n in range(scenario.robots)]
+        self.trials = [
+            new_trial(record, {SEED: floor.seed, NUMBER: number, PROPERTIES: marked})
+            for number, marked in enumerate(floor.marked)
+        ]
         for trial in self.trials:
             use_walks(trial)
         self.steps = [trial.direction for trial in self.trials]
@@ -49,5 +55,53 @@ class ObjectWorld:
     def counts(self) -> Columns:
         return counters_of(self.trials)
 
+    def lights(self) -> NDArray[Any] | None:
+        return None
+
     def positions(self) -> NDArray[Any] | None:
         return self.floor.positions()
+
+
+class ControlledWorld(ObjectWorld):
+    """Its robots pass beacons, as flashed ones do, since a controller sees each of them."""
+
+    def __init__(self, scenario: LatticeSettings, replicate: int = 0) -> None:
+        super().__init__(scenario, replicate)
+        assert scenario.program
+        self.scenario, self.controller = scenario, scenario.program
+        self.marked_rounds = np.zeros(scenario.robots, np.int64)
+        self.robots = [
+            attach_to(
+                trial,
+                self.controller,
+                scenario.param or {},
+                SimpleNamespace(dark=partial(self.floor.dark, number)),
+            )
+            for number, trial in enumerate(self.trials)
+        ]
+
+    def advance(self, rounds: int) -> None:
+        trials = self.trials
+        with blamed_on(self.controller):
+            for _ in range(rounds):
+                self.marked_rounds += self.marked
+                self.floor.step([next_step(trial) for trial in trials])
+                for number, beacons in self.floor.heard(
+                    dict(enumerate(bytes(t.beacon) for t in trials))
+                ).items():
+                    for beacon in beacons:
+                        trials[number].meet(beacon)
+                    trials[number].end_round()
+                self.marked = np.array([trial.record[PROPERTIES] & 1 for trial in trials], bool)
+        self.round += rounds
+
+    def counts(self) -> Columns:
+        own = object_columns(self.controller, self.robots)
+        return super().counts() | own | self.scenario.truths(self.marked, self.marked_rounds, self.round)
+
+    def lights(self) -> NDArray[Any] | None:
+        return (
+            np.array([robot.light for robot in self.robots], bool)
+            if "light" in self.controller.uses
+            else None
+        )

@@ -11,10 +11,10 @@ if TYPE_CHECKING:
 
 class LatticeScenario(LatticeSettings, frozen=True, kw_only=True):
     def world(self, replicates: range = range(1), threads: int = 1) -> World:
-        if self.engine == "firmware":
-            from antswarm_sim.lattice.objects import ObjectWorld
+        if not self.compiled:
+            from antswarm_sim.lattice.objects import ControlledWorld, ObjectWorld
 
-            return ObjectWorld(self, replicates[0])
+            return (ControlledWorld if self.program else ObjectWorld)(self, replicates[0])
         from antswarm_sim.lattice.compiled import CompiledWorld
 
         return CompiledWorld(self, replicates, threads)

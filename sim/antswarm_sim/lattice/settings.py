@@ -1,12 +1,14 @@
 """Settings of the paper's worlds."""
 
-from typing import Annotated, ClassVar, Literal, Self
+import math
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from msgspec.structs import replace
 
 from antswarm_record import DIRECTIONS, SHARE, WALK
 from antswarm_sim.errors import BadInput
 from antswarm_sim.scenario import MAX_ROUNDS, Scenario, Walk, about
+from antswarm_sim.truth import sum_of_others, true_fraction
 from antswarm_walks import FIXED, SPREAD, WALKS
 
 MAX_SIDE = 1_000_000_000
@@ -27,6 +29,7 @@ class LatticeSettings(Scenario, frozen=True, kw_only=True):
     walk: Annotated[Walk, about("How robots move.")] = "simple"
 
     unit: ClassVar[str] = "cell"
+    usual_tile: ClassVar[float] = 1
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -37,6 +40,10 @@ class LatticeSettings(Scenario, frozen=True, kw_only=True):
             )
         if self.walk in SPREAD and self.topology != "torus":
             raise BadInput(f"a {self.walk} walk keeps a heading, which only a torus has")
+        if self.program and self.program.functions == ["control"]:
+            raise BadInput(f"{self.program.name} only drives wheels, so that controller needs an arena")
+        if self.floor and (self.topology != "torus" or self.dims > 2):
+            raise BadInput("only a ring or a flat torus has a floor to paint")
         if self.algorithm == "independent":
             self._check_independent()
 
@@ -77,13 +84,27 @@ class LatticeSettings(Scenario, frozen=True, kw_only=True):
         return self.cells
 
     @property
+    def extent(self) -> tuple[float, float, float, float]:
+        return 0, 0, self.side, self.side if self.dims > 1 else 1
+
+    @property
     def batch(self) -> int:
         room = BATCH_ROBOTS * (4 if self.rounds < 1000 else 1)  # short runs must also share their set-up
-        return max(1, room // self.robots) if self.engine == "compiled" else 1
+        return min(max(1, room // self.robots), self.most_painted) if self.compiled else 1
 
     @property
     def longest(self) -> int:
         return self.side - 1 if self.algorithm == "independent" else MAX_ROUNDS
+
+    def truths(self, marked: Any, marked_rounds: Any, rounds: int) -> dict[str, Any]:
+        """Each robot's own, where a controller may change who is marked."""
+        others = sum_of_others(marked_rounds, self.robots)
+        fraction = (
+            true_fraction(others, rounds * (self.robots - 1), marked, rounds * self.share)
+            if rounds and self.robots > 1
+            else others * math.nan
+        )
+        return {"true_density": 0 * others + self.true_density, "true_fraction": fraction}
 
     def lasting(self, rounds: int) -> Self:
         return replace(self, rounds=rounds)

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
+from antswarm_sim.counters import is_named_value
 from antswarm_sim.dataframes import as_frame, pl
 from antswarm_sim.errors import BadInput
 from antswarm_sim.stats.means import ROUNDING
@@ -72,6 +73,12 @@ def measures(tolerance: float) -> dict[str, Mean]:
         "fraction_error": RootMean(fraction_error**2),
         "fraction_coverage": coverage("fraction"),
     }
+
+
+def outcomes(rows: pl.DataFrame, controlled: bool) -> dict[str, Mean]:
+    """What the robots made of their estimates: the named values, and under a controller who is marked."""
+    named = {name: Mean(pl.col(name)) for name in rows.columns if is_named_value(name)}
+    return named | ({"marked_share": Fraction(pl.col("marked"))} if controlled else {})
 
 
 def error_measures(error: pl.Expr, tolerance: float) -> dict[str, Mean]:

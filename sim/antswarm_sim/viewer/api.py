@@ -28,27 +28,39 @@ def has_display() -> bool:
     return False
 
 
-def show(scenario: Scenario) -> None:
-    """Run the scenario's first replicate in the window, until that is closed."""
-    play(simulation(scenario))
+def show(scenario: Scenario, *, colour: str | None = None) -> None:
+    """Run the scenario's first replicate in the window, until that is closed. `colour` is a memory entry."""
+    play(simulation(scenario), colour=colour)
 
 
-def record(scenario: Scenario, path: Path | str, progress: Progress = lambda share_done: None) -> None:
+def record(
+    scenario: Scenario,
+    path: Path | str,
+    progress: Progress = lambda share_done: None,
+    *,
+    colour: str | None = None,
+) -> None:
     """Draw the first replicate into a .gif or .mp4, or its last moment into a .png. Needs no display."""
     check_format(path)
-    play(simulation(scenario), path, progress)
+    play(simulation(scenario), path, progress, colour=colour)
 
 
 def play(
-    source: Source, path: Path | str | None = None, progress: Progress = lambda share_done: None
+    source: Source,
+    path: Path | str | None = None,
+    progress: Progress = lambda share_done: None,
+    *,
+    colour: str | None = None,
 ) -> None:
     """Show any source in the window or, given a path, record it there."""
+    player = Playback(source)
+    player.colour_by(colour)
     if path is None:
-        return _open(Playback(source))
+        return _open(player)
     check_format(path)
     from antswarm_sim.viewer.recording import SAVERS
 
-    SAVERS[Path(path).suffix.lower()](Playback(source), Path(path), progress)
+    SAVERS[Path(path).suffix.lower()](player, Path(path), progress)
 
 
 def watch(latest: Callable[[], Snapshot | None], running: Callable[[], bool]) -> None:

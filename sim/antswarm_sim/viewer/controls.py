@@ -96,6 +96,8 @@ class Controls:
             if layers := {key: partial(view.toggle, key) for key in view.layers}:
                 names = ", ".join(view.layers.values())
                 table.append((", ".join(layers).upper(), f"Show or hide {names}", dict(layers)))
+        if view and player.now.memory:
+            table.append(("M", "Colour by each entry of the memory in turn", {"m": player.next_colour}))
         if self._arena:
             table.append(("Drag a robot", "Move it", {}))
             table.append(("Right-click, A", "Add a robot; with Shift, a marked one", {"a": self._add}))

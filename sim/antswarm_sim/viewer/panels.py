@@ -15,16 +15,18 @@ from antswarm_sim.viewer.style import (
     CHOSEN,
     ENCOUNTER,
     INK,
+    LIT,
     MARKED,
     MUTED,
     PLAIN,
     QUORUM,
     RULE,
+    SHADES,
     Colour,
     Pen,
     number,
 )
-from antswarm_sim.viewer.views.base import DECISIONS
+from antswarm_sim.viewer.views.base import DECISIONS, shading
 
 VERDICTS = {1: "above", -1: "below", 0: "undecided"}
 
@@ -40,8 +42,14 @@ def draw_header(pen: Pen, rect: Rect, player: Player) -> None:
     pen.text(now.subtitle, 17, MUTED, room=status.left - rect.left - pen.px(20), topleft=title.bottomleft)
 
 
-def draw_legend(pen: Pen, rect: Rect, encounter: Shape | None) -> None:
+def draw_legend(pen: Pen, rect: Rect, player: Player, encounter: Shape | None) -> None:
     entries: list[tuple[str, Colour, Shape]] = [("unmarked", PLAIN, "disc"), ("marked", MARKED, "disc")]
+    if player.colour:
+        _, low, high = shading(player.now.memory[player.colour])
+        entries = [(f"{player.colour[:16]} {number(low)}", SHADES[0], "disc")]
+        entries += [("", shade, "disc") for shade in SHADES[1:-1]] + [(number(high), SHADES[-1], "disc")]
+    if player.now.lights is not None:
+        entries.append(("lit", LIT, "disc"))
     if encounter:
         entries.append(("in range" if encounter == "link" else "encounter", ENCOUNTER, encounter))
     left = rect.left + pen.px(10)
@@ -72,6 +80,8 @@ def draw_quorum(pen: Pen, rect: Rect, now: Snapshot) -> None:
 
 def _entry(pen: Pen, left: int, middle: int, label: str, colour: Colour, shape: Shape, ink: Colour) -> int:
     marks(pen.surface, np.array([complex(left + pen.px(7), middle)]), pen.px(7), colour, shape)
+    if not label:
+        return left + pen.px(18)
     return pen.text(label, 17, ink, midleft=(left + pen.px(22), middle)).right + pen.px(22)
 
 
@@ -89,6 +99,8 @@ def robot_facts(player: Player) -> list[tuple[str, str]]:
         facts.append((heading(now, quantity)[0].split()[-1].capitalize(), number(value) + interval))
     if "decision" in now.counts:
         facts.append(("Quorum", VERDICTS.get(now.counts["decision"][robot], "-")))
+    if entry := player.colour or next(iter(now.memory), None):
+        facts.append((entry[:16], number(now.memory[entry][robot])))
     return facts
 
 

@@ -9,8 +9,9 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from antswarm_sim.errors import BadInput
 from antswarm_sim.viewer.history import Estimates, History, next_stop
-from antswarm_sim.viewer.snapshot import Snapshot
+from antswarm_sim.viewer.snapshot import MEMORY, Snapshot
 
 SPEEDS = tuple(digit * 10**power for power in range(8) for digit in (1, 2, 5))  # rounds a second
 USUAL_SPEED = 5
@@ -45,6 +46,7 @@ class Player:
         self.now = self.before = snapshot
         self.round = 0
         self.chosen = 0
+        self.colour: str | None = None  # the entry of their memory that robots are coloured by
         self.history = History()
         self.trail: deque[NDArray[Any]] = deque()
         self.estimates = Estimates(snapshot, 0, 0)
@@ -64,6 +66,17 @@ class Player:
 
     def update(self, seconds: float) -> None:
         raise NotImplementedError
+
+    def colour_by(self, entry: str | None) -> None:
+        entry = entry and entry.removeprefix(MEMORY)
+        if entry and entry not in self.now.memory:
+            known = ", ".join(self.now.memory) or "none"
+            raise BadInput(f"there is no memory entry {entry} to colour by; the entries are: {known}")
+        self.colour = entry
+
+    def next_colour(self) -> None:
+        choices = [None, *self.now.memory]
+        self.colour = choices[(choices.index(self.colour) + 1) % len(choices)]
 
     def choose(self, robot: int) -> None:
         self.chosen = robot % len(self.now.marked)

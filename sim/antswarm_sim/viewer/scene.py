@@ -54,7 +54,7 @@ class Scene:
             legend = _cut(side, "bottom", pen.px(ROW))
             self.view_rect = side
             self.view.draw(pen, side, player)
-            panels.draw_legend(pen, legend, self.view.encounter)
+            panels.draw_legend(pen, legend, player, self.view.encounter)
             if isinstance(self.view, ArenaView):
                 panels.draw_ruler(pen, legend, self.view.camera.scale)
         if self.view and self.enlarged:

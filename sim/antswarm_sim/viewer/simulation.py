@@ -29,7 +29,10 @@ class Simulation(Source):
         return self.world.round
 
     def rewind(self) -> None:
+        from antswarm_sim.paint import make_paint
+
         self.world = self.scenario.world()
+        self._paint = make_paint(self.scenario, [self.scenario.seed]) if self.scenario.floor else None
         self.edited = False
 
     def reseed(self) -> None:
@@ -50,10 +53,12 @@ class Simulation(Source):
             marked=world.marked.astype(bool),
             unit=scenario.unit,
             true_density=scenario.true_density,
-            true_fraction=scenario.marked_robots / scenario.robots,
+            true_fraction=world.marked.mean(),
             thresholds=(scenario.quorum, scenario.quorum_fraction),
             scenario=scenario,
             positions=None if positions is None else positions.astype(float, order="C"),
+            lights=world.lights(),
+            paint=self._paint,
             edited=self.edited,
         )
 
@@ -134,4 +139,5 @@ def _method(scenario: Scenario) -> str:
     walk = "Algorithm 1" if independent else f"Algorithm 2, {getattr(scenario, 'walk', 'simple')} walk"
     burn_in = scenario.burn_in_rounds
     extras = ", with sharing" * scenario.share + f", counting after round {burn_in:,}" * bool(burn_in)
+    extras += f", {scenario.program.name}" if scenario.program else ""
     return f"{walk}{extras}, seed {scenario.seed}"

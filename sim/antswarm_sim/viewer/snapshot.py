@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from antswarm_sim.estimates import Columns, Scale
 from antswarm_sim.scenario import Scenario
 
+MEMORY = "memory_"
 MOST_LINKS = 200_000
 
 
@@ -47,11 +48,20 @@ class Snapshot:
     scenario: Scenario | None = None  # the world that `positions` lie in
     positions: NDArray[Any] | None = None  # NaN for a robot that is not in the arena
     bodies: Bodies | None = None
+    lights: NDArray[Any] | None = None  # as a controller sets them
+    paint: Any = None  # where the floor is dark, as a `Paint`
     edited: bool = False  # changed by hand, so that the seed no longer reproduces it
 
     @cached_property
     def points(self) -> NDArray[np.complex128]:
         return as_points(self.positions)
+
+    @property
+    def memory(self) -> Columns:
+        """A controller's, by the names of its entries."""
+        return {
+            name[len(MEMORY) :]: column for name, column in self.counts.items() if name.startswith(MEMORY)
+        }
 
     def name(self, robot: int) -> str:
         return self.names[robot] if len(self.names) else f"Robot {robot:,}"

@@ -33,6 +33,11 @@ def blend(colour: Colour, strength: float, under: Colour = PANEL) -> Colour:
     return red, green, blue
 
 
+SHADES = (blend(PLAIN, 0.5), PLAIN, QUORUM, MARKED, INK)  # for a value, from low to high
+LIGHT_FLOOR, DARK_FLOOR = blend(MUTED, 0.25), BACKDROP
+LIT = blend(INK, 0.5)
+
+
 def number(value: float | None, digits: int = 3) -> str:
     """A missing value is a dash."""
     if value is None or math.isnan(value):

@@ -28,8 +28,8 @@ _POLOLU = """
 _ALVIK = "begin brake get_distance get_touch_ok left_led right_led set_color set_wheels_speed"
 # What antswarm_hardware asks of a driver, which may be `time` itself or come from a library on the board.
 _DRIVERS = """
-    chip_id clock distance_mm every light link noise overflows panel pressed print_exception receive reset
-    rssi send_far sleep_ms store ticks_diff ticks_ms touching wheels
+    chip_id clock dark distance_mm every light link noise overflows panel pressed print_exception receive
+    reset rssi send_far sleep_ms store ticks_diff ticks_ms touching wheels
 """
 
 FOREIGN_ATTRIBUTES = frozenset(

@@ -4,7 +4,7 @@ import ast
 import itertools
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,8 +12,8 @@ from python_minifier.f_string import OuterFString
 from python_minifier.module_printer import ModulePrinter
 
 from antswarm_host.fleet.linker.naming import shorten
-from antswarm_host.fleet.linker.shrink import shrink
-from antswarm_host.fleet.linker.sources import is_ours, read_program
+from antswarm_host.fleet.linker.shrink import Switches, shrink
+from antswarm_host.fleet.linker.sources import Module, is_ours, read_program
 from antswarm_host.fleet.linker.symbols import Statement, bound_by, names_in, resolve
 from antswarm_host.fleet.program import PART_PREFIX, Origin, Program
 
@@ -35,9 +35,21 @@ class _Text:
         return sum(len(line.encode()) + 1 for line in self.lines)
 
 
-def link(main: str, folders: Sequence[Path] = ()) -> Program:
-    """`main` with all that it needs. Users' modules, from `folders`, keep their files and their names."""
-    modules = read_program(main, folders)
+def link(
+    main: str,
+    folders: Sequence[Path] = (),
+    beside: Sequence[Module] = (),
+    uses: Container[str] = (),
+    part_bytes: int = PART_BYTES,
+) -> Program:
+    """`main` with all that it needs. Users' modules, `beside` it or from `folders`, keep files and names.
+
+    In our code, each `"part" in uses` is decided here.
+    """
+    modules = [*beside, *read_program(main, folders)]
+    for module in modules:
+        if not module.is_users:
+            Switches(uses).visit(module.tree)
     users = {m.name: [Statement(m.name, node) for node in m.tree.body] for m in modules if m.is_users}
     users_imports = [
         node
@@ -58,7 +70,7 @@ def link(main: str, folders: Sequence[Path] = ()) -> Program:
     part_of: dict[str, int] = {}
     for group, symbols in zip(library, defined, strict=True):
         text = printer.print(group)
-        if parts[-1].lines and len(parts[-1]) + len(text) > PART_BYTES:
+        if parts[-1].lines and len(parts[-1]) + len(text) > part_bytes:
             parts.append(_load([len(parts) - 1]))
         parts[-1] += text
         part_of |= dict.fromkeys(symbols, len(parts) - 1)
@@ -146,5 +158,7 @@ class _Printer:
                 origins[printed.lineno - 1] = Origin(
                     f"{statement.module}.py", first, last, self._function_of[source]
                 )
+        for row in range(len(lines)):  # such as `else:`, on which no statement starts
+            origins[row] = origins[row] or next(filter(None, origins[row:] + origins))
         self.sizes[statement.module] += len(text.encode()) + 1
         return _Text(lines, origins)

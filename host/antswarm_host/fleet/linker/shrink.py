@@ -2,7 +2,7 @@
 
 import ast
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Container, Iterator
 
 from antswarm_host.fleet.linker.sources import Rewriter
 from antswarm_host.fleet.linker.symbols import Statement, bound_by, names_in
@@ -25,7 +25,65 @@ def shrink(statements: list[Statement], exported: Collection[str]) -> list[State
                     constants[symbol] = value
     for statement in statements:  # again, for functions that come before their constants
         _Inline(constants).visit(statement.node)
-    return _reachable(statements, exported)
+    while _DeadStores(statements := _reachable(statements, exported)).dropped:
+        pass
+    return statements
+
+
+class Switches(Rewriter):
+    """Decides each `if "part" in uses`, with or without a further condition."""
+
+    def __init__(self, uses: Container[str]) -> None:
+        self.uses = uses
+
+    def visit_If(self, node: ast.If) -> ast.AST | list[ast.stmt]:
+        self.generic_visit(node)
+        both = isinstance(node.test, ast.BoolOp) and isinstance(node.test.op, ast.And)
+        first, *rest = getattr(node.test, "values", []) if both else [node.test]
+        match first:
+            case ast.Compare(ast.Constant(str(part)), [ast.In()], [ast.Name("uses")]):
+                if part not in self.uses:
+                    return node.orelse
+                if not rest:
+                    return node.body
+                node.test = ast.BoolOp(ast.And(), rest) if rest[1:] else rest[0]
+        return node
+
+
+class _DeadStores(Rewriter):
+    """Drops what is stored in an attribute of ours that nothing reads."""
+
+    def __init__(self, statements: list[Statement]) -> None:
+        nodes = [node for statement in statements for node in ast.walk(statement.node)]
+        self.read = {
+            node.attr for node in nodes if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load)
+        }
+        self.dropped = False
+        for statement in statements:
+            self.visit(statement.node)
+
+    def _is_dead(self, target: ast.expr, value: ast.expr) -> bool:
+        """A value that comes from a call stays, since the call may act, or its result must be kept alive."""
+        unread = isinstance(target, ast.Attribute) and target.attr[0] == "." and target.attr not in self.read
+        dead = unread and not any(isinstance(node, ast.Call) for node in ast.walk(value))
+        self.dropped |= dead
+        return dead
+
+    def visit_AugAssign(self, node: ast.AugAssign) -> ast.AST | None:
+        return None if self._is_dead(node.target, node.value) else node
+
+    def visit_Assign(self, node: ast.Assign) -> ast.AST | None:
+        match node:
+            case ast.Assign([ast.Tuple(targets)], ast.Tuple(values)) if len(targets) == len(values):
+                pairs = [pair for pair in zip(targets, values, strict=True) if not self._is_dead(*pair)]
+                if not pairs:
+                    return None
+                targets[:], values[:] = zip(*pairs, strict=True)
+                if len(pairs) == 1:
+                    node.targets, node.value = targets, values[0]
+                return node
+        node.targets = [target for target in node.targets if not self._is_dead(target, node.value)]
+        return node if node.targets else None
 
 
 def _is_literal(node: ast.expr) -> bool:

@@ -42,7 +42,7 @@ def read_program(main: str, folders: Sequence[Path]) -> list[Module]:
                     raise BadInput(f"{module.name}.py imports {name}, which is no part of the firmware")
         yield module
 
-    return list(with_imports(Module("main", _Strip().visit(ast.parse(main)))))
+    return list(with_imports(Module("main", stripped(ast.parse(main)))))
 
 
 def _without_unused_options(name: str, tree: ast.Module, main: str) -> ast.Module:
@@ -53,11 +53,15 @@ def _without_unused_options(name: str, tree: ast.Module, main: str) -> ast.Modul
     return tree
 
 
+def stripped(tree: ast.Module) -> ast.Module:
+    return _Strip().visit(tree)
+
+
 def parse_file(path: Path) -> ast.Module:
     try:
         if path.stat().st_size > MAX_SOURCE_BYTES:
             raise BadInput(f"{path} is past the limit of {MAX_SOURCE_BYTES:,} bytes")
-        return _Strip().visit(ast.parse(path.read_bytes()))
+        return stripped(ast.parse(path.read_bytes()))
     except OSError as error:
         raise BadInput(f"cannot read {path}: {error.strerror}") from None
     except RecursionError:

@@ -19,6 +19,7 @@ CHIP_ID = 0x60
 EDGE_PINS = {0: 2, 1: 3, 2: 4, 8: 10, 12: 12, 13: 17, 14: 1, 15: 13, 16: 34}
 EDGE_MASK = sum(1 << pin for pin in EDGE_PINS.values())
 INTERNAL_SCL, BUTTON_A, ATTENTION, SCL, SDA = 8, 14, 25, 26, 32
+LINE_SENSOR = 13
 ECHO_DELAY_US = 460
 LOOK_US = 10
 
@@ -149,7 +150,8 @@ class Pins:
 
     def _low_pins(self) -> int:
         board = self.board
-        low = EDGE_MASK  # an edge pin is high only under an echo
+        low = EDGE_MASK  # an edge pin is high only under an echo, or a line sensor
+        low &= ~(bool(board.inputs.get(str(LINE_SENSOR))) << EDGE_PINS[LINE_SENSOR])
         if self.sonar and self.echo_from <= self.clock.now < self.echo_to:
             low &= ~(1 << EDGE_PINS[self.sonar[1]])
         low |= bool(board.inputs.get("button")) << BUTTON_A | board.chips.wants_attention() << ATTENTION

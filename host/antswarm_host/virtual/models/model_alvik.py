@@ -44,6 +44,9 @@ class ArduinoAlvik:
         ahead = wire.ask("distance") if self.begun else None
         return (None, None, ahead and ahead / MILLIMETRES[unit], None, None)
 
+    def get_line_sensors(self) -> tuple:
+        return (None if not self.begun else 600 if wire.level("dark") else 50,) * 3
+
     def get_touch_ok(self) -> bool:
         return self.begun and bool(wire.level("button"))
 

@@ -5,12 +5,16 @@ import model_wire as wire
 PATIENCE_MS = 200  # a command or a Ctrl-C ends the wait too
 
 _news = wire.watcher(0, wire.CALLS, wire.EVENTS)
+_dark = [False]
 
 
 def sense() -> "list | None":
     wire.ready(_news, PATIENCE_MS)
     reply = wire.answer(0)
-    return reply and [wire.data(beacon) for beacon in reply[0]]
+    if not reply:
+        return None
+    beacons, _dark[0] = reply[0]
+    return [wire.data(beacon) for beacon in beacons]
 
 
 wire.module(
@@ -19,5 +23,6 @@ wire.module(
     join=lambda *place: wire.tell("join", *place),
     step=lambda direction, beacon: wire.post("step", direction, wire.text(beacon)),
     sense=sense,
+    dark=lambda: _dark[0],
     leave=lambda: wire.tell("leave"),
 )

@@ -14,6 +14,7 @@ from model_timer import Periodic
 from model_wire import module, setup, within
 
 ENODEV = 19
+ROOM_LIGHT, ROOM_CELSIUS = 100, 21
 I2C_TIMEOUT_MS = 11000
 PORT_LEVELS = {0x50000510: 1 << 26, 0x50000810: 1}  # the registers with the I2C lines, and their bits
 MODULES = (
@@ -29,6 +30,8 @@ _radio_imported = []  # the first import turns it on
 
 
 class Pin:
+    PULL_UP, PULL_DOWN, NO_PULL = range(3)
+
     def __init__(self, number: int) -> None:
         self.number = number
 
@@ -37,6 +40,12 @@ class Pin:
 
     def write_analog(self, duty: int) -> None:
         wire.tell("pin", self.number, within(duty, 0, 1023, "value") / 1023)
+
+    def set_pull(self, pull: int) -> None:
+        within(pull, 0, 2, "pull")
+
+    def read_analog(self) -> int:
+        return 1023 * self.read_digital()
 
     def read_digital(self) -> int:
         return wire.level(self.number)
@@ -95,7 +104,12 @@ def install() -> None:
             write=lambda address, message: i2c_transfer("i2c_write", address, wire.text(message)) and None,
             read=lambda address, count: wire.data(i2c_transfer("i2c_read", address, count)),
         ),
-        display=part(show=lambda image: wire.tell("light", True), clear=lambda: wire.tell("light", False)),
+        display=part(
+            show=lambda image: wire.tell("light", True),
+            clear=lambda: wire.tell("light", False),
+            read_light_level=lambda: ROOM_LIGHT,
+        ),
+        temperature=lambda: ROOM_CELSIUS,
         Image=part(SQUARE=object()),
         button_a=part(is_pressed=lambda: bool(wire.level("button"))),
         sleep=model_time.sleep_ms,

@@ -60,6 +60,12 @@ class ProximitySensors:
         return 2 * sum(self.counts)
 
 
+class LineSensors:
+    def read(self) -> list:
+        """Microseconds: a dark floor reflects too little to drain a sensor before the time-out."""
+        return [1024 if wire.level("dark") else 250] * 5
+
+
 class YellowLED:
     def value(self, value: object) -> None:
         wire.tell("light", bool(value))
@@ -74,5 +80,12 @@ if "Zumo" in wire.setup["machine"]:
     package, sensors = "zumo_2040_robot", {"ProximitySensors": ProximitySensors}
 else:
     package, sensors = "pololu_3pi_2040_robot", {"BumpSensors": BumpSensors}
-robot = wire.module(package + ".robot", Motors=Motors, YellowLED=YellowLED, ButtonA=ButtonA, **sensors)
+robot = wire.module(
+    package + ".robot",
+    Motors=Motors,
+    YellowLED=YellowLED,
+    ButtonA=ButtonA,
+    LineSensors=LineSensors,
+    **sensors,
+)
 wire.module(package, robot=robot)

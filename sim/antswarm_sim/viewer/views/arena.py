@@ -53,6 +53,7 @@ class ArenaView(Map):
         radius = max(scenario.body.radius * camera.scale, min(pen.px(4), spacing / 5))
 
         self._paint_polygon(scenario.layout.outline, PANEL)
+        self.paint_dark(now)
         self._paint_ranges(pixels, pixels[robots == player.chosen])
         if self.shows("trails"):
             rounds = min(TRAIL_ROUNDS, MOST_TRAIL_STEPS // (len(robots) + 1) + 1)

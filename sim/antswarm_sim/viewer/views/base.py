@@ -11,7 +11,18 @@ from antswarm_sim.viewer.brush import Points, Shape, marks, pairs
 from antswarm_sim.viewer.camera import Camera
 from antswarm_sim.viewer.players import Player
 from antswarm_sim.viewer.snapshot import Snapshot
-from antswarm_sim.viewer.style import BACKDROP, CHOSEN, MARKED, PLAIN, Pen
+from antswarm_sim.viewer.style import (
+    BACKDROP,
+    CHOSEN,
+    DARK_FLOOR,
+    LIGHT_FLOOR,
+    LIT,
+    MARKED,
+    PLAIN,
+    RULE,
+    SHADES,
+    Pen,
+)
 
 DECISIONS: dict[int, Shape] = {0: "disc", 1: "up", -1: "down"}
 REACH = 12  # how far from a robot a click may land
@@ -38,6 +49,7 @@ class Map:
         self.canvas = Surface((1, 1), depth=32)
         self._drawn: tuple[NDArray[Any] | slice, Points, Any] = (slice(None), np.empty(0, complex), 0)
         self._reach = 0
+        self._colour: str | None = None
 
     def toggle(self, key: str) -> None:
         self.hidden ^= {self.layers[key]}
@@ -53,7 +65,7 @@ class Map:
             self.canvas = Surface(rect.size, depth=32)
         self.camera.screen = complex(*rect.size)
         self.canvas.fill(BACKDROP)
-        self._reach = pen.px(REACH)
+        self._reach, self._colour = pen.px(REACH), player.colour
         self.paint(pen, player)
         self._paint_chosen(pen, player.chosen)
         pen.surface.blit(self.canvas, rect)
@@ -69,9 +81,15 @@ class Map:
     def paint_robots(
         self, pen: Pen, now: Snapshot, robots: NDArray[Any] | slice, pixels: Points, radii: Any
     ) -> None:
-        """Colour says whether a robot is marked, and shape what it has decided. One radius, or one each."""
+        """Colour says whether a robot is marked or what it remembers, and shape what it has decided."""
         marked = now.marked[robots].astype(bool, copy=False)
         kinds: list[tuple[Any, Any]] = [(~marked, PLAIN), (marked, MARKED)]
+        if self._colour:
+            shades = shading(now.memory[self._colour])[0][robots]
+            kinds = [(shades == shade, colour) for shade, colour in enumerate((RULE, *SHADES), -1)]
+        if now.lights is not None:
+            radius = np.max(radii, initial=0)
+            marks(self.canvas, pixels[now.lights[robots]], radius + min(pen.px(4), radius), LIT)
         shapes: list[tuple[Any, Shape]] = [(np.True_, "disc")]
         if "decision" in now.counts:
             decisions = np.nan_to_num(now.counts["decision"][robots])
@@ -82,11 +100,35 @@ class Map:
                     marks(self.canvas, pixels[kind & (decided & (radii == radius))], radius, colour, shape)
         self._drawn = robots, pixels, radii
 
+    def paint_dark(self, now: Snapshot, shift: complex = 0) -> None:
+        """The part of a painted floor that is in view."""
+        if paint := now.paint:
+            origin = complex(paint.left, paint.bottom) + shift
+            corners = (self.camera.to_world(corner) for corner in (0, self.camera.screen))
+            first, last = ((corner - origin) * paint.per_unit for corner in corners)
+            (width, height), (rows, columns) = self.canvas.size, paint.dark.shape[1:]
+            x = np.floor(np.linspace(first.real, last.real, width // 2)).astype(int)
+            y = np.floor(np.linspace(first.imag, last.imag, height // 2)).astype(int)
+            tiles = 1 + paint.dark[0].T[np.ix_(x.clip(0, columns - 1), y.clip(0, rows - 1))].astype(np.uint8)
+            tiles[(x < 0) | (x >= columns)] = tiles[:, (y < 0) | (y >= rows)] = 0
+            picture = pygame.surfarray.make_surface(tiles)
+            picture.set_palette([BACKDROP, LIGHT_FLOOR, DARK_FLOOR])
+            self.canvas.blit(pygame.transform.scale(picture, self.canvas.size))
+
     def _paint_chosen(self, pen: Pen, chosen: int) -> None:
         robots, pixels, radii = self._drawn
         for place in [chosen] if isinstance(robots, slice) else np.flatnonzero(robots == chosen):
             radius = np.broadcast_to(radii, pixels.shape)[place] + pen.px(7)
             pygame.draw.aacircle(self.canvas, CHOSEN, pairs(pixels[place : place + 1])[0], radius, pen.px(3))
+
+
+def shading(values: NDArray[Any]) -> tuple[NDArray[Any], float, float]:
+    """Each value's place among the `SHADES`, or -1 if it is missing; and the values at their two ends."""
+    known = values[np.isfinite(values)]
+    low, high = (known.min(), known.max()) if len(known) else (np.nan, np.nan)
+    low, high = (0, 1) if low == high and low in (0, 1) else (low, high)
+    places = np.rint((len(SHADES) - 1) * (values - low) / ((high - low) or 1))
+    return np.where(np.isfinite(places), places, -1), low, high
 
 
 def glide(before: Points, now: Points, share: float, longest: float) -> Points:

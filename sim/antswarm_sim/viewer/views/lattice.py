@@ -30,6 +30,7 @@ class TorusView(Map):
         cell, points = self.camera.scale, player.now.points
         robots = self.camera.sees(points, margin=2)
         self._paint_floor(cell)
+        self.paint_dark(player.now, self.camera.low)
         self._paint_trails(pen, player, robots)
         if cell >= ROOMY_CELL and len(points[robots]) <= MOST_SEATED:
             self._paint_seated(pen, player, robots)

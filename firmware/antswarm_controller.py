@@ -1,0 +1,244 @@
+"""What a controller sees: `Robot`, and each `Neighbour` that it meets.
+
+Boards and both engines keep these fields up to date through the functions at the end. Only the members
+that a controller uses go on a board, and those of `antswarm_extras` cost nothing until then.
+"""
+
+from antswarm_density import density, fraction
+from antswarm_extras import (
+    carries,
+    density_bounds,
+    density_of,
+    evidence,
+    fraction_bounds,
+    own_evidence,
+    rate_bounds,
+    recent_evidence,
+)
+from antswarm_random import draw
+from antswarm_reading import LAST_READING, mean_reading
+from antswarm_record import AVOID, BLIND, DIRECTIONS, MAX_PROPERTIES, NUMBER
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from antswarm_types import Record
+
+LAST_MESSAGE = 0xFFFF
+LATTICE_ROUND_MS = 1000
+
+
+class Neighbour:
+    """Another robot, as its beacon shows it."""
+
+    def __init__(self) -> None:
+        self.number: int = 0
+        self.marked: bool = False
+        self.message: int = 0
+        self._properties = 0
+        self._reading = 0  # one more than the reading
+
+    def has_property(self, index: int) -> bool:
+        """Property 0 is `marked`."""
+        return carries(self, index)
+
+
+class Robot:
+    """What one robot knows, and what its controller may set. An estimate is None until there is one."""
+
+    # What `antswarm_extras` adds
+    _generator: "Any"
+    _readings: "Any"
+    _with_property: "Any"
+
+    def __init__(self, record: "Record") -> None:
+        self.milliseconds: int = 0
+        """Since it started, on its own clock. A round on a lattice counts as a second."""
+        self.neighbours: int = 0
+        """Met so far in this round. In `each_round`, that round's."""
+        self.marked_neighbours: int = 0
+        """Those of the `neighbours` that are marked."""
+        self.marked: bool = False
+        """Its property. You may set it."""
+        self.resting: bool = False
+        """Set it, and the robot stays where it is, still sending and counting."""
+        self.light: bool = False
+        """Set it, and the robot's light is on. The window shows that too."""
+        self.floor: bool = False
+        """Whether the floor beneath is dark."""
+        self.pressed: bool = False
+        """Whether its button is down. A simulated one never is."""
+        self._gap_mm = 1 << 29
+        self._left = self._right = 0
+        self.message: int = 0
+        """Set it to a whole number from 0 to 65,535, which its beacons carry."""
+        self.rounds: int = 0
+        """Counted so far."""
+        self.encounters: int = 0
+        """In all those rounds."""
+        self.decision: int = 0
+        """Of a quorum: 1 above, -1 below, 0 undecided."""
+        self._deciding = False
+        self._marked_encounters = self._shared_rounds = self._shared_encounters = self._shared_marked = 0
+        self._properties = self._reading = 0
+        self.number: int = record[NUMBER]
+        """Its place in the swarm, from 0."""
+        self._blind = record[BLIND] > 0
+        self._on_lattice = record[DIRECTIONS] > 0
+        self._avoid_mm = record[AVOID]
+        self.memory: "dict[str, Any]" = {}
+        """The controller's own. It starts as the file's `MEMORY`, whose numbers are logged."""
+
+    @property
+    def wheels(self) -> "tuple[int, int]":
+        """What the firmware's walk would do now. Return it from `control` to keep that walk."""
+        return self._left, self._right
+
+    @property
+    def sonar(self) -> "float | None":
+        """The gap ahead in metres, if it is one that the firmware would turn away from."""
+        return max(0, self._gap_mm) / 1000 if self._gap_mm < self._avoid_mm else None
+
+    @property
+    def encounter_rate(self) -> "float | None":
+        """Encounters a round. With sharing, this and the other estimates are the shared ones."""
+        if self._shared_rounds:
+            return density(self._shared_encounters, self._shared_rounds)
+        return density(self.encounters, self.rounds) if self.rounds else None
+
+    @property
+    def fraction(self) -> "float | None":
+        """The share of the others that are marked. A proximity sensor cannot tell."""
+        if self._shared_encounters:
+            return fraction(self._shared_marked, self._shared_encounters)
+        return (
+            fraction(self._marked_encounters, self.encounters)
+            if self.encounters and not self._blind
+            else None
+        )
+
+    @property
+    def density(self) -> "float | None":
+        """Robots a square metre, or a cell. A real robot needs a calibration for it."""
+        return density_of(self, evidence(self))
+
+    @property
+    def density_interval(self) -> "tuple[float, float] | None":
+        """The low and high end of the `density`."""
+        return density_bounds(self, evidence(self))
+
+    @property
+    def encounter_rate_interval(self) -> "tuple[float, float] | None":
+        """The low and high end of the `encounter_rate`."""
+        return rate_bounds(self, evidence(self))
+
+    @property
+    def fraction_interval(self) -> "tuple[float, float] | None":
+        """The low and high end of the `fraction`."""
+        return fraction_bounds(self, evidence(self))
+
+    @property
+    def recent_encounter_rate(self) -> "float | None":
+        """Over a memory that fades in the file's `RECENT_ROUNDS`, by default 30."""
+        rounds, met, _, _ = recent_evidence(self)
+        return density(met, rounds) if rounds else None
+
+    @property
+    def recent_density(self) -> "float | None":
+        """The `density` over that fading memory."""
+        return density_of(self, recent_evidence(self))
+
+    @property
+    def recent_density_interval(self) -> "tuple[float, float] | None":
+        """The low and high end of the `recent_density`."""
+        return density_bounds(self, recent_evidence(self))
+
+    @property
+    def recent_fraction(self) -> "float | None":
+        """The `fraction` over that fading memory."""
+        _, met, marked, _ = recent_evidence(self)
+        return fraction(marked, met) if met and not self._blind else None
+
+    @property
+    def recent_fraction_interval(self) -> "tuple[float, float] | None":
+        """The low and high end of the `recent_fraction`."""
+        return fraction_bounds(self, recent_evidence(self))
+
+    @property
+    def mean_reading(self) -> "float | None":
+        """The mean of the readings that it has heard from the others."""
+        return mean_reading(self._readings, 0) if self._readings.readings[0] else None
+
+    def send_reading(self, reading: int) -> None:
+        """From now on its beacons carry this whole number from 0 to 16,383, such as a light level."""
+        if not 0 <= reading <= LAST_READING:
+            raise ValueError("a reading is 0 to 16383")
+        self._reading = int(reading) + 1
+
+    def has_property(self, index: int) -> bool:
+        """Property 0 is `marked`. The others, up to 7, are in the order of their `--property` options."""
+        return carries(self, index)
+
+    def set_property(self, index: int, carried: bool) -> None:
+        """The others see it from the next beacon on."""
+        if not 0 <= index < MAX_PROPERTIES:
+            raise ValueError("a property is 0 to 7")
+        if index:
+            self._properties = self._properties & ~(1 << index) | bool(carried) << index
+        else:
+            self.marked = bool(carried)
+
+    def property_encounters(self, index: int) -> int:
+        """How many of its `encounters` were with robots that have this property."""
+        return self._with_property[index]
+
+    def property_fraction(self, index: int) -> "float | None":
+        """The share of the others that have this property, by its own count."""
+        return fraction(self._with_property[index], self.encounters) if self.encounters else None
+
+    def property_fraction_interval(self, index: int) -> "tuple[float, float] | None":
+        """The low and high end of a `property_fraction`."""
+        return fraction_bounds(self, own_evidence(self, self._with_property[index]))
+
+    def random(self) -> float:
+        """From 0 up to 1. The trial's seed and the robot's number decide the sequence."""
+        return draw(self._generator, 0) / 65536
+
+
+def show_counts(robot: Robot, rounds: int, encounters: int, marked_encounters: int, decision: int) -> None:
+    robot.rounds, robot.encounters, robot._marked_encounters = rounds, encounters, marked_encounters
+    robot._deciding, robot.decision = decision != robot.decision, decision
+    if robot._on_lattice:
+        robot.milliseconds = LATTICE_ROUND_MS * rounds
+
+
+def show_shared(robot: Robot, rounds: int, encounters: int, marked_encounters: int) -> None:
+    robot._shared_rounds, robot._shared_encounters, robot._shared_marked = (
+        rounds,
+        encounters,
+        marked_encounters,
+    )
+
+
+def show_pass(robot: Robot, elapsed_ms: int, gap_mm: int, left: int, right: int) -> None:
+    robot.milliseconds += elapsed_ms
+    robot._gap_mm, robot._left, robot._right = gap_mm, left, right
+
+
+def run_round(robot: Robot, each_round: "Any", on_decision: "Any") -> None:
+    if on_decision is not None and robot._deciding:
+        on_decision(robot, robot.decision > 0)
+    if each_round is not None:
+        each_round(robot)
+
+
+def wheel_speed(speed: float) -> float:
+    if speed * 0 != 0:  # as only NaN and infinity are
+        raise ValueError("no wheel speed")
+    return max(-1, min(speed, 1))
+
+
+def check_message(robot: Robot) -> None:
+    if robot.message & LAST_MESSAGE != robot.message:
+        raise ValueError("a message is 0 to 65535")

@@ -1,0 +1,70 @@
+"""Optional: runs the user's controller. That is one file, which brings along all the code that it needs.
+
+It is run afresh for each trial, with the failsafe watching. So no controller keeps a robot from booting.
+"""
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any
+
+    from antswarm_hardware import Floor
+    from antswarm_robot import Robot
+    from antswarm_trial import Trial
+
+    Handles = tuple[Any, ...]
+
+CONTROLLER_FILE = "_controller"
+CODE_DIGITS = 12
+
+
+def handles_of(trial: "Trial", floor: "Floor | None") -> "Handles":
+    """All that a controller's file may touch. The linker respells attributes, so these go by position."""
+    current, panel = trial.current, trial.panel
+    lists = current.others, current.marked_others, trial.on_meet, trial.on_round
+    return (
+        (trial.record, trial.beacon) + lists + (trial.carry, panel.light, panel.pressed, floor and floor.dark)
+    )
+
+
+def pieces(files: "Any") -> "Iterator[bytes]":
+    """The user's code, then ours, then the hash of the user's source. Each follows a line with its size.
+
+    A board compiles a piece in many times its size of heap, so they are small.
+    """
+    try:
+        with files(CONTROLLER_FILE, "rb") as file:
+            while True:
+                size = int(file.readline())
+                piece = file.read(size)
+                if len(piece) == size:  # or a power cut has left the file short
+                    yield piece
+    except (OSError, ValueError):
+        pass
+
+
+def stored_code(files: "Any") -> str:
+    """Empty unless a whole controller is there."""
+    code = ""
+    for piece in pieces(files):
+        code = piece.decode() if len(piece) == CODE_DIGITS else ""
+    return code
+
+
+def use_controller(robot: "Robot", floor: "Floor | None", files: "Any") -> None:
+    """`files` is the board's `open`."""
+
+    def start(trial: "Trial") -> None:
+        if robot.code:
+            names: "dict[str, Any]" = {"HANDLES": handles_of(trial, floor)}
+            lines = b""  # so that a traceback's line tells the piece
+            for piece in pieces(files):
+                if not lines:
+                    names["TEXT"] = piece
+                elif len(piece) > CODE_DIGITS:
+                    exec(lines + piece, names)
+                lines += b"\n" * (piece.count(b"\n") + 1)
+            trial.control = names["CONTROL"]
+
+    robot.code = stored_code(files)
+    robot.modules.append(start)

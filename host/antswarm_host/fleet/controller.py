@@ -1,0 +1,164 @@
+"""A controller as a board takes it: one file with the user's code, ours, and the hash of its source."""
+
+import ast
+import functools
+import re
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from copy import deepcopy
+from pathlib import Path
+
+import mpy_cross
+import msgspec
+
+from antswarm_host.boards.profile import Profile
+from antswarm_host.files import replacing
+from antswarm_host.fleet.home import home
+from antswarm_host.fleet.linker.link import link
+from antswarm_host.fleet.linker.sources import Module, is_ours, stripped
+from antswarm_host.fleet.program import PART_PREFIX, Program
+from antswarm_sim.controller.checks import imports_in
+from antswarm_sim.controller.file import PARAMETER, READINGS, Controller, Source, controller_of
+from antswarm_sim.errors import BadInput
+from antswarm_use_controller import CONTROLLER_FILE
+
+MOST_LOGGED = 24  # entries of the memory; the record must keep room for a few samples of them
+TRACEBACK_NAME = "<string>"  # of every piece, as they are run by `exec`
+PIECE_BYTES = 1000
+OWN_MODULE = "the controller"
+FOR_EDITORS = ("antswarm_controller", "typing", "__future__", "collections.abc")
+MICROBIT_MODULES = """
+    array audio builtins collections errno gc log machine math microbit micropython music neopixel os power
+    radio random speech struct sys time
+"""
+MAIN = """
+from antswarm_attach import attach, log_readings
+from antswarm_extras import {imported}
+from antswarm_values import log_memory, parameter
+record = HANDLES[0]
+file = {{"{parameter}": lambda index, usual: parameter(record, index, usual)}}
+exec(globals().pop("TEXT"), file)
+robot, globals()["CONTROL"] = attach(HANDLES, file, ([{starts}], [{meetings}], [{rounds}]), 0)
+def log():
+    {logging}
+log()
+HANDLES[5].append(log)
+"""
+# At a board's prompt, runs the top level of the user's code.
+TRY_OUT = (
+    f"f=open({CONTROLLER_FILE!r},'rb');exec(f.read(int(f.readline())),{{{PARAMETER!r}:lambda _,usual:usual}})"
+)
+
+
+@functools.lru_cache(maxsize=16)
+def controller_program(controller: Controller) -> Program:
+    """Its file, and those of the user's that it imports. They are the same for every board."""
+    _check(controller)
+    trees = {
+        Path(name).stem: deepcopy(tree) for name, tree in controller.trees.items() if name != controller.name
+    }
+    modules = [
+        Module(name, _for_a_board(tree))
+        for name, tree in {**trees, OWN_MODULE: controller.runnable()}.items()
+    ]
+    program = link(_main(controller), beside=modules, uses=controller.needs, part_bytes=PIECE_BYTES)
+    own = [
+        one and msgspec.structs.replace(one, file=controller.name)
+        for one in program.origins[f"{OWN_MODULE}.py"]
+    ]
+    pieces, origins = [program.files[f"{OWN_MODULE}.py"]], own
+    for name, text in program.files.items():
+        if name.startswith(PART_PREFIX) or name == "main.py":
+            lines = [pair for pair in zip(text.split("\n"), program.origins[name], strict=True) if pair[1]]
+            pieces.append("\n".join(line for line, _ in lines))
+            origins += [origin for _, origin in lines]
+    text = "".join(f"{len(piece.encode())}\n{piece}" for piece in (*pieces, controller.code))
+    return Program(
+        files={f"{name}.py": program.files[f"{name}.py"] for name in trees} | {CONTROLLER_FILE: text},
+        origins={f"{name}.py": program.origins[f"{name}.py"] for name in trees} | {TRACEBACK_NAME: origins},
+        names=program.names,
+        sizes={controller.name: len(text.encode())},
+    )
+
+
+def check_suits(controller: Controller, profile: Profile) -> None:
+    if profile.sensor == "lattice" and controller.functions == ["control"]:
+        raise BadInput(f"{controller.name} only drives wheels, and these robots walk on a lattice")
+    for name, tree in controller.trees.items():
+        for line, cause in _lacks(tree, controller, profile):
+            raise BadInput(f"{name}, line {line}: {profile.name} {cause}")
+
+
+def remember_controller(controller: Controller) -> None:
+    """So that a trial's log gets the text of what its robots run, and `replay` knows that it is yours."""
+    path = home("controllers", f"{controller.code}.json")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as draft:
+        draft.write_bytes(msgspec.json.encode(controller.source))
+
+
+def recall_controller(code: str | None) -> Controller | None:
+    """By its hash, or the start of it."""
+    for path in home("controllers").glob(f"{code}*.json") if code and code.isalnum() else ():
+        try:
+            return controller_of(msgspec.json.decode(path.read_bytes(), type=Source))
+        except (OSError, ValueError):
+            pass
+    return None
+
+
+def _main(controller: Controller) -> str:
+    starts, meetings, rounds = ([call.__name__ for call in calls] for calls in controller.calls)
+    logging = [f"log_memory(robot.memory, {tuple(controller.logged)}, record)"] * bool(controller.logged)
+    logging += ["log_readings(robot, record)"] * (READINGS in controller.extras)
+    return MAIN.format(
+        imported=", ".join(["single", *starts, *meetings, *rounds]),
+        parameter=PARAMETER,
+        starts=", ".join(starts),
+        meetings=", ".join(meetings),
+        rounds=", ".join(rounds),
+        logging="; ".join(logging) or "pass",
+    )
+
+
+def _for_a_board(tree: ast.Module) -> ast.Module:
+    tree = stripped(tree)
+    tree.body = [node for node in tree.body if not _is_for_editors(node)] or [ast.Pass(lineno=1)]
+    return tree
+
+
+def _is_for_editors(node: ast.AST) -> bool:
+    return isinstance(node, ast.ImportFrom) and node.module in FOR_EDITORS
+
+
+def _check(controller: Controller) -> None:
+    if len(controller.logged) > MOST_LOGGED:
+        raise BadInput(f"{controller.name}: a robot logs at most {MOST_LOGGED} entries of MEMORY")
+    for name, text in controller.source:
+        if name != controller.name and (name in ("main.py", "boot.py") or name.startswith(PART_PREFIX)):
+            raise BadInput(f"{controller.name} imports {name}, whose name a board needs for itself")
+        for module, line in imports_in(_for_a_board(deepcopy(controller.trees[name]))):
+            if is_ours(module) or module == "antswarm":
+                raise BadInput(
+                    f"{name}, line {line}: a controller reaches the firmware through `robot`, not {module}"
+                )
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "file.py").write_text(text, "utf-8")
+            _, printed = mpy_cross.run("file.py", cwd=folder, stderr=subprocess.PIPE).communicate()
+        if found := re.search(r"line (\d+).*\n(.*)", printed.decode()):
+            raise BadInput(f"{name}, line {found[1]}: MicroPython lacks this ({found[2].strip()})")
+
+
+def _lacks(tree: ast.Module, controller: Controller, profile: Profile) -> Iterator[tuple[int, str]]:
+    tree = _for_a_board(deepcopy(tree))
+    for node in ast.walk(tree):
+        reads_floor = "floor" in controller.uses and getattr(node, "attr", "") == "floor"
+        if isinstance(node, ast.Attribute) and reads_floor and "floor" not in profile.parts:
+            yield node.lineno, "has no line sensor for robot.floor; add a [floor] table to its profile"
+        if isinstance(node, ast.JoinedStr) and profile.family.name == "microbit":
+            yield node.lineno, "has no f-strings; use % or format"
+    known = {prefix + module for module in MICROBIT_MODULES.split() for prefix in ("", "u")}
+    for module, line in imports_in(tree) if profile.family.name == "microbit" else ():
+        if module not in known and f"{module}.py" not in controller.trees:
+            yield line, f"has no module {module}"

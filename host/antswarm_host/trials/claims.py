@@ -1,0 +1,46 @@
+"""The end of the record, which the host shares out by name: logged values, parameters, and the series."""
+
+from collections.abc import Mapping, Sequence
+
+import antswarm_record as place
+from antswarm_host.fleet.controller import recall_controller
+from antswarm_host.log.records import Trial
+from antswarm_sim.controller.file import Controller, Number, controller_of
+from antswarm_sim.errors import BadInput
+from antswarm_values import parameter_places
+
+CODE_DIGITS = 7  # of a hash, that fit a place
+MOST_CHANGED = 12  # parameters
+
+
+def claimed_places(controller: Controller | None, values: Mapping[str, Number]) -> dict[int, int]:
+    usual = controller.parameters if controller else {}
+    changed = [
+        (index, values[name])
+        for index, name in enumerate(usual)
+        if values.get(name, usual[name]) != usual[name]
+    ]
+    if len(changed) > MOST_CHANGED:
+        raise BadInput(f"a trial changes at most {MOST_CHANGED} parameters; edit the rest in the file")
+    parameters = [number for change in changed for number in parameter_places(*change)]
+    parameters_at = place.CLAIMED + (len(controller.logged) if controller else 0)
+    return dict(enumerate(parameters, parameters_at)) | {
+        place.MEMORY_AT: place.CLAIMED,
+        place.PARAMETERS_AT: parameters_at,
+        place.SERIES_AT: parameters_at + len(parameters),
+        place.CODE: int(controller.code[:CODE_DIGITS], 16) if controller else 0,
+    }
+
+
+def claimed_names(trial: Trial, record: Sequence[int]) -> list[str]:
+    """A log that has not seen the controller numbers its memory, until `merge` brings the names."""
+    entries, controller = record[place.PARAMETERS_AT] - record[place.MEMORY_AT], controller_in(trial, record)
+    return controller.columns if controller else [f"memory_{index}" for index in range(entries)]
+
+
+def controller_in(trial: Trial | None, record: Sequence[int]) -> Controller | None:
+    if not record[place.CODE]:
+        return None
+    start = f"{record[place.CODE]:0{CODE_DIGITS}x}"
+    known = [source for code, source in (trial.sources if trial else {}).items() if code.startswith(start)]
+    return controller_of(known[0]) if known else recall_controller(start)

@@ -1,0 +1,93 @@
+"""How a kernel reaches a compiled controller: by addresses, so that no edit of it recompiles the kernel.
+
+Each robot is a record that starts with the fields of `Robot`. The controller's own follow, unseen from here.
+"""
+
+from collections import defaultdict
+from typing import Any, NamedTuple
+
+import numba
+import numpy as np
+from numba.core import cgutils, types
+from numba.extending import intrinsic
+
+from antswarm_controller import Neighbour, Robot, show_counts, show_shared
+
+
+class Controlled(NamedTuple):
+    first: int = 0  # the address of the first robot; 0 without a controller
+    stride: int = 0
+    on_meet: int = 0  # the addresses of functions; 0 for none
+    on_round: int = 0
+    on_pass: int = 0
+
+
+def dtype_of(value: Any) -> np.dtype[Any]:
+    """For a number, a list of integers, or an object or dictionary of those."""
+    if isinstance(value, bool | int | float):
+        return np.dtype(type(value) if type(value) is not int else np.int64)
+    if isinstance(value, list):
+        return np.dtype((np.int64, len(value)))
+    fields = value if isinstance(value, dict) else vars(value)
+    return np.dtype([(name, dtype_of(field)) for name, field in fields.items()], align=True)
+
+
+def fields_of(robot: Robot) -> dict[str, Any]:
+    """With the line that its controller is on, the speeds that it gave, and what its latest beacon said."""
+    own = {name: value for name, value in vars(robot).items() if name != "memory"}
+    return {"_beacon": Neighbour(), "_line": 0, "_left_speed": 0.0, "_right_speed": 0.0} | own
+
+
+ROBOT = numba.from_dtype(dtype_of(fields_of(Robot(defaultdict(int)))))  # type: ignore[arg-type]
+
+
+@intrinsic
+def _robot_at(typing_context: Any, address: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.inttoptr(arguments[0], context.get_value_type(ROBOT))
+
+    return ROBOT(types.intp), generate
+
+
+@intrinsic
+def call(typing_context: Any, address: Any, robot: Any, other: Any) -> Any:
+    """Call the compiled function at this address. What it raises passes on to Python."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        convention = context.call_conv
+        kind = convention.get_function_type(types.none, (robot, other))
+        function = builder.inttoptr(arguments[0], kind.as_pointer())
+        status, _ = convention.call_function(builder, function, types.none, (robot, other), arguments[1:])
+        with cgutils.if_unlikely(builder, status.is_error):
+            convention.return_status_propagate(builder, status)
+
+    return types.void(types.intp, robot, other), generate
+
+
+def robot_at(controlled: Controlled, i: Any) -> Any:
+    return _robot_at(controlled.first + np.int64(i) * controlled.stride)
+
+
+def announce(robot: Any) -> None:
+    """What the robot changes after this waits for its next beacon."""
+    beacon = robot._beacon
+    beacon.number, beacon.marked, beacon.message = robot.number, robot.marked, robot.message
+    beacon._properties, beacon._reading = robot._properties, robot._reading
+
+
+def call_on_meet(controlled: Controlled, i: Any, sender: Any, others: int, marked_others: int) -> None:
+    robot = robot_at(controlled, i)
+    robot.neighbours, robot.marked_neighbours = others, marked_others
+    call(controlled.on_meet, robot, robot_at(controlled, sender)._beacon)
+
+
+def call_on_round(
+    controlled: Controlled, counts: Any, shared: Any, decision: int, i: Any, others: int, marked_others: int
+) -> None:
+    robot = robot_at(controlled, i)
+    robot.neighbours, robot.marked_neighbours = others, marked_others
+    show_counts(robot, counts.rounds[i], counts.encounters[i], counts.marked_encounters[i], decision)
+    if shared is not None:
+        show_shared(robot, shared.smooth_rounds[i], shared.smooth_total[i], shared.smooth_marked[i])
+    if controlled.on_round:
+        call(controlled.on_round, robot, robot._beacon)

@@ -1,0 +1,181 @@
+"""A controller on the compiled engine: the user's own functions, and a record for each robot."""
+
+import ast
+import logging
+import math
+import re
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from copy import deepcopy
+from types import SimpleNamespace
+from typing import Any, NamedTuple
+
+import numba
+import numpy as np
+
+from antswarm_controller import Neighbour, Robot, check_message, run_round, wheel_speed
+from antswarm_extras import OWN_STREAMS
+from antswarm_random import seed_generator
+from antswarm_record import DIRECTIONS, NUMBER, SEED
+from antswarm_sim.controller.calls import Controlled, dtype_of, fields_of
+from antswarm_sim.controller.checked import keeper
+from antswarm_sim.controller.file import READINGS, Controller, Number
+from antswarm_sim.controller.running import blamed_on, reading_columns, run_file
+from antswarm_sim.controller.translate import HELPERS, MEMBERS, Kinds, NotCompilable, Translation
+from antswarm_sim.estimates import Columns
+from antswarm_sim.jit import make_callable
+
+OPTIONS = {
+    "_nrt": False,
+    "error_model": "python",
+    "boundscheck": True,
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+}
+SPEEDS = "robot._left_speed, robot._right_speed = wheel_speed(left), wheel_speed(right)"
+
+_programs: dict[str, "Program | None"] = {}
+_compiling = threading.Lock()
+
+
+class Program(NamedTuple):
+    fields: np.dtype[Any]
+    numbers: list[str]  # the file's own, in the order of their fields
+    entries: list[str]  # and those of the memory
+    functions: dict[str, Any]  # compiled, by their names in `Controlled`
+
+
+def program_of(controller: Controller, values: Mapping[str, Number], on_lattice: bool) -> Program | None:
+    """None if it uses what Numba lacks. Values of parameters share one program, if their types agree."""
+    names = run_file(controller, values)
+    plain = {name: value for name, value in names.items() if name[:2] != "__" and not callable(value)}
+    shapes = {name: type(value) if isinstance(value, Number) else value for name, value in plain.items()}
+    if controller.memory:
+        shapes["MEMORY"] = [type(value) for value in names["MEMORY"].values()]
+    key = repr((controller.source, on_lattice, shapes))
+    with _compiling:
+        if key not in _programs:
+            try:
+                _programs[key] = _compile(controller, names, on_lattice)
+            except NotCompilable as lack:
+                _programs[key] = None
+                where = controller.name + f", line {lack.line}" * bool(lack.line)
+                logging.getLogger("antswarm").info(
+                    "%s: Numba cannot compile this, so the far slower firmware engine runs the file.", where
+                )
+        return _programs[key]
+
+
+def _compile(controller: Controller, names: dict[str, Any], on_lattice: bool) -> Program:
+    """What an entry of the memory holds shows only as Numba works out types, so it may take another go."""
+    entries = [name for name in controller.functions if not (on_lattice and name == "control")]
+    firsts = {key: names["MEMORY"][key] for key in controller.logged}
+    kinds: Kinds = {
+        key: {None} if first is None else {type(first)} & {float} for key, first in firsts.items()
+    }
+    while True:
+        translation = Translation(controller, names, entries, kinds)
+        assumed = deepcopy(kinds)
+        fields = dtype_of(_first_values(controller, names, [0] * 128, translation.numbers, list(kinds)))
+        try:
+            functions = _build(controller, translation, numba.from_dtype(fields))
+            if kinds == assumed:
+                return Program(fields, translation.numbers, list(kinds), functions)
+        except Exception as error:  # Numba raises all sorts for what it lacks
+            if kinds == assumed:
+                lines = re.findall(rf'File "(?:.*/)?{re.escape(controller.name)}", line (\d+)', str(error))
+                raise NotCompilable(int(lines[0]) if lines else None) from error
+
+
+def _build(controller: Controller, translation: Translation, robot: Any) -> dict[str, Any]:
+    scope = dict(translation.constants) | HELPERS
+    scope |= {f"_member_{name}": make_callable(MEMBERS[name]) for name in translation.members}
+    for index, (key, seen) in enumerate(translation.kinds.items()):
+        scope[f"_keep{index}"] = keeper(key, key in controller.logged, seen)
+    module = ast.fix_missing_locations(ast.Module(list(translation.functions.values()), []))
+    exec(compile(module, controller.name, "exec", dont_inherit=True), scope)
+    scope |= {name: numba.njit(scope[name], **OPTIONS) for name in translation.functions}
+
+    _, meetings, rounds = controller.calls
+    ours = [*meetings, *rounds, run_round, wheel_speed, check_message]
+    own = {
+        name: scope[name] if name in translation.functions else None
+        for name in ("control", "each_round", "on_meet", "on_decision")
+    }
+    bodies = {
+        "on_meet": [f"{call.__name__}(robot, other)" for call in meetings]
+        + ["on_meet(robot, other)"] * bool(own["on_meet"]),
+        "on_round": [f"{call.__name__}(robot)" for call in rounds]
+        + ["run_round(robot, each_round, on_decision)"] * bool(own["each_round"] or own["on_decision"]),
+        "on_pass": ["left, right = control(robot)", "robot._line = 0", SPEEDS] * bool(own["control"]),
+    }
+    ending = ["robot._line = 0"] + ["check_message(robot)"] * ("message" in controller.uses)
+    signature = numba.void(robot, numba.from_dtype(dtype_of(Neighbour())))
+    functions = {}
+    for name, body in bodies.items():
+        if body:
+            glue = own | {function.__name__: make_callable(function) for function in ours}
+            exec(f"def run(robot, other): {'; '.join(body + ending)}", glue)
+            functions[name] = numba.njit(signature, **OPTIONS)(glue["run"]).overloads[signature.args]
+    return functions
+
+
+def _first_values(
+    controller: Controller, names: dict[str, Any], record: list[int], numbers: list[str], entries: list[str]
+) -> dict[str, Any]:
+    robot = Robot(record)
+    for start in controller.calls[0]:
+        start(robot, record, names)
+    memory = [math.nan if (value := robot.memory.get(key)) is None else float(value) for key in entries]
+    fields = fields_of(robot) | {f"_memory{index}": value for index, value in enumerate(memory)}
+    return fields | {f"_number{index}": names[name] for index, name in enumerate(numbers)}
+
+
+def _as_row(value: Any) -> Any:
+    if isinstance(value, Number | list):
+        return value
+    return tuple(map(_as_row, (value if isinstance(value, dict) else vars(value)).values()))
+
+
+class Robots:
+    """The controlled robots of one world. `records` has one each."""
+
+    def __init__(self, controller: Controller, values: Mapping[str, Number], record: list[int]) -> None:
+        program = program_of(controller, values, record[DIRECTIONS] > 0)
+        assert program
+        self.controller, self.program = controller, program
+        first = _first_values(
+            controller, run_file(controller, values), record, program.numbers, program.entries
+        )
+        self._first = np.array(_as_row(first), program.fields)
+        self.records = np.empty(0, program.fields)
+        self._functions = {
+            name: compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
+            for name, compiled in program.functions.items()
+        }
+
+    def add(self, own: Mapping[int, Any]) -> None:
+        """`own` has the settings in which the new robots differ, each with an entry a robot."""
+        before = len(self.records)
+        self.records, earlier = np.full(before + len(own[NUMBER]), self._first), self.records
+        self.records[:before], new = earlier, self.records[before:]
+        new["number"] = own[NUMBER]
+        if "random" in self.controller.uses:
+            words: Any = new["_generator"]
+            generator: Any = SimpleNamespace(**{name: words[name][:, 0] for name in words.dtype.names})
+            seed_generator(generator, slice(None), own[SEED], OWN_STREAMS + own[NUMBER])  # type: ignore[arg-type]
+
+    @contextmanager
+    def running(self) -> Iterator[Controlled]:
+        with blamed_on(self.controller, lambda: int(self.records["_line"].max())):
+            yield Controlled(self.records.ctypes.data, self.records.itemsize, **self._functions)
+
+    def columns(self) -> Columns:
+        names = zip(self.controller.columns, self.controller.logged, strict=True)
+        columns = {
+            column: self.records[f"_memory{self.program.entries.index(key)}"].copy() for column, key in names
+        }
+        return columns | (
+            reading_columns(self.records["_readings"]) if READINGS in self.controller.extras else {}
+        )
