@@ -13,6 +13,7 @@ import subprocess
 import sys
 import time
 from functools import partial
+from pathlib import Path
 
 from antswarm_host.cli.output import print_table
 from antswarm_sim.settings import make_scenario
@@ -20,14 +21,21 @@ from antswarm_sim.settings import make_scenario
 DENSITY = 65
 ROBOT_STEPS = 6_000_000
 SETTLING_SECONDS = 60
-REPEATS = 3
+REPEATS = 5
+STEERING = Path(__file__).with_name("steering.py")
 
 
-def ours(robots: int, step_ms: int, seconds: int) -> float:
+def ours(robots: int, step_ms: int, seconds: int, controller: Path | None = None) -> float:
     side = math.sqrt(robots / DENSITY)
     body = {"radius": 0.017, "speed": 0.007, "track": 0.0617, "run_ms": 10_000, "avoid": 0}
     world = make_scenario(
-        arena=f"{side}x{side}", robots=robots, range=0.07, step_ms=step_ms, body=body, radio={"beacons": 2}
+        arena=f"{side}x{side}",
+        robots=robots,
+        range=0.07,
+        step_ms=step_ms,
+        body=body,
+        radio={"beacons": 2},
+        controller=controller,
     ).world()
     world.advance(SETTLING_SECONDS)  # robots that touch cost the most, and none do at first
     began = time.process_time()
@@ -40,15 +48,18 @@ def peer(command: list[str], robots: int, step_ms: int, seconds: int) -> float:
     return float(subprocess.run([*command, *arguments], capture_output=True, check=True).stdout.split()[-1])
 
 
-def row(command: list[str], robots: int, step_ms: int) -> list[float | None]:
+def row(command: list[str], robots: int, step_ms: int) -> list[float]:
     seconds = ROBOT_STEPS * step_ms // (1000 * robots)
-    runners = [ours, partial(peer, command)] if command else [ours]
+    runners = [ours, partial(ours, controller=STEERING)] + [partial(peer, command)] * bool(command)
     times = [[run(robots, step_ms, seconds) for run in runners] for _ in range(REPEATS)]
     speeds = [robots * seconds / min(column) for column in zip(*times, strict=True)]
-    return [robots, step_ms / 1000, *speeds, *([speeds[0] / speeds[1]] if command else [None, None])]
+    plain, steered, other = [*speeds, math.nan][:3]
+    return [robots, step_ms / 1000, plain, steered, steered / plain, other, plain / other, steered / other]
 
 
 if __name__ == "__main__":
     print("Simulated robot-seconds a CPU second")
     rows = [row(sys.argv[1:], robots, step_ms) for robots in (100, 1000, 10_000) for step_ms in (20, 100)]
-    print_table(["robots", "step (s)", "antswarm", "peer", "ratio"], rows)
+    print_table(
+        ["robots", "step (s)", "plain", "steered", "of plain", "peer", "plain/peer", "steered/peer"], rows
+    )

@@ -10,6 +10,7 @@ import numpy as np
 from mesa.discrete_space import CellAgent, OrthogonalVonNeumannGrid
 
 Rounds = Callable[[int], None]
+REST_ROUNDS = 10
 
 
 def tuned_numpy(robots: int, side: int) -> Rounds:
@@ -45,11 +46,14 @@ class Walker(CellAgent):
         super().__init__(model)
         self.cell = cell
         self.marked = marked
-        self.encounters = self.marked_encounters = 0
+        self.encounters = self.marked_encounters = self.rest = self.rested = 0
 
 
-def mesa_grid(robots: int, side: int) -> Rounds:
-    """Mesa's own grid and agents, with neighbour lists made once and plain loops over the agents."""
+def mesa_grid(robots: int, side: int, quorum: int = 0) -> Rounds:
+    """Mesa's own grid and agents, with neighbour lists made once and plain loops over the agents.
+
+    With a `quorum`, they follow examples/controllers/gather.py.
+    """
     model = mesa.Model(rng=1)
     grid = OrthogonalVonNeumannGrid((side, side), torus=True, random=model.random)
     neighbours = {cell: list(cell.connections.values()) for cell in grid.all_cells}
@@ -67,4 +71,21 @@ def mesa_grid(robots: int, side: int) -> Rounds:
                         walker.encounters += 1
                         walker.marked_encounters += other.marked
 
-    return run
+    def gather(rounds: int) -> None:
+        for _ in range(rounds):
+            for walker in walkers:
+                if not walker.rest:
+                    walker.cell = neighbours[walker.cell][bits(2)]
+            for walker in walkers:
+                before = walker.encounters
+                for other in walker.cell.agents:
+                    if other is not walker:
+                        walker.encounters += 1
+                        walker.marked_encounters += other.marked
+                if walker.encounters - before >= quorum:
+                    walker.rest = REST_ROUNDS
+                elif walker.rest:
+                    walker.rest -= 1
+                walker.rested += walker.rest > 0
+
+    return gather if quorum else run

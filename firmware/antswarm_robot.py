@@ -3,6 +3,8 @@
 Every command is answered and may be repeated without harm, so retrying is left to the host.
 """
 
+from gc import collect
+
 from antswarm_checkpoints import Checkpoints
 from antswarm_record import (
     ARMED,
@@ -66,14 +68,19 @@ IDLE_NAP_MS = 5
 
 class Robot:
     def __init__(
-        self, board: "Board", body: "Body", modules: "list[Callable[[Trial], None]]", about: str
+        self,
+        board: "Board",
+        body: "Body",
+        modules: "list[Callable[[Trial], None]]",
+        about: str,
+        code: str = "",
     ) -> None:
-        """Each of `modules` is called with every new trial. `about` ends the hello."""
+        """Each of `modules` is called with each new trial. `about` and a controller's `code` end a hello."""
         self.board = board
         self.body = body
         self.modules = modules
         self.about = about
-        self.code = ""  # a hash of its controller
+        self.code = code
         self.boot = FIRST_BOOT + board.noise
         self.last_command = self.reports = 0
         self.lines = Lines()
@@ -133,6 +140,7 @@ class Robot:
     def start(self) -> None:
         self.enter(RUNNING)
         self.left_ms = self.record[LIMIT_MS]
+        collect()  # so that the trial does not settle in the middle of the free heap
         self.trial = trial = Trial(self.record, self.board.panel)
         for module in self.modules:
             module(trial)

@@ -3,19 +3,21 @@
 It is run afresh for each trial, with the failsafe watching. So no controller keeps a robot from booting.
 """
 
+from gc import collect
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any
 
     from antswarm_hardware import Floor
-    from antswarm_robot import Robot
     from antswarm_trial import Trial
 
     Handles = tuple[Any, ...]
 
 CONTROLLER_FILE = "_controller"
 CODE_DIGITS = 12
+USERS = b"#"  # starts a piece of the user's code, which has names of its own
 
 
 def handles_of(trial: "Trial", floor: "Floor | None") -> "Handles":
@@ -28,7 +30,7 @@ def handles_of(trial: "Trial", floor: "Floor | None") -> "Handles":
 
 
 def pieces(files: "Any") -> "Iterator[bytes]":
-    """The user's code, then ours, then the hash of the user's source. Each follows a line with its size.
+    """Our code and the user's, and last the hash of the user's source. Each follows a line with its size.
 
     A board compiles a piece in many times its size of heap, so they are small.
     """
@@ -51,20 +53,15 @@ def stored_code(files: "Any") -> str:
     return code
 
 
-def use_controller(robot: "Robot", floor: "Floor | None", files: "Any") -> None:
+def use_controller(trial: "Trial", floor: "Floor | None", files: "Any") -> None:
     """`files` is the board's `open`."""
-
-    def start(trial: "Trial") -> None:
-        if robot.code:
-            names: "dict[str, Any]" = {"HANDLES": handles_of(trial, floor)}
-            lines = b""  # so that a traceback's line tells the piece
-            for piece in pieces(files):
-                if not lines:
-                    names["TEXT"] = piece
-                elif len(piece) > CODE_DIGITS:
-                    exec(lines + piece, names)
-                lines += b"\n" * (piece.count(b"\n") + 1)
-            trial.control = names["CONTROL"]
-
-    robot.code = stored_code(files)
-    robot.modules.append(start)
+    if stored_code(files):
+        own: "dict[str, Any]" = {}
+        ours: "dict[str, Any]" = {"HANDLES": handles_of(trial, floor), "FILE": own}
+        lines = b""  # so that a traceback's line tells the piece
+        for piece in pieces(files):
+            if len(piece) > CODE_DIGITS:
+                collect()
+                exec(lines + piece, own if piece.startswith(USERS) else ours)
+            lines += b"\n" * (piece.count(b"\n") + 1)
+        trial.control = ours["CONTROL"]

@@ -9,6 +9,7 @@ import polars as pl
 import pytest
 
 import antswarm
+from antswarm_sim.controller.checks import MEMBERS
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
@@ -21,6 +22,7 @@ def blocks(page, language):
 def test_the_tutorial_runs_as_written(tmp_path):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     shell = {"cwd": tmp_path, "env": os.environ | {"PATH": path}, "stdout": subprocess.PIPE, "text": True}
+    (tmp_path / "gather.py").write_text(blocks("docs/tutorial.md", "python")[0])
     plan, serve, *steps = blocks("docs/tutorial.md", "sh")
     rounds = int(subprocess.run(["bash", "-ec", plan], check=True, **shell).stdout.split()[0])
     assert 800 < rounds <= 850
@@ -33,7 +35,13 @@ def test_the_tutorial_runs_as_written(tmp_path):
     table = pl.read_csv(tmp_path / "day1.csv", infer_schema_length=None)
     assert table.height == 120 and "r01" in table["name"]
     assert table["density"].mean() == pytest.approx(19 / 121, rel=0.25)
+    assert pl.read_csv(tmp_path / "gather.csv")["memory_rested"].count() == 20
     assert "Sharing, at a fifth of the rounds" in (tmp_path / "day1.html").read_text(encoding="utf-8")
+
+
+def test_the_controllers_page_names_every_member():
+    page = (ROOT / "docs/controllers.md").read_text(encoding="utf-8")
+    assert [name for name in MEMBERS["robot"] if not re.search(rf"[`.]{name}\b", page)] == []
 
 
 def test_the_api_example_runs(tmp_path, monkeypatch):

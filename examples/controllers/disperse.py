@@ -5,7 +5,7 @@ antswarm sim --arena 3x2 --robots 20 --board cutebot --start cluster --burn-in 0
 
 from antswarm import Robot
 
-CROWD = 0.6  # encounters a round
+CROWD = 1.3  # encounters a round
 RECENT_ROUNDS = 8
 MEMORY = {"settled": 0}
 

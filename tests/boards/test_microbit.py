@@ -22,9 +22,9 @@ ABSENT_ATTRIBUTES = {"center", "partition", "rpartition", "splitlines", "indices
 ABSENT_ATTRIBUTES |= {"hex", "fromhex", "__name__", "__globals__"}
 SPECIAL_METHODS = {"__init__", "__enter__", "__exit__", "__len__", "__getitem__", "__setitem__", "__call__"}
 BUILT_INS = """
-    abs all any bool bytearray bytes callable chr dict divmod enumerate filter float getattr hasattr hex int
-    isinstance iter len list map max memoryview min next object open ord pow print property range repr
-    reversed round set sorted str sum super tuple type zip
+    abs all any bool bytearray bytes callable chr dict divmod enumerate exec filter float getattr hasattr
+    hex int isinstance iter len list map max memoryview min next object open ord pow print property
+    range repr reversed round set sorted str sum super tuple type zip
     Exception ImportError IndexError KeyError MemoryError NotImplementedError OSError TypeError ValueError
 """
 MOST_ARGUMENTS = {"round": 1, "pow": 2, "next": 1}

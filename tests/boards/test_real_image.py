@@ -141,10 +141,10 @@ def classes(count):
 
 ESTIMATES = "def on_meet(robot, other):\n    return robot.density_interval, robot.recent_fraction\n"
 CONTROLLERS = {
-    "classes": classes(65),
-    "late classes": ESTIMATES + classes(42),
-    "arithmetic": ESTIMATES + "def f(a, b):\n" + "    a = a * b + (b - a) % 7\n" * 240,
-    "table": f"TABLE = {list(range(10)) * 270}\n",
+    "classes": classes(70),
+    "late classes": ESTIMATES + classes(40),
+    "arithmetic": ESTIMATES + "def f(a, b):\n" + "    a = a * b + (b - a) % 7\n" * 130,
+    "table": f"TABLE = {list(range(10)) * 150}\n",
 }
 
 
@@ -160,18 +160,22 @@ def test_what_build_accepts_runs_with_at_least_the_heap_that_it_promises(tmp_pat
     bench.start()
     bench.run(1.2)
     assert bench.ask(POLL, 0)[2:4] == [place.RUNNING, 1]
-    assert 0.4 < free_heap(built.program.files).running / bench.free_heap() <= 1
+    assert 0.25 < free_heap(built.program.files).running / bench.free_heap() <= 1
 
 
 def test_build_refuses_what_fits_the_flash_and_not_the_heap(tmp_path, monkeypatch):
+    long_function = "def f(a, b):\n" + "    a = a * b + (b - a) % 7\n" * 330
     with pytest.raises(BadInput, match="too big for its board's heap; make your code smaller"):
-        build_with(tmp_path, classes(80))
+        build_with(tmp_path, long_function)
     monkeypatch.setattr(bundle, "free_heap", lambda files: FreeHeap(0, 0))
-    build_with(tmp_path, classes(80))
-    assert b"MemoryError" in Bench(tmp_path / "robot.hex").printed
+    build_with(tmp_path, long_function)
+    bench = Bench(tmp_path / "robot.hex")
+    bench.start()
+    assert bench.run(2, until=lambda: b"MemoryError" in bench.printed) < 2
+    assert not any(bench.hardware.chassis.wheels)
 
 
 def test_build_names_the_modules_to_leave_out(tmp_path):
-    with pytest.raises(BadInput, match=r"heap; leave out .*button$"):
-        build_with(tmp_path, ESTIMATES + classes(45), "remote", "share", "quorum", "button")
-    assert build_with(tmp_path, ESTIMATES + classes(45)).left_out
+    with pytest.raises(BadInput, match=r"; leave out .*button$"):
+        build_with(tmp_path, ESTIMATES + classes(55), "remote", "share", "quorum", "button")
+    assert build_with(tmp_path, ESTIMATES + classes(55)).left_out

@@ -43,7 +43,7 @@ def controller_of_size(folder, size):
 
 def test_the_default_has_as_many_modules_as_fit_and_a_choice_that_does_not_fit_is_refused(tmp_path):
     free = free_on_microbit(make_bundle(CUTEBOT, Choice()).program.file_sizes())
-    controller = controller_of_size(tmp_path, free - 1500)
+    controller = controller_of_size(tmp_path, free - 600)
     crowded = make_bundle(CUTEBOT, Choice(controller=controller))
     assert crowded.modules[0] == "remote"
     assert crowded.left_out

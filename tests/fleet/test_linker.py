@@ -134,7 +134,7 @@ def test_what_only_people_read_or_nobody_calls_is_left_out(linked):
 
 
 def test_users_files_keep_their_names_and_can_use_ours(linked):
-    hooks = """
+    mine = """
         from antswarm_shapes import Shape, never_called
         from my_library import describe
 
@@ -143,8 +143,8 @@ def test_users_files_keep_their_names_and_can_use_ours(linked):
                 return describe(self, "length"), self.unused_method(), never_called()
     """
     library = "def describe(thing, name): return getattr(thing, name)"
-    main = "from my_hooks import Mine\nprint(Mine(7).outline())"
-    program, printed = linked(main, antswarm_shapes=SHAPES, my_hooks=hooks, my_library=library)
+    main = "from mine import Mine\nprint(Mine(7).outline())"
+    program, printed = linked(main, antswarm_shapes=SHAPES, mine=mine, my_library=library)
     assert printed == "(7, 'forgotten method', 'forgotten function')\n"
     assert "def describe(thing,name)" in program.files["my_library.py"]
 

@@ -10,6 +10,7 @@ from antswarm_host.boards.profile import load_profile
 from antswarm_host.connection.hello import parse_hello
 from antswarm_host.fleet.home import swarm_key
 from antswarm_host.trials.airtime import Gateway
+from antswarm_host.trials.claims import claimed_places
 from antswarm_host.virtual.emulator.flash import image_of
 from antswarm_host.virtual.emulator.microbit import Microbit
 from antswarm_host.virtual.emulator.processor import Reset
@@ -39,7 +40,7 @@ SETTINGS = {
     place.LONGEST_PASS_MS: 333,
     place.NEIGHBOURS: 128,
     place.TRIAL: TRIAL,
-}
+} | claimed_places(None, {})
 
 
 def beacon(sender, sequence, properties=0, totals=()):

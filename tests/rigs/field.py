@@ -11,6 +11,8 @@ import random
 import textwrap
 from collections import deque
 
+import antswarm_robot
+import antswarm_use_controller
 from antswarm_gateway import Gateway
 from antswarm_host.connection.cables import Cables
 from antswarm_host.fleet.controller import controller_program, remember_controller
@@ -23,9 +25,12 @@ from antswarm_robot import Robot
 from antswarm_sim.arena.channel import WEAKEST_DBM, Channel, Transmission
 from antswarm_sim.controller.file import read_controller
 from antswarm_use_button import use_button
-from antswarm_use_controller import CONTROLLER_FILE, use_controller
+from antswarm_use_controller import CONTROLLER_FILE, stored_code, use_controller
 from antswarm_use_quorum import use_quorum
 from antswarm_use_share import use_share
+
+# A board's collection takes milliseconds, and CPython's would take a good part of a second.
+antswarm_robot.collect = antswarm_use_controller.collect = lambda: None
 
 KEY = bytes(range(40, 56))
 BYTE_SECONDS = 10 / 115_200
@@ -86,8 +91,9 @@ class Board:
         radio = self.body == "radio"
         body = RadioBody(self, self, self, self.key) if radio else ProximityBody(self, None, self)
         modules = [MODULES[name] for name in self.modules if name in MODULES] + [self.hook] * bool(self.hook)
-        self.firmware = Robot(self, body, modules, " ".join(["f00d virtual-rover", *self.modules]))
-        use_controller(self.firmware, self, self.store)
+        modules.append(lambda trial: use_controller(trial, self, self.store))
+        about = " ".join(["f00d virtual-rover", *self.modules])
+        self.firmware = Robot(self, body, modules, about, stored_code(self.store))
         if "remote" in self.modules:
             Remote(self.firmware, self.key)
 

@@ -2,17 +2,16 @@
 # ruff: noqa: RUF005
 
 import antswarm_record as place
-from antswarm_attach import attach
 from antswarm_beacon import BEACON_SENDER, BEACON_SEQUENCE, BEACON_SHARED, COMMAND, header
-from antswarm_extras import fade, hear_reading, start_readings, start_recent
+from antswarm_forget import Recent, remember
 from antswarm_lattice_body import LatticeBody
 from antswarm_proximity_body import ProximityBody
 from antswarm_radio_body import RadioBody
 from antswarm_random import Generator, choose, seed_generator
+from antswarm_reading import Readings, add_reading
 from antswarm_remote import Remote
 from antswarm_robot import Robot
 from antswarm_use_button import use_button
-from antswarm_use_controller import handles_of
 from antswarm_use_quorum import use_quorum
 from antswarm_use_share import use_share
 from antswarm_use_walks import use_walks
@@ -26,6 +25,8 @@ except ImportError:
 KEY = bytes(range(16))
 NEVER = 10**8
 SETTINGS = {
+    place.PARAMETERS_AT: place.CLAIMED,
+    place.SERIES_AT: place.CLAIMED,
     place.SEED: 2**30 - 1,
     place.ROBOTS: 40,
     place.LAST_ROUND: 5000,
@@ -70,9 +71,7 @@ class Bench:
             "radio": RadioBody(self, self, self, KEY),
             "proximity": ProximityBody(self, self, self),
         }[kind]
-        self.robot = Robot(
-            self, body, [use_share, use_quorum, use_button, use_walks, self.controller], "about"
-        )
+        self.robot = Robot(self, body, [use_share, use_quorum, use_button, use_walks, self.extras], "about")
         Remote(self.robot, KEY) if kind == "radio" else None
 
     def start(self):
@@ -82,14 +81,10 @@ class Bench:
         self.other = bytearray(self.robot.trial.beacon)
         self.company = [self.other]
 
-    def controller(self, trial):
-        def each_round(robot):
-            robot.send_reading(self.pick(16384))
-            robot.message, robot.resting, robot.light = self.pick(100), not self.pick(9), not self.pick(2)
-
-        uses = ["marks", "pressed", "light", "message", "send_reading", "estimates", "meetings", "passes"]
-        extras = [start_recent, start_readings], [hear_reading], [fade]
-        _, trial.control = attach(handles_of(trial, None), {"each_round": each_round}, extras, uses)
+    def extras(self, trial):
+        recent, readings = Recent(trial.column), Readings(trial.column)
+        trial.on_round.append(lambda: remember(recent, 0, trial.round, 100, trial.current.others[0], 0))
+        trial.on_meet.append(lambda beacon: add_reading(readings, 0, self.pick(16384)))
 
     def pick(self, choices):
         return choose(self.chance, 0, choices)

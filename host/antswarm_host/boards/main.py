@@ -68,7 +68,10 @@ def main_source(
     parts = [name for name in wanted if name in profile.parts]
     body, arguments, _ = BODIES[profile.sensor]
     uses = {f"antswarm_use_{name}": f"use_{name}" for name in modules if name not in ("remote", "controller")}
-    floor = "floor" if "floor" in parts else None
+    starts, code = list(uses.values()), ""
+    if "controller" in modules:  # last, so that it sees each round's shared counts and decision
+        starts.append(f"lambda trial: use_controller(trial, {'floor' if 'floor' in parts else None}, open)")
+        code = ", stored_code(open)"
     first_import, first_part, *other_parts = parts_source(profile, parts).split("\n")
     lines = [
         first_import,
@@ -77,14 +80,17 @@ def main_source(
         f"from antswarm_{profile.sensor}_body import {body}",
         *(f"from {module} import {function}" for module, function in uses.items()),
         *(["from antswarm_remote import Remote"] if "remote" in modules else []),
-        *(["from antswarm_use_controller import use_controller"] if "controller" in modules else []),
+        *(
+            ["from antswarm_use_controller import stored_code, use_controller"]
+            if "controller" in modules
+            else []
+        ),
         "from antswarm_failsafe import Failsafe",
         "from os import uname",
         *other_parts,
         f"KEY = {key!r}",
         f"body = {body}({arguments.format(walls='walls' if 'walls' in parts else None)})",
-        f"robot = Robot(board, body, [{', '.join(uses.values())}], {about!r} + {SAYS_IF_VIRTUAL})",
-        *([f"use_controller(robot, {floor}, open)"] if "controller" in modules else []),
+        f"robot = Robot(board, body, [{', '.join(starts)}], {about!r} + {SAYS_IF_VIRTUAL}{code})",
         "Failsafe(robot)",
         *(["Remote(robot, KEY)"] if "remote" in modules else []),
         _run(profile, "robot"),

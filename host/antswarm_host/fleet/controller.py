@@ -17,11 +17,13 @@ from antswarm_host.files import replacing
 from antswarm_host.fleet.home import home
 from antswarm_host.fleet.linker.link import link
 from antswarm_host.fleet.linker.sources import Module, is_ours, stripped
-from antswarm_host.fleet.program import PART_PREFIX, Program
+from antswarm_host.fleet.program import PART_PREFIX, Origin, Program
 from antswarm_sim.controller.checks import imports_in
 from antswarm_sim.controller.file import PARAMETER, READINGS, Controller, Source, controller_of
 from antswarm_sim.errors import BadInput
-from antswarm_use_controller import CONTROLLER_FILE
+from antswarm_use_controller import CODE_DIGITS, CONTROLLER_FILE, USERS
+
+Line = tuple[str, Origin | None]
 
 MOST_LOGGED = 24  # entries of the memory; the record must keep room for a few samples of them
 TRACEBACK_NAME = "<string>"  # of every piece, as they are run by `exec`
@@ -36,19 +38,21 @@ MAIN = """
 from antswarm_attach import attach, log_readings
 from antswarm_extras import {imported}
 from antswarm_values import log_memory, parameter
+FILE["{parameter}"] = lambda index, usual: parameter(HANDLES[0], index, usual)
 record = HANDLES[0]
-file = {{"{parameter}": lambda index, usual: parameter(record, index, usual)}}
-exec(globals().pop("TEXT"), file)
-robot, globals()["CONTROL"] = attach(HANDLES, file, ([{starts}], [{meetings}], [{rounds}]), 0)
+robot, globals()["CONTROL"] = attach(HANDLES, FILE, ([{starts}], [{meetings}], [{rounds}]), 0)
 def log():
     {logging}
 log()
 HANDLES[5].append(log)
 """
 # At a board's prompt, runs the top level of the user's code.
-TRY_OUT = (
-    f"f=open({CONTROLLER_FILE!r},'rb');exec(f.read(int(f.readline())),{{{PARAMETER!r}:lambda _,usual:usual}})"
-)
+TRY_OUT = f"""f=open({CONTROLLER_FILE!r},'rb');g={{{PARAMETER!r}:lambda _,usual:usual}}
+lines=b'';size=f.readline()
+while size:
+ p=f.read(int(size));size=f.readline()
+ if p.startswith({USERS!r}):exec(lines+p,g)
+ lines+=b'\\n'*(p.count(b'\\n')+1)"""
 
 
 @functools.lru_cache(maxsize=16)
@@ -64,16 +68,16 @@ def controller_program(controller: Controller) -> Program:
     ]
     program = link(_main(controller), beside=modules, uses=controller.needs, part_bytes=PIECE_BYTES)
     own = [
-        one and msgspec.structs.replace(one, file=controller.name)
-        for one in program.origins[f"{OWN_MODULE}.py"]
+        (line, origin and msgspec.structs.replace(origin, file=controller.name))
+        for line, origin in _lines(program, f"{OWN_MODULE}.py")
     ]
-    pieces, origins = [program.files[f"{OWN_MODULE}.py"]], own
-    for name, text in program.files.items():
-        if name.startswith(PART_PREFIX) or name == "main.py":
-            lines = [pair for pair in zip(text.split("\n"), program.origins[name], strict=True) if pair[1]]
-            pieces.append("\n".join(line for line, _ in lines))
-            origins += [origin for _, origin in lines]
-    text = "".join(f"{len(piece.encode())}\n{piece}" for piece in (*pieces, controller.code))
+    first, *script = _lines(program, "main.py")  # the first line lets the user's code ask for its parameters
+    library = [_lines(program, name) for name in program.files if name.startswith(PART_PREFIX)]
+    library[-1].append(first)
+    pieces = [*library, *_in_pieces(own), script]
+    origins = [origin for piece in pieces for _, origin in piece]
+    texts = ["\n".join(line for line, _ in piece) for piece in pieces]
+    text = "".join(f"{len(piece.encode())}\n{piece}" for piece in (*texts, controller.code))
     return Program(
         files={f"{name}.py": program.files[f"{name}.py"] for name in trees} | {CONTROLLER_FILE: text},
         origins={f"{name}.py": program.origins[f"{name}.py"] for name in trees} | {TRACEBACK_NAME: origins},
@@ -106,6 +110,25 @@ def recall_controller(code: str | None) -> Controller | None:
         except (OSError, ValueError):
             pass
     return None
+
+
+def _lines(program: Program, name: str) -> list[Line]:
+    """Without those that join a program's files."""
+    return [
+        line for line in zip(program.files[name].split("\n"), program.origins[name], strict=True) if line[1]
+    ]
+
+
+def _in_pieces(lines: list[Line]) -> list[list[Line]]:
+    """The user's code, cut between statements. The heading also keeps a piece longer than a hash."""
+    heading: Line = USERS.decode() * CODE_DIGITS, None
+    pieces = [[heading]]
+    for line in lines:
+        begins = not re.match(r"\t|(else|elif|except|finally)\b", line[0]) and pieces[-1][-1][0][0] != "@"
+        if begins and sum(len(text) for text, _ in pieces[-1]) > PIECE_BYTES // 2:
+            pieces.append([heading])
+        pieces[-1].append(line)
+    return pieces
 
 
 def _main(controller: Controller) -> str:

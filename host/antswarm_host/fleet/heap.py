@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from antswarm_host.boards.family import HEAP_BYTES
 from antswarm_host.fleet.program import PART_PREFIX
-from antswarm_use_controller import CONTROLLER_FILE, pieces
+from antswarm_use_controller import CONTROLLER_FILE, USERS, pieces
 
 RUNNING_BYTES = 8000  # the interpreter's own, the radio's queue, the record, and a trial under way
 KEPT_PER_BYTE, KEPT_PER_NODE, KEPT_PER_FUNCTION, KEPT_PER_CLASS = 1.55, 0.6, 35, 130
@@ -31,15 +31,14 @@ def free_heap(files: Mapping[str, str]) -> FreeHeap:
     unloaded = {name: ast.parse(text) for name, text in files.items() if name != CONTROLLER_FILE}
     loads = [(name, files[name], tree) for name, tree in _in_loading_order("main.py", unloaded)]
     controller = files.get(CONTROLLER_FILE, "").encode()
-    own, *ours = [piece.decode() for piece in pieces(lambda *_: io.BytesIO(controller))][:-1] or [""]
-    loads += [(PART_PREFIX, text, ast.parse(text)) for text in ours]
-    loads += [
-        (name, files.get(name, own), tree)
-        for name, tree in _in_loading_order("own", unloaded | {"own": ast.parse(own)})
-    ]
+    for piece in list(pieces(lambda *_: io.BytesIO(controller)))[:-1]:
+        name, text = CONTROLLER_FILE if piece.startswith(USERS) else PART_PREFIX, piece.decode()
+        trees = _in_loading_order(name, unloaded | {name: ast.parse(text)})
+        loads += [(each, files[each] if each != name else text, tree) for each, tree in trees]
+        unloaded = {each: tree for each, tree in unloaded.items() if all(each != one for one, _, _ in loads)}
     for name, text, tree in loads:
-        if text in (*ours, own):  # it is compiled as a trial starts, from text that is in the heap
-            running = RUNNING_BYTES + len(own) + 2 * len(text)
+        if name in (CONTROLLER_FILE, PART_PREFIX):  # compiled as a trial starts, from text in the heap
+            running = RUNNING_BYTES + 2 * len(text)
         share = OUR_SHARE if name.startswith(PART_PREFIX) else 1
         nodes = [node for node in ast.walk(tree) if isinstance(node, ast.stmt | ast.expr)]
         functions = sum(isinstance(node, FUNCTIONS) for node in nodes)

@@ -23,7 +23,7 @@ from antswarm_use_controller import CONTROLLER_FILE
 Files = Mapping[str, bytes]
 DATA_LOG = "MY_DATA.HTM"
 PART_NAME = re.compile(PART_PREFIX + r"\d+\.m?py")
-OUR_MAIN = re.compile(rb"(import [\w,]+;)?from %s\d+ import\*\n" % PART_PREFIX.encode())
+OUR_MAIN = re.compile(rb"([\w,;.() ]+;)?from %s\d+ import\*\n" % PART_PREFIX.encode())
 KEY = re.compile(rb"""b'(\\.|[^'])*'|b"(\\.|[^"])*"|swarm=\w+""")
 
 

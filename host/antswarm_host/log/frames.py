@@ -18,6 +18,7 @@ from antswarm_host.log.records import (
 )
 from antswarm_host.log.store import Log
 from antswarm_host.log.truth import RunningTimes
+from antswarm_sim.counters import is_named_value
 from antswarm_sim.dataframes import as_frame, pl
 from antswarm_sim.estimates import Columns, Scale, estimate, estimate_reading
 from antswarm_sim.truth import true_density, true_fraction
@@ -249,5 +250,9 @@ def _reading_estimates(rows: pl.DataFrame, scale: Scale) -> Columns:
 def _tidy(frame: pl.DataFrame, always: list[str], drop: list[str]) -> pl.DataFrame:
     """The fixed columns, then those others that hold anything."""
     fixed = FIRST + always
-    others = [name for name in frame.columns if name not in (*fixed, *drop) and frame[name].count()]
+    others = [
+        name
+        for name in frame.columns
+        if name not in (*fixed, *drop) and (frame[name].count() or is_named_value(name))
+    ]
     return frame.select(fixed + others)

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from antswarm_controller import show_pass
 from antswarm_density import Counts
 from antswarm_loop import (
     BEACON_DUE,
+    FAR_MM,
     ROUND_OVER,
     Round,
     begin_round,
@@ -40,7 +40,15 @@ from antswarm_sim.arena.grid import Grid
 from antswarm_sim.arena.physics import Bodies, Physics, move
 from antswarm_sim.arena.radio import Air, listeners, receive, transmit
 from antswarm_sim.arena.world import ArenaWorld, local_ms
-from antswarm_sim.controller.calls import Controlled, announce, call, call_on_meet, call_on_round, robot_at
+from antswarm_sim.controller.calls import (
+    Controlled,
+    Pass,
+    announce,
+    call,
+    call_on_meet,
+    call_on_round,
+    robot_at,
+)
 from antswarm_sim.controller.compiled import Robots
 from antswarm_sim.counters import counters
 from antswarm_sim.estimates import Columns
@@ -98,12 +106,22 @@ class CompiledWorld(ArenaWorld):
         floor = self.bodies, self.physics, self.grid, self.chance, disc, by_rssi
         timing = self.scenario.step_ms, self.steps, self.settled_steps, steps
         settings = tuple(self.record)  # unlike an array, a tuple is not read again for each robot
+        bodies, now = self.bodies, self.swarm.round
+        elapsed_ms, gap_mm = np.zeros((2, len(self.marked)), np.int32)
+        passing = Pass(
+            bodies.alive,
+            elapsed_ms,
+            gap_mm,
+            now.others,
+            now.marked_others,
+            bodies.left,
+            bodies.right,
+            self.marked_steps,
+        )
         if self.controlled:
             self.controlled.records["marked"] = self.marked
         with self.controlled.running() if self.controlled else nullcontext(Controlled()) as controlled:
-            _run(
-                *floor, self.swarm, settings, self.marked, controlled, self.paint, self.marked_steps, *timing
-            )
+            _run(*floor, self.swarm, settings, self.marked, controlled, self.paint, passing, *timing)
         if self.controlled:
             self.marked[:] = self.controlled.records["marked"]
 
@@ -140,23 +158,6 @@ def _end_round(swarm: Swarm, quorum: Quorum | None, i: Any, record: Any, control
     begin_round(swarm.round, i)
 
 
-def _steer(
-    bodies: Bodies, swarm: Swarm, i: Any, record: Any, controlled: Controlled, elapsed_ms: int, gap_mm: float
-) -> Any:
-    robot = robot_at(controlled, i)
-    blind_touch = not record[BEACON_MS] and gap_mm < record[AVOID]  # such a sensor gives no distance
-    show_pass(
-        robot, elapsed_ms, 0 if blind_touch else int(gap_mm), swarm.motion.left[i], swarm.motion.right[i]
-    )
-    if controlled.on_pass:
-        robot.neighbours, robot.marked_neighbours = swarm.round.others[i], swarm.round.marked_others[i]
-        call(controlled.on_pass, robot, robot._beacon)
-        bodies.left[i], bodies.right[i] = robot._left_speed, robot._right_speed
-    if robot.resting:
-        bodies.left[i] = bodies.right[i] = 0
-    return robot
-
-
 @kernel
 def _run(
     bodies: Bodies,
@@ -170,7 +171,7 @@ def _run(
     marked: Any,
     controlled: Controlled,
     paint: Paint,
-    marked_steps: Any,
+    passing: Pass,
     step_ms: int,
     first: int,
     settled: int,
@@ -178,31 +179,35 @@ def _run(
 ) -> None:
     for step in range(steps):
         move(bodies, physics, grid, chance, settled + step)
-        for i in range(len(marked) if controlled.first else 0):
-            marked_steps[i] += robot_at(controlled, i).marked & bodies.alive[i]
-            if paint.dark.size:
-                robot_at(controlled, i).floor = is_dark(paint, i, bodies.x[i], bodies.y[i])
+        for i in range(len(marked) if controlled.first and paint.dark.size else 0):
+            robot_at(controlled, i).floor = is_dark(paint, i, bodies.x[i], bodies.y[i])
         senders = 0
         for i in range(len(marked)):
             if bodies.alive[i]:
-                elapsed_ms = local_ms(bodies.clock_rate[i], first + step, step_ms)
-                gap_mm = 1000 * bodies.ahead[i]
+                elapsed_ms, gap_mm = (
+                    local_ms(bodies.clock_rate[i], first + step, step_ms),
+                    int(1000 * bodies.ahead[i]),
+                )
                 due = take_pass(
                     swarm.round, swarm.motion, swarm.timer, swarm.generator, i, record, elapsed_ms, gap_mm
                 )
                 if due & ROUND_OVER:
                     _end_round(swarm, swarm.quorum, i, record, controlled)
                 bodies.left[i], bodies.right[i] = swarm.motion.left[i], swarm.motion.right[i]
-                if controlled.first:
-                    robot = _steer(bodies, swarm, i, record, controlled, elapsed_ms, gap_mm)
-                    if due & BEACON_DUE:
-                        marked[i] = robot.marked
-                        announce(robot)
+                passing.elapsed_ms[i], passing.gap_mm[i] = elapsed_ms, min(gap_mm, FAR_MM)
                 if due & BEACON_DUE:
                     bodies.queue[senders] = i
                     senders += 1
-                if not record[BEACON_MS] and gap_mm < record[AVOID]:
-                    touch(swarm.round, i)
+        for i in range(0 if record[BEACON_MS] else len(marked)):  # a proximity sensor gives no distance
+            passing.gap_mm[i] *= passing.gap_mm[i] >= record[AVOID]
+        if controlled.on_pass:
+            call(controlled.on_pass, controlled.first, passing)
+        for i in range(0 if record[BEACON_MS] else len(marked)):
+            if bodies.alive[i] and passing.gap_mm[i] < record[AVOID]:
+                touch(swarm.round, i)
+        for i in bodies.queue[: senders if controlled.first else 0]:
+            marked[i] = robot_at(controlled, i).marked
+            announce(robot_at(controlled, i))
         if disc is not None:
             for sender in bodies.queue[:senders]:
                 for k in range(listeners(bodies, disc, grid, chance, sender)):

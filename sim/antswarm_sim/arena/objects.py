@@ -121,14 +121,14 @@ class ObjectWorld(ArenaWorld):
         with blamed_on(controller):
             for step in range(steps):
                 move_for(bodies, self.physics, self.grid, self.chance, self.settled_steps + step, 1)
-                gaps = np.floor(1000 * bodies.ahead[numbers]).astype(int).tolist()
+                gaps = (1000 * bodies.ahead[numbers]).astype(int).tolist()
                 for board, clock_rate, gap_mm in zip(boards, clock_rates, gaps, strict=True):
                     board.step(local_ms(clock_rate, self.steps + step, step_ms), gap_mm)
                 self.drive(numbers, *np.reshape([board.speeds for board in boards], (-1, 2)).T)
-                self._deliver(running)
                 if controller:
-                    self.marked_steps[numbers] += self.marked[numbers]
-                    self.marked[numbers] = [board.trial.record[PROPERTIES] & 1 for board in boards]
+                    self.marked_steps[numbers] += [board.trial.record[PROPERTIES] & 1 for board in boards]
+                self._deliver(running)
+        self.marked[numbers] = [board.trial.record[PROPERTIES] & 1 for board in boards]
 
     def _deliver(self, running: list[int]) -> None:
         boards = self.boards

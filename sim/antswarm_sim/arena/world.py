@@ -116,7 +116,11 @@ class ArenaWorld(Floor):
         self.marked_steps[:] = 0
         super().tick(steps - before)
         ran = (steps - before) * self.alive
-        marked = self.marked_steps if self.scenario.program else ran * self.marked
+        marked = (
+            self.marked_steps
+            if self.scenario.program and "marks" in self.scenario.program.needs
+            else ran * self.marked
+        )
         self.exposure += self.alive * np.vstack(
             (ran, *(sum_of_others(own, self.robots) for own in (ran, marked)))
         )

@@ -22,6 +22,19 @@ class Controlled(NamedTuple):
     on_pass: int = 0
 
 
+class Pass(NamedTuple):
+    """One step of all robots on wheels, an entry a robot. A call for each would cost a third of the speed."""
+
+    alive: Any
+    elapsed_ms: Any
+    gap_mm: Any
+    others: Any
+    marked_others: Any
+    left: Any  # the walk's speeds, which the controller replaces
+    right: Any
+    marked_steps: Any
+
+
 def dtype_of(value: Any) -> np.dtype[Any]:
     """For a number, a list of integers, or an object or dictionary of those."""
     if isinstance(value, bool | int | float):
@@ -33,35 +46,42 @@ def dtype_of(value: Any) -> np.dtype[Any]:
 
 
 def fields_of(robot: Robot) -> dict[str, Any]:
-    """With the line that its controller is on, the speeds that it gave, and what its latest beacon said."""
+    """With the line that its controller is on, and what its latest beacon said."""
     own = {name: value for name, value in vars(robot).items() if name != "memory"}
-    return {"_beacon": Neighbour(), "_line": 0, "_left_speed": 0.0, "_right_speed": 0.0} | own
+    return {"_beacon": Neighbour(), "_line": 0} | own
 
 
 ROBOT = numba.from_dtype(dtype_of(fields_of(Robot(defaultdict(int)))))  # type: ignore[arg-type]
+PASS = numba.typeof(Pass(*(np.zeros(1, kind) for kind in "?iiiiddq")))
+
+
+def record_finder(kind: Any) -> Any:
+    @intrinsic
+    def record_at(typing_context: Any, address: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            return builder.inttoptr(arguments[0], context.get_value_type(kind))
+
+        return kind(types.intp), generate
+
+    return record_at
+
+
+_robot_at = record_finder(ROBOT)
 
 
 @intrinsic
-def _robot_at(typing_context: Any, address: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.inttoptr(arguments[0], context.get_value_type(ROBOT))
-
-    return ROBOT(types.intp), generate
-
-
-@intrinsic
-def call(typing_context: Any, address: Any, robot: Any, other: Any) -> Any:
+def call(typing_context: Any, address: Any, first: Any, second: Any) -> Any:
     """Call the compiled function at this address. What it raises passes on to Python."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         convention = context.call_conv
-        kind = convention.get_function_type(types.none, (robot, other))
+        kind = convention.get_function_type(types.none, (first, second))
         function = builder.inttoptr(arguments[0], kind.as_pointer())
-        status, _ = convention.call_function(builder, function, types.none, (robot, other), arguments[1:])
+        status, _ = convention.call_function(builder, function, types.none, (first, second), arguments[1:])
         with cgutils.if_unlikely(builder, status.is_error):
             convention.return_status_propagate(builder, status)
 
-    return types.void(types.intp, robot, other), generate
+    return types.void(types.intp, first, second), generate
 
 
 def robot_at(controlled: Controlled, i: Any) -> Any:

@@ -14,12 +14,13 @@ from typing import Any, NamedTuple
 import numba
 import numpy as np
 
-from antswarm_controller import Neighbour, Robot, check_message, run_round, wheel_speed
+from antswarm_controller import Neighbour, Robot, check_message, run_round, show_pass, wheel_speed
 from antswarm_extras import OWN_STREAMS
 from antswarm_random import seed_generator
 from antswarm_record import DIRECTIONS, NUMBER, SEED
-from antswarm_sim.controller.calls import Controlled, dtype_of, fields_of
+from antswarm_sim.controller.calls import PASS, Controlled, dtype_of, fields_of, record_finder
 from antswarm_sim.controller.checked import keeper
+from antswarm_sim.controller.checks import FUNCTIONS
 from antswarm_sim.controller.file import READINGS, Controller, Number
 from antswarm_sim.controller.running import blamed_on, reading_columns, run_file
 from antswarm_sim.controller.translate import HELPERS, MEMBERS, Kinds, NotCompilable, Translation
@@ -33,7 +34,22 @@ OPTIONS = {
     "no_cpython_wrapper": True,
     "no_cfunc_wrapper": True,
 }
-SPEEDS = "robot._left_speed, robot._right_speed = wheel_speed(left), wheel_speed(right)"
+EACH_ROBOT = """
+def run(first, step):
+    for i in range(len(step.alive)):
+        if step.alive[i]:
+            robot = robot_at(first + {size} * i); {body}
+"""
+PASS_LINES = {  # each with the members that need it
+    "show_pass(robot, step.elapsed_ms[i], step.gap_mm[i], step.left[i], step.right[i])": (
+        "milliseconds sonar wheels"
+    ),
+    "robot.neighbours, robot.marked_neighbours = step.others[i], step.marked_others[i]": "control",
+    "left, right = control(robot); robot._line = 0": "control",
+    "step.left[i], step.right[i] = wheel_speed(left), wheel_speed(right)": "control",
+    "step.left[i] *= not robot.resting; step.right[i] *= not robot.resting": "resting",
+    "step.marked_steps[i] += robot.marked": "marks",
+}
 
 _programs: dict[str, "Program | None"] = {}
 _compiling = threading.Lock()
@@ -79,7 +95,7 @@ def _compile(controller: Controller, names: dict[str, Any], on_lattice: bool) ->
         assumed = deepcopy(kinds)
         fields = dtype_of(_first_values(controller, names, [0] * 128, translation.numbers, list(kinds)))
         try:
-            functions = _build(controller, translation, numba.from_dtype(fields))
+            functions = _build(controller, translation, numba.from_dtype(fields), on_lattice)
             if kinds == assumed:
                 return Program(fields, translation.numbers, list(kinds), functions)
         except Exception as error:  # Numba raises all sorts for what it lacks
@@ -88,36 +104,43 @@ def _compile(controller: Controller, names: dict[str, Any], on_lattice: bool) ->
                 raise NotCompilable(int(lines[0]) if lines else None) from error
 
 
-def _build(controller: Controller, translation: Translation, robot: Any) -> dict[str, Any]:
+def _build(controller: Controller, translation: Translation, robot: Any, on_lattice: bool) -> dict[str, Any]:
     scope = dict(translation.constants) | HELPERS
     scope |= {f"_member_{name}": make_callable(MEMBERS[name]) for name in translation.members}
     for index, (key, seen) in enumerate(translation.kinds.items()):
         scope[f"_keep{index}"] = keeper(key, key in controller.logged, seen)
     module = ast.fix_missing_locations(ast.Module(list(translation.functions.values()), []))
     exec(compile(module, controller.name, "exec", dont_inherit=True), scope)
-    scope |= {name: numba.njit(scope[name], **OPTIONS) for name in translation.functions}
+    scope |= {name: numba.njit(scope[name], forceinline=True, **OPTIONS) for name in translation.functions}
 
     _, meetings, rounds = controller.calls
-    ours = [*meetings, *rounds, run_round, wheel_speed, check_message]
-    own = {
-        name: scope[name] if name in translation.functions else None
-        for name in ("control", "each_round", "on_meet", "on_decision")
+    ours = [*meetings, *rounds, run_round, show_pass, wheel_speed, check_message]
+    glue = {name: scope[name] if name in translation.functions else None for name in FUNCTIONS}
+    glue |= {function.__name__: make_callable(function) for function in ours} | {
+        "robot_at": record_finder(robot)
     }
-    bodies = {
-        "on_meet": [f"{call.__name__}(robot, other)" for call in meetings]
-        + ["on_meet(robot, other)"] * bool(own["on_meet"]),
-        "on_round": [f"{call.__name__}(robot)" for call in rounds]
-        + ["run_round(robot, each_round, on_decision)"] * bool(own["each_round"] or own["on_decision"]),
-        "on_pass": ["left, right = control(robot)", "robot._line = 0", SPEEDS] * bool(own["control"]),
+    needs = controller.needs - {name for name in FUNCTIONS if not glue[name]}
+    ending = ["robot._line = 0"] + ["check_message(robot)"] * ("message" in needs)
+    meeting = [f"{call.__name__}(robot, other)" for call in meetings] + ["on_meet(robot, other)"] * (
+        "on_meet" in needs
+    )
+    after_round = [f"{call.__name__}(robot)" for call in rounds]
+    after_round += ["run_round(robot, each_round, on_decision)"] * bool(needs & {"each_round", "on_decision"})
+    one_robot = numba.void(robot, numba.from_dtype(dtype_of(Neighbour())))
+    texts = {
+        name: (one_robot, f"def run(robot, other): {'; '.join(body + ending)}")
+        for name, body in (("on_meet", meeting), ("on_round", after_round))
+        if body
     }
-    ending = ["robot._line = 0"] + ["check_message(robot)"] * ("message" in controller.uses)
-    signature = numba.void(robot, numba.from_dtype(dtype_of(Neighbour())))
+    if not on_lattice and needs & {"passes", "marks"}:
+        lines = [line for line, members in PASS_LINES.items() if needs & {*members.split()}]
+        body = "; ".join([*lines, *ending])
+        texts["on_pass"] = numba.void(numba.intp, PASS), EACH_ROBOT.format(size=robot.size, body=body)
     functions = {}
-    for name, body in bodies.items():
-        if body:
-            glue = own | {function.__name__: make_callable(function) for function in ours}
-            exec(f"def run(robot, other): {'; '.join(body + ending)}", glue)
-            functions[name] = numba.njit(signature, **OPTIONS)(glue["run"]).overloads[signature.args]
+    for name, (signature, text) in texts.items():
+        exec(text, glue)
+        unchecked = OPTIONS | {"boundscheck": False}
+        functions[name] = numba.njit(signature, **unchecked)(glue["run"]).overloads[signature.args]
     return functions
 
 

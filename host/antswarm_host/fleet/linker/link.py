@@ -64,7 +64,7 @@ def link(
     library = list(_inseparable([statement for statement in statements if statement.module != "main"]))
     defined = [list(bound_by(statement.node for statement in group)) for group in library]
     script = [(s, set(names_in(s.node))) for s in statements if s.module == "main"]
-    spellings = shorten([statement.node for statement in statements])
+    spellings = shorten([ast.Expr(ast.Name("gc")), *(statement.node for statement in statements)])
 
     parts = [_Text()]
     part_of: dict[str, int] = {}
@@ -87,7 +87,7 @@ def link(
     for statement, symbols_used in script:
         wanted = exported if isinstance(statement.node, ast.Import | ast.ImportFrom) else symbols_used
         if (needed := max((part_of.get(symbol, -1) + 1 for symbol in wanted), default=0)) > loaded:
-            texts["main"] += _load(range(loaded, needed))
+            texts["main"] += _load(range(loaded, needed), in_main=True)
             loaded = needed
         texts["main"] += printer.print([statement])
     return Program(
@@ -102,10 +102,14 @@ def _original(symbol: str) -> str:
     return re.findall(r"\w+", symbol)[-1]
 
 
-def _load(parts: Sequence[int]) -> _Text:
-    """A part holds all the names of those before it. They load one by one, to spare a small stack."""
+def _load(parts: Sequence[int], in_main: bool = False) -> _Text:
+    """A part holds all the names of those before it. They load one by one, to spare a small stack.
+
+    Garbage goes in between, or what each keeps would lie scattered, and leave no large gap in the heap.
+    """
     *earlier, last = (f"{PART_PREFIX}{number}" for number in parts)
-    return _Text([f"import {','.join(earlier)};" * bool(earlier) + f"from {last} import*"], [None])
+    loads = "".join(f"import {name};gc.collect();" for name in earlier)
+    return _Text([f"import gc;gc.collect();{loads}" * in_main + f"from {last} import*"], [None])
 
 
 def _inseparable(statements: Sequence[Statement]) -> Iterator[list[Statement]]:

@@ -81,16 +81,16 @@ def _imports(nodes: Iterable[ast.AST]) -> Iterator[ast.Import | ast.ImportFrom]:
 
 def _users_words(modules: Sequence[Module]) -> Iterator[str]:
     """Every word by which a user's file might reach an attribute or a parameter."""
-    for nodes in (list(ast.walk(module.tree)) for module in modules if module.is_users):
-        by_string = any(getattr(node, "id", None) in BY_STRING for node in nodes)
-        for node in nodes:
-            match node:
-                case ast.Attribute(_, word) | ast.keyword(str(word)):
-                    yield word
-                case ast.Constant(str(word)) if by_string:
-                    yield word
-                case ast.ClassDef():
-                    yield from names_in(node)
+    nodes = [node for module in modules if module.is_users for node in ast.walk(module.tree)]
+    by_string = any(getattr(node, "id", None) in BY_STRING for node in nodes)
+    for node in nodes:
+        match node:
+            case ast.Attribute(_, word) | ast.keyword(str(word)):
+                yield word
+            case ast.Constant(str(word)) if by_string:
+                yield word
+            case ast.ClassDef():
+                yield from names_in(node)
 
 
 class _Resolver(Rewriter):
