@@ -158,6 +158,7 @@ def test_what_build_accepts_runs_with_at_least_the_heap_that_it_promises(tmp_pat
     built = build_with(tmp_path, CONTROLLERS[kind])
     bench = Bench(tmp_path / "robot.hex")
     bench.start()
+    bench.run(2, until=lambda: bench.sent)
     bench.run(1.2)
     assert bench.ask(POLL, 0)[2:4] == [place.RUNNING, 1]
     assert 0.25 < free_heap(built.program.files).running / bench.free_heap() <= 1

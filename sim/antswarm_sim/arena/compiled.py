@@ -29,6 +29,7 @@ from antswarm_record import (
     LEAD_IN,
     NEIGHBOURS,
     NUMBER,
+    ROUND_MS,
     ROUND_PHASE_MS,
     SEED,
     THRESHOLD,
@@ -55,6 +56,8 @@ from antswarm_sim.estimates import Columns
 from antswarm_sim.jit import columns, kernel
 from antswarm_sim.paint import Paint, is_dark
 
+SENDS = 2
+
 
 class Swarm(NamedTuple):
     """What each robot's `Trial` and body hold, with an entry a robot."""
@@ -67,6 +70,8 @@ class Swarm(NamedTuple):
     shared: Shared | None
     quorum: Quorum | None
     neighbours: Any
+    owed_ms: Any  # since its last pass. One in which nothing would happen is put off, and added to the next
+    due: Any
 
 
 class CompiledWorld(ArenaWorld):
@@ -82,6 +87,8 @@ class CompiledWorld(ArenaWorld):
                 columns(Shared, count) if self.scenario.share else None,
                 columns(Quorum, count) if any(self.record[WEIGHTS : WEIGHTS + 3]) else None,
                 np.zeros((count, self.record[NEIGHBOURS]), np.int32),
+                np.zeros(count, np.int32),
+                np.zeros(count, np.uint8),
             ]
         )
         everyone: Any = np.arange(count)
@@ -103,7 +110,7 @@ class CompiledWorld(ArenaWorld):
     def _run(self, steps: int) -> None:
         # What is given as None is not compiled.
         disc, by_rssi = (None, self.air) if self.scenario.sensor == "rssi" else (self.air, None)
-        floor = self.bodies, self.physics, self.grid, self.chance, disc, by_rssi
+        floor = self.bodies, self.physics, self.grid, self.senders, self.chance, disc, by_rssi
         timing = self.scenario.step_ms, self.steps, self.settled_steps, steps
         settings = tuple(self.record)  # unlike an array, a tuple is not read again for each robot
         bodies, now = self.bodies, self.swarm.round
@@ -158,11 +165,50 @@ def _end_round(swarm: Swarm, quorum: Quorum | None, i: Any, record: Any, control
     begin_round(swarm.round, i)
 
 
+def _run_clocks(bodies: Bodies, swarm: Swarm, passing: Pass, record: Any, step: int, step_ms: int) -> None:
+    """Mark the robots in whose pass anything can happen. Short loops go several robots at once."""
+    owed, due, robots = swarm.owed_ms, swarm.due, len(swarm.due)
+    for i in range(robots):
+        passing.elapsed_ms[i] = local_ms(bodies.clock_rate[i], step, step_ms)
+        owed[i] += passing.elapsed_ms[i] * bodies.alive[i]
+    for i in range(robots):
+        passing.gap_mm[i] = np.int32(min(1000 * bodies.ahead[i], FAR_MM))
+    for i in range(robots):
+        steers = (owed[i] >= swarm.motion.remaining_ms[i]) | (passing.gap_mm[i] < record[AVOID])
+        due[i] = steers | (owed[i] + swarm.round.elapsed_ms[i] >= record[ROUND_MS])
+    for i in range(robots):
+        due[i] = bodies.alive[i] * (
+            SENDS if (owed[i] >= swarm.timer.wait_ms[i]) & (record[BEACON_MS] > 0) else due[i]
+        )
+
+
+def _take_passes(bodies: Bodies, swarm: Swarm, passing: Pass, record: Any, controlled: Controlled) -> Any:
+    """Like robots go together, so that the processor can predict their branches. Returns how many sent."""
+    senders = np.uint32(0)
+    for kind in (1, SENDS):
+        count = senders = np.uint32(0)
+        for i in range(len(swarm.due)):
+            bodies.queue[count] = i
+            count += np.uint32(swarm.due[i] == kind)
+        for i in bodies.queue[:count]:
+            round, elapsed_ms, gap_mm = swarm.round, swarm.owed_ms[i], passing.gap_mm[i]
+            due = take_pass(round, swarm.motion, swarm.timer, swarm.generator, i, record, elapsed_ms, gap_mm)
+            swarm.owed_ms[i], bodies.queue[senders] = 0, i
+            senders += np.uint32(due & BEACON_DUE > 0)
+            if due & ROUND_OVER:
+                _end_round(swarm, swarm.quorum, i, record, controlled)
+    for i in range(len(swarm.due)):
+        bodies.left[i] = swarm.motion.left[i] * bodies.alive[i]
+        bodies.right[i] = swarm.motion.right[i] * bodies.alive[i]
+    return senders
+
+
 @kernel
 def _run(
     bodies: Bodies,
     physics: Physics,
     grid: Grid,
+    sending: Grid,
     chance: Generator,
     disc: Air | None,
     by_rssi: Air | None,
@@ -181,23 +227,8 @@ def _run(
         move(bodies, physics, grid, chance, settled + step)
         for i in range(len(marked) if controlled.first and paint.dark.size else 0):
             robot_at(controlled, i).floor = is_dark(paint, i, bodies.x[i], bodies.y[i])
-        senders = 0
-        for i in range(len(marked)):
-            if bodies.alive[i]:
-                elapsed_ms, gap_mm = (
-                    local_ms(bodies.clock_rate[i], first + step, step_ms),
-                    int(1000 * bodies.ahead[i]),
-                )
-                due = take_pass(
-                    swarm.round, swarm.motion, swarm.timer, swarm.generator, i, record, elapsed_ms, gap_mm
-                )
-                if due & ROUND_OVER:
-                    _end_round(swarm, swarm.quorum, i, record, controlled)
-                bodies.left[i], bodies.right[i] = swarm.motion.left[i], swarm.motion.right[i]
-                passing.elapsed_ms[i], passing.gap_mm[i] = elapsed_ms, min(gap_mm, FAR_MM)
-                if due & BEACON_DUE:
-                    bodies.queue[senders] = i
-                    senders += 1
+        _run_clocks(bodies, swarm, passing, record, first + step, step_ms)
+        senders = _take_passes(bodies, swarm, passing, record, controlled)
         for i in range(0 if record[BEACON_MS] else len(marked)):  # a proximity sensor gives no distance
             passing.gap_mm[i] *= passing.gap_mm[i] >= record[AVOID]
         if controlled.on_pass:
@@ -222,8 +253,10 @@ def _run(
                         disc.threshold,
                     )
         if by_rssi is not None:
-            transmit(bodies.sent_ms, chance, bodies.queue[:senders], step_ms)
+            transmit(bodies, grid, sending, chance, senders, step_ms)
             for i in range(len(marked)):
-                for k in range(receive(bodies, by_rssi, grid, chance, np.uint32(i))):
-                    sender = grid.found[k]
-                    _hear(swarm, swarm.shared, i, record, controlled, sender, marked[sender], by_rssi.rssi[k])
+                for k in range(receive(bodies, by_rssi, sending, chance, np.uint32(i))):
+                    sender = sending.found[by_rssi.loud[k]]
+                    _hear(
+                        swarm, swarm.shared, i, record, controlled, sender, marked[sender], by_rssi.threshold
+                    )

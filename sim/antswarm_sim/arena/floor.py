@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from antswarm_random import Generator, seed_generator
-from antswarm_sim.arena.grid import Floats, Grid, make_grid, search_cells, sort_into_cells
+from antswarm_sim.arena.grid import Floats, Grid, for_some, make_grid, search_cells, sort_into_cells
 from antswarm_sim.arena.physics import NOTHING, Bodies, Physics, move
 from antswarm_sim.arena.placement import fits, place, wall_array
-from antswarm_sim.arena.radio import make_air, mean_rssi
+from antswarm_sim.arena.radio import area_share, make_air, mean_rssi
 from antswarm_sim.arena.settings import ArenaSettings
 from antswarm_sim.jit import columns, kernel
 from antswarm_sim.paint import is_dark, make_paint
@@ -174,9 +174,9 @@ class Floor:
             right_stride=strides[1],
             ahead=np.full(count, NOTHING),
             clock_rate=1 + body.drift_ppm * 1e-6 * normals[4],
-            sending_gain=radio.spread * normals[5] / math.sqrt(2),
-            receiving_gain=radio.spread * normals[6] / math.sqrt(2),
         )
+        sending, receiving = radio.spread * normals[5:] / math.sqrt(2)
+        bodies = with_gains(bodies, sending, receiving, radio.exponent)
         return bodies, seeded_generators(self.seeds, CHANCE_STREAMS + numbers)
 
     def _build_grid(self) -> None:
@@ -187,11 +187,12 @@ class Floor:
             close = max(close, self.air.reach)
         drift = physics.sort_steps * physics.longest_stride
         self.grid = make_grid(layout, self.robots, len(self.seeds), close, drift)
+        self.senders = for_some(self.grid)
         self._forget_surroundings()
 
     def _forget_surroundings(self) -> None:
         """Discard the cached distances to walls and robots, after a robot was placed or removed."""
-        self.bodies.open_floor[:] = self.bodies.to_walls[:] = -1
+        self.bodies.to_walls[:] = -1
         self.settled_steps = 0
 
     def _is_free(self, x: float, y: float, others: NDArray[np.bool_]) -> bool:
@@ -202,6 +203,15 @@ class Floor:
     def _squared_distances(self, x: float, y: float) -> Floats:
         ways, layout = np.abs(self.positions() - (x, y)), self.scenario.layout
         return np.square(np.minimum(ways, np.abs(layout.size - ways)) if layout.wraps else ways).sum(axis=1)
+
+
+def with_gains(bodies: Bodies, sending: Floats, receiving: Floats, exponent: float) -> Bodies:
+    return bodies._replace(
+        sending_gain=sending,
+        receiving_gain=receiving,
+        sending_share=area_share(sending, exponent),
+        receiving_share=area_share(receiving, exponent),
+    )
 
 
 def seeded_generators(seeds: Any, numbers: Any) -> Generator:

@@ -1,7 +1,8 @@
 """Who is near a robot.
 
 Now and then the robots are sorted into cells, and each gets a shortlist of those that can come close before
-the next sort. A search goes through that shortlist, or through the cells if it reaches further.
+the next sort. A search goes through that shortlist, or through the cells if it reaches further. The pairs
+that can come closer still are also listed on their own, since every step looks at all of them.
 """
 
 import math
@@ -15,6 +16,7 @@ from antswarm_sim.arena.layout import Layout
 Floats = NDArray[np.float64]
 Indices = NDArray[np.uint32]  # unsigned, so that compiled code need not check for negative indices
 
+BAND_MEMBERS = 3  # for each row; so few are searched in one sweep, whatever their columns
 SHORTLIST_ROOM = 24  # entries per robot on average; a robot whose list does not fit searches the cells
 
 
@@ -35,6 +37,11 @@ class Grid(NamedTuple):
     shortlist_start: Indices
     shortlist_stop: Indices  # 0 for a robot without one
     close: float  # the reach that shortlists serve
+    pairs: Indices  # one after the other
+    pairs_end: Any  # in its only entry; -1 if they did not fit
+    close_pairs: Indices  # scratch
+    partners: Indices  # how many are within reach of each robot, as `find_partners` last counted
+    partner: Indices  # one of them
     # The robots that the last search found, and the vector to each.
     found: Indices
     found_x: Floats
@@ -65,6 +72,11 @@ def make_grid(layout: Layout, robots: int, replicates: int, close: float, drift:
         shortlist_start=np.zeros(everyone, np.uint32),
         shortlist_stop=np.zeros(everyone, np.uint32),
         close=close,
+        pairs=np.zeros(everyone * SHORTLIST_ROOM + 2, np.uint32),
+        pairs_end=np.zeros(1, np.int64),
+        close_pairs=np.zeros(everyone * SHORTLIST_ROOM // 2 + 2, np.uint32),
+        partners=np.zeros(everyone, np.uint32),
+        partner=np.zeros(everyone, np.uint32),
         found=np.zeros(room, np.uint32),
         found_x=np.zeros(room),
         found_y=np.zeros(room),
@@ -92,16 +104,55 @@ def sort_into_cells(grid: Grid, x: Floats, y: Floats, present: NDArray[np.bool_]
         grid.members[start[grid.cell[i]]] = i
 
 
-def draw_up_shortlists(grid: Grid, x: Floats, y: Floats) -> None:
-    end = len(x)
+def draw_up_shortlists(grid: Grid, x: Floats, y: Floats, partner_reach: float) -> None:
+    end, pairs_end, fitting = len(x), 0, True
     for place in range(grid.cell_start[len(grid.cell_start) - 2]):
         i = grid.members[place]
         count = search_cells(grid, x, y, i, grid.close + 2 * grid.drift, 0.0)
-        if end + count <= len(grid.members):
+        fitting &= end + count <= len(grid.members) and pairs_end + 2 * count < len(grid.pairs) - 1
+        if fitting:
             for k in range(count):
-                grid.members[end + k] = grid.found[k]
+                other = grid.members[end + k] = grid.found[k]
+                square = grid.found_x[k] * grid.found_x[k] + grid.found_y[k] * grid.found_y[k]
+                grid.pairs[np.uint32(pairs_end)], grid.pairs[np.uint32(pairs_end + 1)] = i, other
+                pairs_end += 2 * ((i < other) & (square <= (partner_reach + 2 * grid.drift) ** 2))
             grid.shortlist_start[i], grid.shortlist_stop[i] = end, end + count
             end += count
+    grid.pairs_end[0] = pairs_end if fitting else -1
+
+
+def find_partners(grid: Grid, x: Floats, y: Floats, reach: float) -> None:
+    """If the pairs did not fit, every robot is taken to have several."""
+    unknown = 2 * (grid.pairs_end[0] < 0)
+    for i in range(len(x)):
+        grid.partners[i] = unknown
+    close = np.uint32(0)
+    for place in range(0, grid.pairs_end[0], 2):
+        way_x, way_y = way_between(grid, x, y, grid.pairs[np.uint32(place)], grid.pairs[np.uint32(place + 1)])
+        grid.close_pairs[close] = place
+        close += np.uint32(way_x * way_x + way_y * way_y <= reach * reach)
+    for place in grid.close_pairs[:close]:
+        one, other = grid.pairs[place], grid.pairs[place + np.uint32(1)]
+        grid.partners[one] += 1
+        grid.partners[other] += 1
+        grid.partner[one], grid.partner[other] = other, one
+
+
+def keep_only(grid: Grid, some: Grid, kept: Floats) -> None:
+    """Fill the cells of `some` with those robots of the grid's whose entry is above 0, in the same order."""
+    before, count = some.shortlist_start, np.uint32(0)
+    for place in range(len(kept)):
+        some.members[count], before[place] = grid.members[place], count
+        count += np.uint32(kept[grid.members[place]] > 0)
+    before[len(kept)] = count
+    for cell in range(len(grid.cell_start)):
+        some.cell_start[cell] = before[grid.cell_start[cell]]
+
+
+def for_some(grid: Grid) -> Grid:
+    """An empty grid for `keep_only`, which is searched by its cells alone."""
+    members, before = np.zeros((2, len(grid.cell) + 1), np.uint32)
+    return grid._replace(members=members, shortlist_start=before, cell_start=np.zeros_like(grid.cell_start))
 
 
 def search(grid: Grid, x: Floats, y: Floats, i: Any, reach: float) -> Any:
@@ -115,6 +166,11 @@ def search_cells(grid: Grid, x: Floats, y: Floats, i: Any, reach: float, drift: 
     wraps, wide = grid.wrap_width > 0, reach + drift
     left, right = _cells(x[i] - grid.left, wide, grid.columns_per_metre, grid.columns, wraps)
     bottom, top = _cells(y[i] - grid.bottom, wide, grid.rows_per_metre, grid.rows, wraps)
+    if not wraps:
+        start = grid.cell_start[np.uint32(grid.first_cell[i] + bottom * grid.columns + left)]
+        stop = grid.cell_start[np.uint32(grid.first_cell[i] + (top - 1) * grid.columns + right)]
+        if stop - start <= BAND_MEMBERS * (top - bottom):
+            return _sift(grid, x, y, i, reach, start, stop, 0)
     count = 0
     for row in range(bottom, top):
         first = grid.first_cell[i] + (row if row < grid.rows else row - grid.rows) * grid.columns
@@ -135,14 +191,18 @@ def _cells(offset: float, reach: float, per_metre: float, cells: int, wraps: boo
     return max(start, 0), min(stop, cells)
 
 
+def way_between(grid: Grid, x: Floats, y: Floats, i: Any, other: Any) -> tuple[float, float]:
+    way_x, way_y = x[other] - x[i], y[other] - y[i]
+    if grid.wrap_width:
+        way_x -= grid.wrap_width * np.rint(way_x / grid.wrap_width)
+        way_y -= grid.wrap_height * np.rint(way_y / grid.wrap_height)
+    return way_x, way_y
+
+
 def _sift(grid: Grid, x: Floats, y: Floats, i: Any, reach: float, start: Any, stop: Any, count: Any) -> Any:
-    here_x, here_y = x[i], y[i]
     for place in range(start, stop):
         other, slot = grid.members[np.uint32(place)], np.uint32(count)
-        way_x, way_y = x[other] - here_x, y[other] - here_y
-        if grid.wrap_width:
-            way_x -= grid.wrap_width * np.rint(way_x / grid.wrap_width)
-            way_y -= grid.wrap_height * np.rint(way_y / grid.wrap_height)
+        way_x, way_y = way_between(grid, x, y, i, other)
         grid.found[slot], grid.found_x[slot], grid.found_y[slot] = other, way_x, way_y
         count += (way_x * way_x + way_y * way_y <= reach * reach) & (other != i)
     return count

@@ -13,7 +13,7 @@ from antswarm_proximity_body import ProximityBody
 from antswarm_radio_body import RadioBody
 from antswarm_record import AVOID, BEACON_MS, PROPERTIES, ROBOTS
 from antswarm_sim.arena.floor import move_for
-from antswarm_sim.arena.radio import listeners, receive, transmit
+from antswarm_sim.arena.radio import listeners, receive, rssi_of, transmit
 from antswarm_sim.arena.settings import MOST_SENDERS, ArenaSettings
 from antswarm_sim.arena.world import ArenaWorld, local_ms
 from antswarm_sim.controller.running import attach_to, blamed_on, object_columns
@@ -38,8 +38,15 @@ def _carry(bodies: Any, air: Any, grid: Any, chance: Any, by_rssi: bool, robots:
         for k in range(
             receive(bodies, air, grid, chance, i) if by_rssi else listeners(bodies, air, grid, chance, i)
         ):
-            packets[filled, 0], packets[filled, 1] = (i, grid.found[k]) if by_rssi else (grid.found[k], i)
-            packets[filled, 2] = math.floor(air.rssi[k]) if by_rssi else 0
+            if by_rssi:
+                rssi = max(rssi_of(bodies, air, grid, i, air.loud[k]), air.threshold)  # whatever the rounding
+                packets[filled, 0], packets[filled, 1], packets[filled, 2] = (
+                    i,
+                    grid.found[air.loud[k]],
+                    math.floor(rssi),
+                )
+            else:
+                packets[filled, 0], packets[filled, 1], packets[filled, 2] = grid.found[k], i, 0
             filled += 1
         done += 1
     return filled, done
@@ -135,11 +142,20 @@ class ObjectWorld(ArenaWorld):
         beacons = {i: bytes(boards[i].sent) for i in running if boards[i].sent}
         by_rssi, senders = self.scenario.sensor == "rssi", np.array(list(beacons), np.uint32)
         if by_rssi:
-            _transmit(self.bodies.sent_ms, self.chance, senders, self.scenario.step_ms)
+            self.bodies.queue[: len(senders)] = senders
+            _transmit(self.bodies, self.grid, self.senders, self.chance, len(senders), self.scenario.step_ms)
         robots = np.array(running, np.uint32) if by_rssi else senders
         packets = np.empty((BATCH_PACKETS + len(self.grid.found), 3), np.int32)
         while len(robots):
-            filled, done = _carry(self.bodies, self.air, self.grid, self.chance, by_rssi, robots, packets)
+            filled, done = _carry(
+                self.bodies,
+                self.air,
+                self.senders if by_rssi else self.grid,
+                self.chance,
+                by_rssi,
+                robots,
+                packets,
+            )
             for receiver, sender, rssi in packets[:filled].tolist():
                 boards[receiver].packets.append((beacons[sender], rssi))
             robots = robots[done:]

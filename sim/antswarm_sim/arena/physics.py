@@ -7,7 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from antswarm_random import Generator, draw
-from antswarm_sim.arena.grid import Floats, Grid, Indices, draw_up_shortlists, search, sort_into_cells
+from antswarm_sim.arena.grid import (
+    Floats,
+    Grid,
+    Indices,
+    draw_up_shortlists,
+    find_partners,
+    search,
+    sort_into_cells,
+    way_between,
+)
 
 SKIN = 1e-9  # metres kept clear round every body, so that rounding never makes two overlap
 NOTHING = 1e9  # the gap ahead when nothing is in sight
@@ -26,14 +35,12 @@ class Bodies(NamedTuple):
     right_stride: Floats
     stride: Floats  # of the body, in this step
     ahead: Floats  # the gap that the distance sensor reports
-    # The clear distance round each robot. Until movement could have used it up, no search is needed.
-    open_floor: Floats
-    to_walls: Floats
-    measured_x: Floats
-    measured_y: Floats
+    to_walls: Floats  # at least: what it was when last measured, less the way that the robot has come since
     clock_rate: Floats
     sending_gain: Floats  # in dB
     receiving_gain: Floats
+    sending_share: Floats  # the same, as shares of the area that a packet reaches
+    receiving_share: Floats
     sent_ms: Floats  # when in this step it sent a beacon; 0 if it sent none
     queue: Indices  # scratch
 
@@ -52,21 +59,35 @@ class Physics(NamedTuple):
 
 def move(bodies: Bodies, physics: Physics, grid: Grid, chance: Generator, step: int) -> None:
     """One step of every body, which also takes its sensor's reading."""
+    margin = physics.sight + 2 * physics.longest_stride  # whatever is further off plays no part in this step
     if step % physics.sort_steps == 0:
         sort_into_cells(grid, bodies.x, bodies.y, bodies.present)
-        draw_up_shortlists(grid, bodies.x, bodies.y)
+        draw_up_shortlists(grid, bodies.x, bodies.y, 2 * physics.radius + margin)
     for i in range(len(bodies.x)):
         _roll(bodies, physics, chance, i)
-    near = 0
-    for i in range(len(bodies.x)):  # without branches, which the processor could not predict
-        bodies.open_floor[i] -= 2 * physics.longest_stride
-        free = bodies.open_floor[i] >= 0
-        bodies.x[i] += free * bodies.stride[i] * bodies.heading_x[i]
-        bodies.y[i] += free * bodies.stride[i] * bodies.heading_y[i]
-        bodies.queue[np.uint32(near)] = i
-        near += bodies.present[i] > free
-    for k in range(near):
-        _sense_and_move(bodies, physics, grid, bodies.queue[k])
+    find_partners(grid, bodies.x, bodies.y, 2 * physics.radius + margin)
+    # These loops are short and without branches, so that the processor takes several robots at once.
+    for i in range(len(bodies.x)):
+        grid.partners[i] += 2 * (bodies.to_walls[i] < physics.radius + margin)
+        bodies.to_walls[i] -= abs(bodies.stride[i])
+        bodies.ahead[i] = NOTHING
+    for i in range(len(bodies.x)):
+        stride = 0.0 if grid.partners[i] else bodies.stride[i]
+        bodies.x[i] += stride * bodies.heading_x[i]
+        bodies.y[i] += stride * bodies.heading_y[i]
+    near = np.uint32(0)
+    for i in range(len(bodies.x)):
+        bodies.queue[near] = i
+        near += np.uint32(bodies.present[i] & (grid.partners[i] > 0))
+    for i in bodies.queue[:near]:
+        if grid.partners[i] == 1:  # the commonest case, for which the compiler drops the loops
+            grid.found_x[0], grid.found_y[0] = way_between(grid, bodies.x, bodies.y, i, grid.partner[i])
+            _sense_and_move(bodies, physics, grid, i, 1, 1)
+        else:
+            robots = search(grid, bodies.x, bodies.y, i, 2 * physics.radius + margin)
+            _sense_and_move(
+                bodies, physics, grid, i, robots, _add_walls(bodies, physics, grid, i, robots, margin)
+            )
     if grid.wrap_width:
         for i in range(len(bodies.x)):
             bodies.x[i] -= grid.wrap_width * np.floor(bodies.x[i] / grid.wrap_width)
@@ -87,53 +108,48 @@ def _roll(bodies: Bodies, physics: Physics, chance: Generator, i: int) -> None:
     bodies.heading_x[i], bodies.heading_y[i] = cos * x - sin * y, sin * x + cos * y
 
 
-def _sense_and_move(bodies: Bodies, physics: Physics, grid: Grid, i: Any) -> None:
-    """Read robot i's sensor, and move it as far as what it could touch allows."""
-    x, y, heading_x, heading_y = bodies.x[i], bodies.y[i], bodies.heading_x[i], bodies.heading_y[i]
-    robots = things = search(grid, bodies.x, bodies.y, i, grid.close)
-    margin = physics.sight + 2 * physics.longest_stride
-    # The walls are no nearer than when last measured, less the way that the robot has come since.
-    to_walls = bodies.to_walls[i] - abs(x - bodies.measured_x[i]) - abs(y - bodies.measured_y[i])
-    if to_walls < physics.radius + margin:
+def _add_walls(bodies: Bodies, physics: Physics, grid: Grid, i: Any, things: Any, margin: float) -> Any:
+    """List those within the margin after the things found so far, and give the number of all."""
+    if bodies.to_walls[i] < physics.radius + margin:
         nearest = NOTHING
         for wall in range(len(physics.walls)):
-            way_x, way_y = _way_to_wall(physics.walls, wall, x, y)
-            grid.found_x[things], grid.found_y[things] = way_x, way_y
+            way_x, way_y = _way_to_wall(physics.walls, wall, bodies.x[i], bodies.y[i])
+            grid.found_x[np.uint32(things)], grid.found_y[np.uint32(things)] = way_x, way_y
             things += way_x * way_x + way_y * way_y < (physics.radius + margin) ** 2
             nearest = min(nearest, way_x * way_x + way_y * way_y)
-        bodies.to_walls[i] = to_walls = math.sqrt(nearest)
-        bodies.measured_x[i], bodies.measured_y[i] = x, y
-    ahead, closest, contacts = NOTHING, min(grid.close - 2 * physics.radius, to_walls - physics.radius), 0
+        bodies.to_walls[i] = math.sqrt(nearest) - abs(bodies.stride[i])
+    return things
+
+
+def _sense_and_move(bodies: Bodies, physics: Physics, grid: Grid, i: Any, robots: Any, things: Any) -> None:
+    """Read robot i's sensor, and move it as far as the things found allow: first robots, then walls."""
+    x, y, heading_x, heading_y = bodies.x[i], bodies.y[i], bodies.heading_x[i], bodies.heading_y[i]
+    way_x, way_y = bodies.stride[i] * heading_x, bodies.stride[i] * heading_y
+    ahead, worst, worst_x, worst_y = NOTHING, 0.0, 0.0, 0.0
     for thing in range(things):
-        way_x, way_y = grid.found_x[thing], grid.found_y[thing]
-        distance = math.sqrt(way_x * way_x + way_y * way_y)
+        to_x, to_y = grid.found_x[thing], grid.found_y[thing]
+        distance = math.sqrt(to_x * to_x + to_y * to_y)
         gap = distance - physics.radius * (2 if thing < robots else 1)
         cone = physics.robot_cone if thing < robots else physics.wall_cone
-        ahead = min(ahead, gap + 2 * NOTHING * (way_x * heading_x + way_y * heading_y <= cone * distance))
-        closest = min(closest, gap)
-        slot, unit = np.uint32(contacts), 1 / distance
-        grid.found_x[slot], grid.found_y[slot], grid.found_gap[slot] = way_x * unit, way_y * unit, gap - SKIN
-        contacts += gap < physics.longest_stride
+        ahead = min(ahead, gap + 2 * NOTHING * (to_x * heading_x + to_y * heading_y <= cone * distance))
+        to_x, to_y, gap = to_x * (1 / distance), to_y * (1 / distance), gap - SKIN
+        grid.found_x[thing], grid.found_y[thing], grid.found_gap[thing] = to_x, to_y, gap
+        excess = way_x * to_x + way_y * to_y - gap
+        worst_x, worst_y = (to_x if excess > worst else worst_x), (to_y if excess > worst else worst_y)
+        worst = max(worst, excess)
     bodies.ahead[i] = ahead if ahead < physics.sight else NOTHING
-    bodies.open_floor[i] = closest - margin
-    way_x, way_y = _slide(grid, contacts, bodies.stride[i] * heading_x, bodies.stride[i] * heading_y)
-    bodies.x[i], bodies.y[i] = x + way_x, y + way_y
+    # Deflect the move along the thing that blocks it most, then shorten it so that it overlaps nothing.
+    way_x, way_y, share = way_x - worst * worst_x, way_y - worst * worst_y, 1.0
+    for thing in range(things if things > 1 and worst > 0 else 0):
+        closing, gap = (
+            way_x * grid.found_x[thing] + way_y * grid.found_y[thing],
+            max(grid.found_gap[thing], 0.0),
+        )
+        share = min(share, gap / closing if closing > gap + 1e-15 else 1.0)
+    bodies.x[i], bodies.y[i] = x + share * way_x, y + share * way_y
 
 
 def _way_to_wall(walls: Floats, wall: int, x: float, y: float) -> tuple[float, float]:
     way_x, way_y, along_x, along_y = walls[wall, 0] - x, walls[wall, 1] - y, walls[wall, 2], walls[wall, 3]
     share = min(1.0, max(0.0, -(way_x * along_x + way_y * along_y) / (along_x * along_x + along_y * along_y)))
     return way_x + share * along_x, way_y + share * along_y
-
-
-def _slide(grid: Grid, contacts: int, way_x: float, way_y: float) -> tuple[float, float]:
-    """Deflect a move along the thing that blocks it most, then shorten it so that it overlaps nothing."""
-    worst, most = 0.0, 0
-    for k in range(contacts):
-        excess = way_x * grid.found_x[k] + way_y * grid.found_y[k] - grid.found_gap[k]
-        worst, most = max(worst, excess), k if excess > worst else most
-    way_x, way_y, share = way_x - worst * grid.found_x[most], way_y - worst * grid.found_y[most], 1.0
-    for k in range(contacts if contacts > 1 else 0):
-        closing, gap = way_x * grid.found_x[k] + way_y * grid.found_y[k], max(grid.found_gap[k], 0.0)
-        share = min(share, gap / closing if closing > gap + 1e-15 else 1.0)
-    return share * way_x, share * way_y

@@ -11,6 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from antswarm_sim.arena.compiled import CompiledWorld
+from antswarm_sim.arena.floor import with_gains
 from antswarm_sim.arena.layout import Layout
 from antswarm_sim.arena.settings import ArenaSettings
 from antswarm_sim.cache import cached
@@ -129,8 +130,11 @@ def _stand_ins(layout: Layout, area: float) -> dict[str, float]:
 def _run(scenario: ArenaSettings, rounds: int, in_all: int) -> Pilot:
     scenario = replace(scenario, burn_in=SETTLING_ROUNDS * scenario.round_seconds)
     world = CompiledWorld(scenario, range(math.ceil(in_all / scenario.robots)))
-    for gains in (world.bodies.sending_gain, world.bodies.receiving_gain):  # remove sampling luck
-        gains[:] = (gains - gains.mean()) / (gains.std() or 1) * scenario.radio.spread / math.sqrt(2)
+    sending, receiving = (  # without their sampling luck
+        (gains - gains.mean()) / (gains.std() or 1) * scenario.radio.spread / math.sqrt(2)
+        for gains in (world.bodies.sending_gain, world.bodies.receiving_gain)
+    )
+    world.bodies = with_gains(world.bodies, sending, receiving, scenario.radio.exponent)
     world.advance(SETTLING_ROUNDS)
     samples = []
     for _ in range(rounds // SAMPLE_ROUNDS + 1):

@@ -6,11 +6,10 @@ from statistics import NormalDist
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from antswarm_random import Generator, choose, draw
 from antswarm_sim.arena.channel import CAPTURE_DB, OWN_DBM, collides
-from antswarm_sim.arena.grid import Floats, Grid, search
+from antswarm_sim.arena.grid import Floats, Grid, Indices, keep_only, search, search_cells
 from antswarm_sim.arena.physics import Bodies
 from antswarm_sim.arena.settings import ArenaSettings
 
@@ -28,14 +27,20 @@ class Air(NamedTuple):
     queue: int
     poll_ms: float
     shadowing: Floats  # equally likely values
-    rssi: Floats  # of each packet in `grid.found`
-    intact: NDArray[np.bool_]
+    # A packet is loud enough if its squared distance is within the product of three shares, which spares a
+    # logarithm for each: that of its shadowing, and those of its two radios' gains.
+    shadowing_share: Floats
+    # For each packet of one receiver's:
+    squares: Floats
+    luck: Indices  # its place in `shadowing`
+    loud: Indices  # the places of those that are
 
 
 def make_air(scenario: ArenaSettings, robots: int) -> Air:
     radio = scenario.radio
     luck = TAIL * math.hypot(radio.shadowing, radio.spread) + (CAPTURE_DB if not radio.shadowing else 0)
     reach = scenario.range * 10 ** (luck / (10 * radio.exponent) if scenario.sensor == "rssi" else 0)
+    shadowing = radio.shadowing * _normal_quantiles()
     return Air(
         float(min(reach, 2 * scenario.layout.diameter)),
         float(radio.loss),
@@ -45,10 +50,16 @@ def make_air(scenario: ArenaSettings, robots: int) -> Air:
         float(radio.airtime_ms),
         radio.queue,
         float(radio.poll_ms),
-        radio.shadowing * _normal_quantiles(),
+        shadowing,
+        area_share(shadowing + radio.at_one_metre - scenario.threshold, radio.exponent),
         np.zeros(robots),
-        np.zeros(robots, bool),
+        *np.zeros((2, robots + 1), np.uint32),
     )
+
+
+def area_share(decibels: Any, exponent: float) -> Any:
+    """By how much a gain multiplies the area that a packet reaches."""
+    return 10 ** (decibels / (5 * exponent))
 
 
 @cache
@@ -56,42 +67,41 @@ def _normal_quantiles() -> Floats:
     return np.array([NormalDist().inv_cdf((k + 0.5) / QUANTILES) for k in range(QUANTILES)])
 
 
-def transmit(sent_ms: Floats, chance: Generator, senders: Any, step_ms: int) -> None:
-    """Give each sender's beacon its moment in this step."""
-    for i in range(len(sent_ms)):
-        sent_ms[i] = 0
-    for i in senders:
-        sent_ms[i] = (draw(chance, i) + 1) * (step_ms / 65536)
+def transmit(bodies: Bodies, grid: Grid, senders: Grid, chance: Generator, count: int, step_ms: int) -> None:
+    """Give each beacon its moment in this step. The senders are the first so many of `bodies.queue`."""
+    for i in range(len(bodies.sent_ms)):
+        bodies.sent_ms[i] = 0
+    for i in bodies.queue[:count]:
+        bodies.sent_ms[i] = (draw(chance, i) + 1) * (step_ms / 65536)
+    keep_only(grid, senders, bodies.sent_ms)
 
 
 def listeners(bodies: Bodies, air: Air, grid: Grid, chance: Generator, sender: Any) -> int:
     """List in `grid.found` the robots in the sender's disc that get its beacon."""
     count = 0
     for k in range(search(grid, bodies.x, bodies.y, sender, air.reach)):
-        i = grid.found[count] = grid.found[k]
+        i = grid.found[np.uint32(count)] = grid.found[k]
         count += bodies.alive[i] and not _lost(air, chance, i)
     return count
 
 
-def receive(bodies: Bodies, air: Air, grid: Grid, chance: Generator, i: Any) -> int:
-    """List in `grid.found` and `air.rssi` the beacons of this step that robot i could count."""
+def receive(bodies: Bodies, air: Air, senders: Grid, chance: Generator, i: Any) -> int:
+    """List in `air.loud` the places in `senders.found` of this step's beacons that robot i could count."""
     if not bodies.alive[i]:
         return 0
-    packets = 0
-    for k in range(search(grid, bodies.x, bodies.y, i, air.reach)):
-        sender = grid.found[packets] = grid.found[k]
-        air.rssi[packets] = grid.found_x[k] * grid.found_x[k] + grid.found_y[k] * grid.found_y[k]
-        packets += bodies.sent_ms[sender] > 0
+    packets = search_cells(senders, bodies.x, bodies.y, i, air.reach, senders.drift)
+    loud, own_share = np.uint32(0), bodies.receiving_share[i]
     for k in range(packets):
-        gains = bodies.sending_gain[grid.found[k]] + bodies.receiving_gain[i]
-        air.rssi[k] = mean_rssi(air, air.rssi[k]) + gains + air.shadowing[choose(chance, i, QUANTILES)]
-    for k in range(packets):
-        air.intact[k] = air.rssi[k] >= air.threshold and _gets_through(bodies, air, grid, i, k, packets)
+        square = senders.found_x[k] * senders.found_x[k] + senders.found_y[k] * senders.found_y[k]
+        luck = np.uint32(choose(chance, i, QUANTILES))
+        air.squares[k], air.luck[k], air.loud[loud] = square, luck, k
+        loud += np.uint32(
+            square <= air.shadowing_share[luck] * bodies.sending_share[senders.found[k]] * own_share
+        )
     count = 0
-    for k in range(packets):
-        if air.intact[k] and not _lost(air, chance, i):
-            grid.found[count], air.rssi[count] = grid.found[k], air.rssi[k]
-            count += 1
+    for k in air.loud[:loud]:
+        air.loud[np.uint32(count)] = k
+        count += _gets_through(bodies, air, senders, i, k, packets) and not _lost(air, chance, i)
     return count
 
 
@@ -99,19 +109,31 @@ def mean_rssi(air: Air, squared_metres: float) -> float:
     return air.at_one_metre - (5 / math.log(10)) * air.exponent * np.log(squared_metres)
 
 
-def _gets_through(bodies: Bodies, air: Air, grid: Grid, i: int, packet: int, packets: int) -> bool:
-    sent_ms = bodies.sent_ms[grid.found[packet]]
-    polled_ms = air.poll_ms * math.floor(sent_ms / air.poll_ms)
-    rssi, end_ms, own_ms = air.rssi[packet], sent_ms + air.airtime_ms, bodies.sent_ms[i]
-    waiting = 0
-    clashes = int((own_ms > 0) & collides(rssi, sent_ms, end_ms, OWN_DBM, own_ms, own_ms + air.airtime_ms))
+def rssi_of(bodies: Bodies, air: Air, senders: Grid, i: Any, packet: Any) -> float:
+    gains = bodies.sending_gain[senders.found[packet]] + bodies.receiving_gain[i]
+    return mean_rssi(air, air.squares[packet]) + gains + air.shadowing[air.luck[packet]]
+
+
+def _gets_through(bodies: Bodies, air: Air, senders: Grid, i: int, packet: int, packets: int) -> bool:
+    sent_ms, own_ms = bodies.sent_ms[senders.found[packet]], bodies.sent_ms[i]
+    at_once = int(abs(own_ms - sent_ms) <= 2 * air.airtime_ms)
     for k in range(packets):
-        other_ms = bodies.sent_ms[grid.found[k]]
+        at_once += abs(bodies.sent_ms[senders.found[k]] - sent_ms) <= 2 * air.airtime_ms
+    if at_once == 1 and packets <= air.queue:  # as nearly always
+        return True
+    polled_ms = air.poll_ms * math.floor(sent_ms / air.poll_ms)
+    rssi, end_ms = rssi_of(bodies, air, senders, i, packet), sent_ms + air.airtime_ms
+    if own_ms > 0 and collides(rssi, sent_ms, end_ms, OWN_DBM, own_ms, own_ms + air.airtime_ms):
+        return False
+    waiting = 0
+    for k in range(packets):
+        other_ms = bodies.sent_ms[senders.found[k]]
         waiting += (polled_ms <= other_ms) & (other_ms < sent_ms)
-        clashes += (k != packet) & collides(
-            rssi, sent_ms, end_ms, air.rssi[k], other_ms, other_ms + air.airtime_ms
-        )
-    return clashes == 0 and waiting < air.queue
+        if k != packet and abs(other_ms - sent_ms) <= 2 * air.airtime_ms:
+            other_rssi = rssi_of(bodies, air, senders, i, k)
+            if collides(rssi, sent_ms, end_ms, other_rssi, other_ms, other_ms + air.airtime_ms):
+                return False
+    return waiting < air.queue
 
 
 def _lost(air: Air, chance: Generator, i: int) -> bool:
