@@ -18,14 +18,17 @@ from antswarm_controller import (
     run_round,
     show_counts,
     show_pass,
+    show_recent,
     show_shared,
     wheel_speed,
 )
 from antswarm_record import (
+    CENSUS_AT,
     DECISION,
     DIRECTIONS,
     ENCOUNTERS,
     MARKED,
+    POOL_AT,
     READINGS,
     ROUNDS,
     SHARED_ENCOUNTERS,
@@ -84,6 +87,10 @@ def attach(
         show_counts(robot, record[ROUNDS], record[ENCOUNTERS], record[MARKED], record[DECISION])
         if "estimates" in uses:
             show_shared(robot, record[SHARED_ROUNDS], record[SHARED_ENCOUNTERS], record[MARKED + 1])
+        if "recent_rate" in uses and record[POOL_AT]:
+            show_recent(robot, record[record[POOL_AT]], record[record[POOL_AT] + 1])
+        if "swarm_size" in uses and record[CENSUS_AT]:
+            robot._swarm_size = record[record[CENSUS_AT]]
         for call in calls[2]:
             call(robot)
         run_round(robot, file.get("each_round"), file.get("on_decision"))

@@ -14,6 +14,7 @@ from antswarm_extras import (
     own_evidence,
     rate_bounds,
     recent_evidence,
+    recent_rate_evidence,
 )
 from antswarm_random import draw
 from antswarm_reading import LAST_READING, mean_reading
@@ -81,6 +82,7 @@ class Robot:
         """Of a quorum: 1 above, -1 below, 0 undecided."""
         self._deciding = False
         self._marked_encounters = self._shared_rounds = self._shared_encounters = self._shared_marked = 0
+        self._pooled_rounds = self._pooled_encounters = self._swarm_size = 0
         self._properties = self._reading = 0
         self.number: int = record[NUMBER]
         """Its place in the swarm, from 0."""
@@ -131,7 +133,7 @@ class Robot:
     @property
     def encounter_rate_interval(self) -> "tuple[float, float] | None":
         """The low and high end of the `encounter_rate`."""
-        return rate_bounds(self, evidence(self))
+        return rate_bounds(self, evidence(self), 0.0)
 
     @property
     def fraction_interval(self) -> "tuple[float, float] | None":
@@ -140,19 +142,22 @@ class Robot:
 
     @property
     def recent_encounter_rate(self) -> "float | None":
-        """Over a memory that fades in the file's `RECENT_ROUNDS`, by default 30."""
-        rounds, met, _, _ = recent_evidence(self)
+        """Over a memory that fades in the file's `RECENT_ROUNDS`, by default 30.
+
+        With sharing by radio, this and the `recent_density` are the pool's, which start afresh at a change.
+        """
+        rounds, met, _, _ = recent_rate_evidence(self)
         return density(met, rounds) if rounds else None
 
     @property
     def recent_density(self) -> "float | None":
         """The `density` over that fading memory."""
-        return density_of(self, recent_evidence(self))
+        return density_of(self, recent_rate_evidence(self))
 
     @property
     def recent_density_interval(self) -> "tuple[float, float] | None":
         """The low and high end of the `recent_density`."""
-        return density_bounds(self, recent_evidence(self))
+        return density_bounds(self, recent_rate_evidence(self))
 
     @property
     def recent_fraction(self) -> "float | None":
@@ -164,6 +169,11 @@ class Robot:
     def recent_fraction_interval(self) -> "tuple[float, float] | None":
         """The low and high end of the `recent_fraction`."""
         return fraction_bounds(self, recent_evidence(self))
+
+    @property
+    def swarm_size(self) -> "int | None":
+        """How many robots the latest census found, itself included. It needs `--census`."""
+        return self._swarm_size if self._swarm_size else None
 
     @property
     def mean_reading(self) -> "float | None":
@@ -219,6 +229,10 @@ def show_shared(robot: Robot, rounds: int, encounters: int, marked_encounters: i
         encounters,
         marked_encounters,
     )
+
+
+def show_recent(robot: Robot, rounds: int, encounters: int) -> None:
+    robot._pooled_rounds, robot._pooled_encounters = rounds, encounters
 
 
 def show_pass(robot: Robot, elapsed_ms: int, gap_mm: int, left: int, right: int) -> None:

@@ -10,10 +10,12 @@ from antswarm_interval import count_bound, fraction_bound, shared_factor
 from antswarm_random import Generator, seed_generator
 from antswarm_reading import Readings, add_reading
 from antswarm_record import (
+    AREA_ERROR,
     CURVE,
     KNOTS,
     MAX_PROPERTIES,
     MILLION,
+    OWN_AREA,
     QUANTILE,
     SEED,
     SHARE_FLOOR,
@@ -96,11 +98,19 @@ def recent_evidence(robot: "Any") -> "Evidence":
     return worth * recent.rounds[0], worth * recent.encounters[0], worth * recent.marked_encounters[0], False
 
 
+def recent_rate_evidence(robot: "Any") -> "Evidence":
+    if robot._pooled_rounds:
+        return robot._pooled_rounds / SMOOTH_PARTS, robot._pooled_encounters / SMOOTH_PARTS, 0.0, True
+    return recent_evidence(robot)
+
+
 def start_scale(robot: "Any", record: "Record", file: "dict[str, Any]") -> None:
     robot._curve = list(record[CURVE : CURVE + 3 * KNOTS])
     robot._quantile = record[QUANTILE] / MILLION
     robot._share_gain = record[SHARE_GAIN] / MILLION
     robot._share_floor = record[SHARE_FLOOR] / MILLION
+    robot._area = record[OWN_AREA] / 1000 or 1.0
+    robot._area_error = record[AREA_ERROR] / MILLION
     robot._independent = record[WALK] == FIXED
 
 
@@ -125,22 +135,24 @@ def evidence(robot: "Any") -> "Evidence":
 
 def density_of(robot: "Any", counts: "Evidence") -> "float | None":
     if counts[0] and robot._curve[-1]:
-        return _along_curve(robot, density(counts[1], counts[0]), DENSITY_AT)
+        return _density_at(robot, counts, density(counts[1], counts[0]))
     return None
 
 
-def rate_bounds(robot: "Any", counts: "Evidence") -> "tuple[float, float] | None":
+def rate_bounds(robot: "Any", counts: "Evidence", error: float) -> "tuple[float, float] | None":
+    """A relative `error` beside that of counting acts like a larger variance factor."""
     factor, z = _factor(robot, counts), robot._quantile
     if factor:
+        factor += error * error * counts[1]
         return count_bound(counts[1], factor, -z) / counts[0], count_bound(counts[1], factor, z) / counts[0]
     return None
 
 
 def density_bounds(robot: "Any", counts: "Evidence") -> "tuple[float, float] | None":
-    rates = rate_bounds(robot, counts)
+    rates = rate_bounds(robot, counts, robot._area_error)
     if rates is not None and robot._curve[-1]:
         low, high = rates
-        return _along_curve(robot, low, DENSITY_AT), _along_curve(robot, high, DENSITY_AT)
+        return _density_at(robot, counts, low), _density_at(robot, counts, high)
     return None
 
 
@@ -150,6 +162,11 @@ def fraction_bounds(robot: "Any", counts: "Evidence") -> "tuple[float, float] | 
     if met and factor and not robot._blind:
         return fraction_bound(marked, met, factor, -z), fraction_bound(marked, met, factor, z)
     return None
+
+
+def _density_at(robot: "Any", counts: "Evidence", rate: float) -> float:
+    """A pool has allowed for each robot's own sensing area already."""
+    return _along_curve(robot, rate if counts[3] else rate / robot._area, DENSITY_AT)
 
 
 def _factor(robot: "Any", counts: "Evidence") -> float:

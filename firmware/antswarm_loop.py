@@ -2,19 +2,21 @@
 
 The board's `Trial` and both of the simulator's engines call these functions. One exception, for speed: the
 compiled lattice runs the three steps of `count_round` as separate passes, so change the two together.
-`record` holds the trial's settings. Sharing and the quorum are None where they are not in use.
+`record` holds the trial's settings. Sharing, which by radio is a pool, and the quorum are None where unused.
 """
 
 from antswarm_density import Counts, tally
 from antswarm_motion import Motion, steer
 from antswarm_neighbours import BeaconTimer, beacon_due
-from antswarm_quorum import weigh
+from antswarm_pool import settle_pool
+from antswarm_quorum import weigh, weigh_pooled
 from antswarm_random import Generator
 from antswarm_record import AVOID, BEACON_MS, HALF_TURN_MS, LAST_ROUND, ROUND_MS, RUN_MS, WALK
-from antswarm_share import hear, settle
+from antswarm_share import settle
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from antswarm_pool import Pool
     from antswarm_quorum import Quorum
     from antswarm_share import Shared
     from antswarm_types import NewColumn, Record
@@ -59,22 +61,10 @@ def is_counting(round: Round, i: int, record: "Record") -> bool:
     return 0 <= round.number[i] < record[LAST_ROUND]
 
 
-def meet(
-    round: Round,
-    counts: Counts,
-    shared: "Shared | None",
-    i: int,
-    record: "Record",
-    marked: int,
-    rounds: int,
-    total: int,
-    marked_total: int,
-) -> None:
-    """Count one neighbour of this round. Its rounds and totals matter only with sharing."""
+def meet(round: Round, i: int, marked: int) -> None:
+    """Count one neighbour of this round."""
     round.others[i] += 1
     round.marked_others[i] += marked
-    if shared is not None and is_counting(round, i, record):
-        hear(shared, counts, i, rounds, total, marked_total)
 
 
 def touch(round: Round, i: int) -> None:
@@ -85,6 +75,7 @@ def touch(round: Round, i: int) -> None:
 def count_round(
     counts: Counts,
     shared: "Shared | None",
+    pool: "Pool | None",
     quorum: "Quorum | None",
     i: int,
     record: "Record",
@@ -94,15 +85,27 @@ def count_round(
     tally(counts, i, others, marked_others)
     if shared is not None:
         settle(shared, counts, i, others, marked_others)
-    if quorum is not None:
+    if pool is not None:
+        settle_pool(pool, counts, i, record, others, marked_others)
+        if quorum is not None:
+            weigh_pooled(
+                quorum, counts, i, record, pool.smooth_rounds[i], pool.smooth_total[i], pool.smooth_marked[i]
+            )
+    elif quorum is not None:
         weigh(quorum, counts, i, record, others, marked_others)
 
 
 def end_round(
-    round: Round, counts: Counts, shared: "Shared | None", quorum: "Quorum | None", i: int, record: "Record"
+    round: Round,
+    counts: Counts,
+    shared: "Shared | None",
+    pool: "Pool | None",
+    quorum: "Quorum | None",
+    i: int,
+    record: "Record",
 ) -> None:
     if is_counting(round, i, record):
-        count_round(counts, shared, quorum, i, record, round.others[i], round.marked_others[i])
+        count_round(counts, shared, pool, quorum, i, record, round.others[i], round.marked_others[i])
 
 
 def begin_round(round: Round, i: int) -> None:

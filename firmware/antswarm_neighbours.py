@@ -7,12 +7,14 @@ if TYPE_CHECKING:
     from antswarm_types import Column, NewColumn
 
 BEACONS_PER_ROUND = 3
+SEQUENCES = 255  # beacons count from 1, since 0 means "never heard"
 
 
 class BeaconTimer:
     def __init__(self, column: "NewColumn") -> None:
         self.wait_ms = column("i")
         self.jitter_ms = column("i")
+        self.sequence = column("B")
 
 
 def beacon_due(timer: BeaconTimer, generator: Generator, i: int, elapsed_ms: int, period_ms: int) -> bool:
@@ -23,20 +25,20 @@ def beacon_due(timer: BeaconTimer, generator: Generator, i: int, elapsed_ms: int
     jitter_ms = choose(generator, i, period_ms)
     timer.wait_ms[i] += period_ms + jitter_ms - timer.jitter_ms[i]
     timer.jitter_ms[i] = jitter_ms
+    timer.sequence[i] = timer.sequence[i] % SEQUENCES + 1
     return True
 
 
-def is_new_neighbour(heard: "Column", sender: int, rssi: float, threshold: float) -> bool:
+def is_new_neighbour(heard: "Column", sender: int) -> bool:
     """True for a sender's first loud beacon of the round. `heard` is a hash set of the senders so far."""
-    if rssi >= threshold:
-        last = len(heard) - 1
-        for probe in range(last + 1):
-            slot = (sender + probe) & last
-            if heard[slot] == sender + 1:
-                break
-            if not heard[slot]:
-                heard[slot] = sender + 1
-                return True
+    last = len(heard) - 1
+    for probe in range(last + 1):
+        slot = (sender + probe) & last
+        if heard[slot] == sender + 1:
+            break
+        if not heard[slot]:
+            heard[slot] = sender + 1
+            return True
     return False
 
 

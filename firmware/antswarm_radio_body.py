@@ -4,7 +4,8 @@ from array import array
 
 from antswarm_beacon import ANSWER, BEACON, BEACON_SENDER, BEACON_SEQUENCE, COMMAND, header
 from antswarm_loop import BEACON_DUE, ROUND_OVER
-from antswarm_neighbours import forget_neighbours, is_new_neighbour
+from antswarm_neighbours import SEQUENCES, forget_neighbours, is_new_neighbour
+from antswarm_pool import is_pooled
 from antswarm_record import (
     HEARD,
     LOST,
@@ -31,7 +32,6 @@ if TYPE_CHECKING:
 PACKETS_PER_PASS = 32  # a flood cannot keep the loop from its motors and commands
 LONGEST_GAP = 12  # a sender unheard for more beacons than this was out of reach
 FOLLOWED = 4096  # senders whose lost beacons are told apart
-SEQUENCES = 255  # they count from 1, since 0 means "never heard"
 
 
 class RadioBody(WheeledBody):
@@ -64,7 +64,9 @@ class RadioBody(WheeledBody):
             forget_neighbours(self.neighbours)
             trial.record[OVERFLOWS] = self.radio.overflows() - self.earlier_overflows
         if due & BEACON_DUE:
-            trial.beacon[BEACON_SEQUENCE] = trial.beacon[BEACON_SEQUENCE] % SEQUENCES + 1
+            trial.beacon[BEACON_SEQUENCE] = self.timer.sequence[0]
+            if trial.before_beacon:
+                trial.before_beacon(trial.beacon)
             self.radio.send(trial.beacon)
         return bool(due & ROUND_OVER)
 
@@ -82,19 +84,22 @@ class RadioBody(WheeledBody):
                 trial.record[REJECTED] += 1
 
     def hear(self, trial: "Trial", beacon: "bytes | bytearray") -> None:
-        """Every robot in radio range costs this three times a round, so it calls nothing for a quiet one."""
+        """Every robot in radio range costs this three times a round, so most quiet ones get no call."""
         record = trial.record
         whole = len(beacon) == len(trial.beacon)
         sender = beacon[BEACON_SENDER] | beacon[BEACON_SENDER + 1] << 8 if whole else record[ROBOTS]
         if sender >= record[ROBOTS] or sender == record[NUMBER]:
             record[REJECTED] += 1
             return
-        last = self.sequences[sender % FOLLOWED]
-        self.sequences[sender % FOLLOWED] = sequence = beacon[BEACON_SEQUENCE]
+        last = self.sequences[sender % len(self.sequences)]
+        self.sequences[sender % len(self.sequences)] = sequence = beacon[BEACON_SEQUENCE]
         missed = (sequence - last - 1) % SEQUENCES
         if missed and last and missed < LONGEST_GAP:
             record[LOST] += missed
         record[HEARD] += 1
         record[SIGNAL] = rssi = self.radio.rssi
-        if rssi >= record[THRESHOLD] and is_new_neighbour(self.neighbours, sender, rssi, record[THRESHOLD]):
+        if rssi >= record[THRESHOLD] and is_new_neighbour(self.neighbours, sender):
             trial.meet(beacon)
+        if trial.on_overhear and is_pooled(record, record[NUMBER], sequence):
+            for notify in trial.on_overhear:
+                notify(beacon)

@@ -1,4 +1,4 @@
-"""Sharing: robots that meet even out their totals, so that each comes to speak for many.
+"""Sharing on a lattice: robots that meet even out their totals, so that each comes to speak for many.
 
 What one robot gains the other loses, and all rounding is towards zero, so no bias creeps in. Algorithm 2's
 own counts are left alone. Each round: `hear` every neighbour's totals, `tally`, then `settle`.

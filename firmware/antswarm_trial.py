@@ -5,13 +5,10 @@ and the user's controller join in through the `on_` lists.
 """
 
 from antswarm_beacon import (
-    BEACON_MARKED_TOTALS,
     BEACON_PROPERTIES,
     BEACON_SENDER,
     BEACON_SHARED,
-    BEACON_TOTAL,
     BEACON_TRIAL,
-    number_at,
     put_number,
 )
 from antswarm_density import Counts, simple_step
@@ -59,11 +56,14 @@ class Trial:
         self.current.elapsed_ms[0] = record[ROUND_PHASE_MS]
         self.counts = Counts(self.column)
         self.shared: "Any" = None
+        self.pool: "Any" = None
         self.quorum: "Any" = None
         self.sampled = [0] * record[SAMPLE_WIDTH]
         self.direction: "Callable[[], int]" = lambda: simple_step(self.generator, 0, record[DIRECTIONS])
         self.on_poll: "list[Callable[[], None]]" = []
         self.on_meet: "list[Callable[[bytes | bytearray], None]]" = []
+        self.on_overhear: "list[Callable[[bytes | bytearray], None]]" = []  # some beacons, however weak
+        self.before_beacon: "Callable[[bytearray], None] | None" = None
         self.on_round: "list[Callable[[], None]]" = []
         self.control: "Any" = None  # a controller's say in how the robot moves
         self.beacon = bytearray(BEACON_SHARED)
@@ -85,14 +85,9 @@ class Trial:
         self.beacon[BEACON_PROPERTIES] = properties
 
     def meet(self, beacon: "bytes | bytearray") -> None:
-        """Count one neighbour of this round. On a lattice, only some neighbours' beacons have totals."""
-        shared = self.shared if len(beacon) > BEACON_SHARED else None
-        rounds = number_at(beacon, BEACON_SHARED, 4) if shared else 0
-        total = number_at(beacon, BEACON_TOTAL, 4) if shared else 0
+        """Count one neighbour of this round."""
         for index in range(self.property_count):
-            marked = beacon[BEACON_PROPERTIES] >> index & 1
-            marked_total = number_at(beacon, BEACON_MARKED_TOTALS + 4 * index, 4) if shared else 0
-            meet(self.current, self.counts, shared, index, self.record, marked, rounds, total, marked_total)
+            meet(self.current, index, beacon[BEACON_PROPERTIES] >> index & 1)
         for notify in self.on_meet:
             if is_counting(self.current, 0, self.record):
                 notify(beacon)
@@ -100,7 +95,7 @@ class Trial:
     def end_round(self) -> None:
         record = self.record
         for index in range(self.property_count):
-            end_round(self.current, self.counts, self.shared, self.quorum, index, record)
+            end_round(self.current, self.counts, self.shared, self.pool, self.quorum, index, record)
             record[MARKED + 2 * index] = self.counts.marked_encounters[index]
         if is_counting(self.current, 0, record):
             record[ENCOUNTERS] = self.counts.encounters[0]

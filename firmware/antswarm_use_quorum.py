@@ -1,13 +1,14 @@
 """Optional: the quorum decision. The light stays on for "above", and blinks for "below"."""
 
 from antswarm_quorum import ABOVE, Quorum
-from antswarm_record import DECISION, DECISION_ROUND, LAST_ROUND, WEIGHTS
+from antswarm_record import DECISION, DECISION_ROUND, DOUBT, LAST_ROUND, WEIGHTS
 from antswarm_trial import Trial
 
 
 def use_quorum(trial: Trial) -> None:
     record = trial.record
     quorum = Quorum(trial.column)
+    quorum.drift, quorum.doubt = ([record[at]] * trial.property_count for at in (WEIGHTS, DOUBT))
 
     def show_decision() -> None:
         decision = quorum.decision[0]

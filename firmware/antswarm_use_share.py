@@ -1,14 +1,27 @@
-"""Optional: sharing, with the totals carried at the end of the beacon."""
+"""Optional: sharing on a lattice, with the totals carried at the end of the beacon."""
 
-from antswarm_beacon import BEACON_MARKED_TOTALS, BEACON_SHARED, BEACON_TOTAL, put_number
+from antswarm_beacon import BEACON_MARKED_TOTALS, BEACON_SHARED, BEACON_TOTAL, number_at, put_number
 from antswarm_record import MARKED, SHARE, SHARED_ENCOUNTERS, SHARED_ROUNDS
-from antswarm_share import Shared
+from antswarm_share import Shared, hear
 from antswarm_trial import Trial
 
 
 def use_share(trial: Trial) -> None:
     record = trial.record
     shared = Shared(trial.column)
+
+    def hear_totals(beacon: "bytes | bytearray") -> None:
+        if len(beacon) > BEACON_SHARED:  # only some neighbours' beacons have totals
+            rounds, total = number_at(beacon, BEACON_SHARED, 4), number_at(beacon, BEACON_TOTAL, 4)
+            for index in range(trial.property_count):
+                hear(
+                    shared,
+                    trial.counts,
+                    index,
+                    rounds,
+                    total,
+                    number_at(beacon, BEACON_MARKED_TOTALS + 4 * index, 4),
+                )
 
     def tell_totals() -> None:
         for index in range(trial.property_count):
@@ -22,4 +35,5 @@ def use_share(trial: Trial) -> None:
     if record[SHARE]:
         trial.shared = shared
         trial.beacon += bytes(8 + 4 * trial.property_count)
+        trial.on_meet.append(hear_totals)
         trial.on_round.append(tell_totals)

@@ -15,9 +15,16 @@ BEACON_SEQUENCE = 8
 BEACON_PROPERTIES = 9
 BEACON_READING = 10  # one more than the reading; 0 for none
 BEACON_MESSAGE = 12
-BEACON_SHARED = 14  # only with sharing, in four bytes each: its rounds,
+BEACON_SHARED = 14  # what follows is there only with sharing or a census
+# On a lattice, in four bytes each: its rounds,
 BEACON_TOTAL = 18
 BEACON_MARKED_TOTALS = 22  # and one for each property
+# By radio, in three bytes each: one more than its latest count (0 for none), then
+BEACON_MEAN = 17
+BEACON_SCATTER = 20
+BEACON_MARKED_MEANS = 23  # one for each property
+# A census ends the beacon with its epoch and one page.
+PAGE_BYTES = 12
 
 
 def header(kind: int, key: bytes) -> bytes:

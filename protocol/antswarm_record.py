@@ -81,15 +81,20 @@ DIRECTIONS = 87  # on a lattice
 ROUND_PHASE_MS = 88  # how far into its first round it starts,
 BEACON_PHASE_MS = 89  # and how long before its first beacon
 
-# The rest of the record is shared out by the host, which says here where each part begins.
-MEMORY_AT = 90  # the controller's memory
-PARAMETERS_AT = 91  # the controller's changed parameters, in two places each
-SERIES_AT = 92  # each sample is the growth of the counts since the last, and then the claimed places
-CODE = 93  # the start of the controller's hash
+DOUBT = 90  # how much more evidence a round needs to give for "above" than for "below"
+OWN_AREA = 91  # its own sensing area, in thousandths of its fleet's,
+AREA_ERROR = 92  # and the relative error of that, in millionths
+STRIDE = 93  # it pools one in so many of each sender's beacons
+CODE = 94  # the start of its controller's hash
 
-CLAIMED = (
-    104  # from here up to the parameters, modules and the controller keep values that are logged by name
-)
+# The rest of the record is shared out by the host, which says here where each part begins.
+POOL_AT = 98  # the pool's recent rounds and encounters, and the changes that it has noticed
+CENSUS_AT = 99  # the swarm's size; 0 without a census
+MEMORY_AT = 100  # the controller's memory
+PARAMETERS_AT = 101  # the controller's changed parameters, in two places each
+SERIES_AT = 102  # each sample is the growth of the counts since the last, and then the claimed places
+
+CLAIMED = 103  # from here to the parameters, modules and the controller keep values that are logged by name
 
 # STATE. It only ever rises, until the host frees a trial that has ended.
 IDLE = 0

@@ -95,6 +95,7 @@ class _LoggedCounts(Source):
         self.trial, self.subtitle = trial, subtitle
         self.truth = finals.select(weighted_mean("true_density", "true_fraction")).row(0)
         self.names = finals.select(frames.LABEL).to_series().to_list()
+        self.ids = finals["id"].to_list()
         self.marked = finals["marked"].fill_null(False).to_numpy()
         self.outcomes = np.where(finals["excluded"], "excluded", finals["outcome"].to_numpy())
         places = finals.with_row_index("place").filter(~pl.col("excluded")).select("id", "place")
@@ -125,6 +126,7 @@ class _LoggedCounts(Source):
             counts={name: column[rows] for name, column in self._columns.items()},
             marked=self.marked,
             names=self.names,
+            ids=self.ids,
             states=np.where(rows == self._final_rows, self.outcomes, "running").tolist(),
             unit=trial.unit,
             true_density=self.truth[0],

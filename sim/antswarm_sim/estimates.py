@@ -15,6 +15,7 @@ from antswarm_reading import Readings, mean_reading, reading_margin
 Columns = dict[str, NDArray[Any]]
 
 SATURATED = 0.995  # a judgement: a binary sensor that fires in more of its rounds gives only a lower bound
+POOL_FACTOR = 2  # a pool counts each encounter twice, and senders differ as much as receivers do
 
 
 class Scale(Struct, frozen=True, kw_only=True):
@@ -23,7 +24,9 @@ class Scale(Struct, frozen=True, kw_only=True):
     factors: tuple[tuple[int, float], ...] = ()  # (rounds, variance factor), ascending; none: no intervals
     confidence: float = 0.95
     sensing_area: float | None = 1.0  # in cells or square metres; None until calibrated
-    area_error: float = 0.0  # relative standard deviation of the sensing area
+    area_error: float = 0.0  # relative standard deviation of the fleet's sensing area
+    spread: float = 0.0  # and of a robot's own about that, unless it is among these:
+    areas: tuple[tuple[str, float, float], ...] = ()  # (id, multiple of the fleet's, its relative error)
     saturating: bool = False  # a binary sensor, which counts at most one a round
     background: float = 0.0  # neighbours that the sensor reports with no robots about, because of walls
     # Bodies get in each other's way: (neighbours in range, multiple of the area, multiple of the factor).
@@ -31,7 +34,7 @@ class Scale(Struct, frozen=True, kw_only=True):
     independent: bool = False  # Algorithm 1
     share_gain: float = 0.0
     share_floor: float = 0.0
-    # Robots that share out of step shift the rate: (shared rate, multiple that undoes it).
+    # Only in logs of format 1, whose radios shared out of step: (shared rate, multiple that undoes that).
     share_shift: tuple[tuple[float, float], ...] = ()
     # If density and fraction differ in variance, each has its own scale, and this one is safe for both.
     of_density: "Scale | None" = None
@@ -40,6 +43,20 @@ class Scale(Struct, frozen=True, kw_only=True):
     @property
     def z(self) -> float:
         return NormalDist().inv_cdf((1 + self.confidence) / 2)
+
+    @property
+    def robot_error(self) -> float:
+        """The relative error of a typical robot's own sensing area."""
+        own = np.mean([error**2 for _, _, error in self.areas]) if self.areas else self.spread**2
+        return float(np.sqrt(self.area_error**2 + own))
+
+    def own_areas(self, robots: Any) -> tuple[Any, Any]:
+        """For these ids or numbers: each one's multiple of the fleet's area, and its whole relative error."""
+        if not self.areas or robots is None:
+            return 1.0, np.hypot(self.area_error, self.spread)
+        known, (ids, places) = {id: rest for id, *rest in self.areas}, np.unique(robots, return_inverse=True)
+        own = np.reshape([known.get(str(id), (1, self.spread)) for id in ids], (-1, 2))[places]
+        return own[..., 0], np.hypot(self.area_error, own[..., 1])
 
     def factor(self, rounds: Any, rate: Any = 0.0) -> Any:
         """The variance factor of a robot that has counted `rate` encounters a round for `rounds`."""
@@ -72,11 +89,12 @@ class Scale(Struct, frozen=True, kw_only=True):
         return np.interp(neighbours, table[:, 0], table[:, column]) if self.crowding else 1.0
 
 
-def estimate(counts: Columns, scale: Scale) -> Columns:
+def estimate(counts: Columns, scale: Scale, robots: Any = None) -> Columns:
     """Encounter rate, density, marked density and fraction, with bounds. What is undefined is NaN.
 
     `counts` has `rounds`, `encounters` and `marked_encounters` (NaN for a sensor blind to properties).
     If it also has these three with the prefix `shared_`, the estimates come from those.
+    `robots` are their ids or numbers, for a scale that knows each one's sensing area.
     """
     prefix = "shared_" if "shared_rounds" in counts else ""
     names = ("rounds", "encounters", "marked_encounters")
@@ -89,15 +107,23 @@ def estimate(counts: Columns, scale: Scale) -> Columns:
             rounds = rounds * shift
         rate = _floats(density(met, rounds))
 
-        def factor_by(own: Scale) -> Any:
-            factor = own.factor(counts["rounds"], rate)
+        area, error = (1.0, scale.area_error) if prefix else scale.own_areas(robots)
+
+        def factor_by(own: Scale, met: Any = met) -> Any:
+            factor = own.factor(counts["rounds"], rate / area)
             return shared_factor(factor, met, own.share_gain, own.share_floor) if prefix else factor
 
-        result = {"encounter_rate": rate * shift, "density": scale.density(rate)}
+        def densities(name: str, met: Any, rounds: Any) -> Columns:
+            found = {name: scale.density(density(met, rounds) / area)}
+            for side, z in (("low", -scale.z), ("high", scale.z)):
+                bound = count_bound(met, factor_by(scale.of_density or scale, met), z)
+                found[f"{name}_{side}"] = _with_area_error(
+                    scale.density(bound / rounds / area), found[name], z * error
+                )
+            return found
+
+        result = {"encounter_rate": rate * shift, **densities("density", met, rounds)}
         factor = factor_by(scale.of_density or scale)
-        for side, z in (("low", -scale.z), ("high", scale.z)):
-            bound = scale.density(density(count_bound(met, factor, z), rounds))
-            result[f"density_{side}"] = _with_area_error(bound, result["density"], z * scale.area_error)
         if scale.saturating:
             result["density"][rate > SATURATED] = result["density_high"][rate > SATURATED] = np.nan
         result["marked_density"] = result["density"] * fraction(marked, np.where(met > 0, met, 1))  # type: ignore[arg-type]
@@ -106,6 +132,9 @@ def estimate(counts: Columns, scale: Scale) -> Columns:
             factor = factor_by(scale.of_fraction)
         for side, z in (("low", -scale.z), ("high", scale.z)):
             result[f"fraction_{side}"] = _floats(fraction_bound(marked, met, factor, z))
+        if "recent_rounds" in counts:
+            recent = (_floats(counts[f"recent_{name}"]) for name in ("encounters", "rounds"))
+            result |= densities("recent_density", *recent)
     for column in result.values():
         column[np.isinf(column)] = np.nan
     return result
@@ -129,9 +158,9 @@ def _floats(values: Any) -> Any:
     return np.atleast_1d(np.asarray(values, float))
 
 
-def _with_area_error(bound: Any, centre: Any, margin: float) -> Any:
+def _with_area_error(bound: Any, centre: Any, margin: Any) -> Any:
     """Counting error and calibration error are independent, so their relative margins add in squares."""
-    if not margin:
+    if not np.any(margin):
         return bound
     widened = centre * np.exp(np.sign(margin) * np.hypot(np.log(bound / centre), margin))
     return np.where((centre > 0) & np.isfinite(centre), widened, bound * np.exp(margin))

@@ -101,7 +101,10 @@ class _Goal:
         return answer
 
     def alternatives(self) -> list[Answer]:
-        scenario, ideal = self.scenario, replace(self.scale, factors=((1, 1.0),), area_error=0)
+        scenario, ideal = (
+            self.scenario,
+            replace(self.scale, factors=((1, 1.0),), area_error=0, spread=0, areas=()),
+        )
         answers = [self._solve("independent sampling", self._error(ideal, exact=True), MAX_ROUNDS)]
         lattice = scenario if isinstance(scenario, LatticeScenario) else None
         if _has_no_radio(scenario) or (lattice and lattice.algorithm == "independent"):
@@ -120,9 +123,13 @@ class _Goal:
             cure = "--walk lazy" if scenario.topology == "hypercube" else "--walk lazy, or an odd side"
             return f"Parity: robots on cells of unlike colour never meet, so {stop}. Use {cure}."
         if isinstance(scenario, ArenaScenario) and scenario.sensor == "rssi":
-            cure = "Add robots" if scenario.share else "Use --share, which averages over them"
+            cure = (
+                "Add robots"
+                if scenario.share
+                else "Use --share, which averages over them, or calibrate each robot"
+            )
             return f"Some radios hear further than others, so {stop}. {cure}."
-        if self.scale.z * self.scale.area_error > (self.error or 0):
+        if self.scale.z * self.scale.robot_error > (self.error or 0):
             return f"The sensing area is known only so well, so {stop}. Ask for less."
         independent = isinstance(scenario, LatticeScenario) and scenario.algorithm == "independent"
         cure = "Use --algorithm encounter, which may run for longer" if independent else "Add robots"

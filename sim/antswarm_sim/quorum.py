@@ -1,54 +1,88 @@
 """Turns a quorum threshold into the integer weights of the firmware's sequential test."""
 
+import functools
 import math
 from statistics import NormalDist
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from antswarm_quorum import ENOUGH
-from antswarm_record import WEIGHTS
-from antswarm_sim.controller.file import SCALE
-from antswarm_sim.curve import scale_places
+from antswarm_record import DOUBT, WEIGHTS
 from antswarm_sim.errors import BadInput
-from antswarm_sim.estimates import Scale
-from antswarm_sim.scenario import Scenario, new_record
+from antswarm_sim.estimates import POOL_FACTOR, Scale
 from antswarm_sim.stats import margins
 
 INDIFFERENCE = 0.25  # a judgement: the error rate holds for a truth at least this far from the threshold
 SMALLEST_WEIGHT = 20  # rounding to a whole number moves a weight of this size by at most 2.5%
+POOL_SHIFT = 1 << 10  # a pool's weights lose so much
 CROWDED_RATE = 5.0  # a judgement: the encounters a round to allow for when the density is not known
-NO_QUORUM = (0, 0, 0)
-
-Weights = tuple[int, int, int]
+LUCKS = np.array([NormalDist().inv_cdf((k + 0.5) / 400) for k in range(400)])  # equally likely
 
 
-def scenario_weights(scenario: Scenario) -> Weights:
-    if scenario.quorum:
-        return density_weights(scenario.quorum, scenario.scale(), scenario.total_rounds)
-    if scenario.quorum_fraction:
-        return fraction_weights(
-            scenario.quorum_fraction, scenario.scale(), scenario.total_rounds, scenario.true_density
-        )
-    return NO_QUORUM
+class Question(NamedTuple):
+    """Whether the density, or else the fraction, is above a threshold."""
 
+    scale: Scale
+    rounds: int
+    density: float | None = None
+    fraction: float | None = None
+    true_density: float | None = None  # crowding adds variance; if this is not known, a crowd is assumed
+    pooled: bool = False
 
-def density_weights(threshold: float, scale: Scale, rounds: int) -> Weights:
-    """Weights that tell a Poisson rate just below the threshold from one just above, within `rounds`."""
-    low, high = _rates(threshold, scale)
-    # Repeat meetings add up with time. Few robots are still undecided at twice the fixed test's length.
-    horizon = min(rounds, 2 * fixed_test_rounds(threshold, scale))
-    return _integers((low - high, math.log(high / low), 0), scale, horizon, high)
+    def places(self, area: float = 1.0, error: float | None = None) -> dict[int, int]:
+        """For a robot with this multiple of its fleet's sensing area, known to this relative error."""
+        if not (self.density or self.fraction):
+            return {}
+        if not self.scale.factors:
+            raise BadInput("a quorum needs a variance factor; calibrate first")
+        if self.pooled or error is None:
+            area, error = 1.0, self.scale.area_error if self.pooled else self.scale.robot_error
+        *ratios, doubt = self._log_ratios(area, error)
+        settled, least = self._settled(), SMALLEST_WEIGHT * (POOL_SHIFT if self.pooled else 1)
+        if any(ratio and ENOUGH * abs(ratio) < least * settled for ratio in ratios):
+            raise BadInput(f"this quorum would take over {ENOUGH // least:,} rounds to decide")
+        weights = dict(enumerate(ratios, WEIGHTS)) | {DOUBT: doubt}
+        return {at: round(ENOUGH * ratio / settled) for at, ratio in weights.items()}
 
+    def share_deciding(self, variance: float, error: float) -> float:
+        """At least so many decide rightly, if the truth is `INDIFFERENCE` from a threshold of density.
 
-def fraction_weights(threshold: float, scale: Scale, rounds: int, density: float | None) -> Weights:
-    """Weights that treat each encounter as a coin toss, with a bias just below or above the threshold.
+        `variance` is the relative one of a robot's rate at the end, beside its sensing area's `error`.
+        """
+        per_round, per_encounter, _, doubt = self._log_ratios(1.0, error)
+        low, high = _rates(self.density or 0, self.scale)
+        worth = POOL_FACTOR / variance / math.sqrt(low * high) if self.pooled else self.rounds
+        needed, deviation = self._settled() / worth, math.sqrt(variance + error**2)
+        above, below = (needed - per_round) / per_encounter, (-needed - per_round - doubt) / per_encounter
+        rates = np.exp(deviation * LUCKS)
+        return float(np.mean(high * rates >= above) + np.mean(low * rates <= below)) / 2
 
-    Crowding adds variance, so the weights depend on the density. If that is not known, a crowd is assumed.
-    """
-    rate = scale.rate(density) if density and scale.sensing_area else CROWDED_RATE
-    low, high = (1 - INDIFFERENCE) * threshold, min((1 + INDIFFERENCE) * threshold, (1 + threshold) / 2)
-    unmarked = math.log((1 - high) / (1 - low))
-    return _integers((0, unmarked, math.log(high / low) - unmarked), scale, rounds, rate)
+    def _log_ratios(self, area: float, error: float) -> tuple[float, float, float, float]:
+        """Of a round, an encounter and a marked one; then the doubt."""
+        if self.density:  # a Poisson rate just below the threshold, or just above
+            low, high = _rates(self.density, self.scale)
+            above, below = _discounts(round(high / low, 9), round(error, 3), self.scale.confidence)
+            return area * (low - high - above * low), math.log(high / low), 0, area * (above + below) * low
+        threshold = self.fraction or 0  # each encounter is a coin toss
+        low, high = (1 - INDIFFERENCE) * threshold, min((1 + INDIFFERENCE) * threshold, (1 + threshold) / 2)
+        unmarked = math.log((1 - high) / (1 - low))
+        return 0, unmarked, math.log(high / low) - unmarked, 0
+
+    def _settled(self) -> float:
+        """The log-likelihood ratio that settles the question, if encounters are taken as independent."""
+        scale = self.scale
+        if self.pooled:
+            factor = POOL_FACTOR if self.density else 1.0
+        elif self.density:  # repeat meetings add up, but few robots take twice the fixed test's length
+            horizon = min(self.rounds, 2 * fixed_test_rounds(self.density, scale))
+            factor = float(scale.factor(horizon, _rates(self.density, scale)[1]))
+        else:
+            known = self.true_density and scale.sensing_area
+            factor = float(
+                scale.factor(self.rounds, scale.rate(self.true_density or 0) if known else CROWDED_RATE)
+            )
+        return margins.QUORUM * factor * math.log(1 / (1 - scale.confidence))
 
 
 def fixed_test_rounds(threshold: float, scale: Scale) -> float:
@@ -69,19 +103,31 @@ def _rates(threshold: float, scale: Scale) -> tuple[float, float]:
     return low, high
 
 
-def _integers(log_ratios: tuple[float, float, float], scale: Scale, rounds: float, rate: float) -> Weights:
-    if not scale.factors:
-        raise BadInput("a quorum needs a variance factor; calibrate first")
-    settled = margins.QUORUM * float(scale.factor(rounds, rate)) * math.log(1 / (1 - scale.confidence))
-    per_round, per_encounter, per_marked = (round(ENOUGH * ratio / settled) for ratio in log_ratios)
-    if any(ratio and ENOUGH * abs(ratio) < SMALLEST_WEIGHT * settled for ratio in log_ratios):
-        raise BadInput(f"this quorum would take over {ENOUGH // SMALLEST_WEIGHT:,} rounds to decide")
-    return per_round, per_encounter, per_marked
+@functools.cache
+def _discounts(high: float, error: float, confidence: float) -> tuple[float, float]:
+    """What each side must discount a round, for a low rate of 1, to err as seldom as promised over all areas.
+
+    Evidence that drifts away from a bound ever reaches it with the chance exp(-theta x bound), where theta
+    makes exp(theta x evidence) a martingale. It is 1 for a known area.
+    """
+    areas, weight = np.exp(error * LUCKS), math.log(high)
+
+    def wrong(side: int, discount: float) -> float:
+        rates, drift = areas * (1 if side > 0 else high), side * (high - 1) + discount
+        theta = _root(lambda theta: rates * np.expm1(side * theta * weight) > theta * drift, 0 * areas, 20)
+        return float(np.mean((1 - confidence) ** (margins.QUORUM * theta)))
+
+    above, below = (
+        _root(lambda discount, side=side: wrong(side, discount) <= 1 - confidence, 0.0, 50)
+        for side in (1, -1)
+    )
+    return float(above), float(below)
 
 
-def scenario_record(scenario: Scenario) -> list[int]:
-    """The settings that every robot of a simulation has, as a board would be sent them."""
-    places = scenario.places | dict(enumerate(scenario_weights(scenario), WEIGHTS))
-    if scenario.program and SCALE in scenario.program.extras:
-        places |= scale_places(scenario.scale(), scenario.total_rounds - scenario.burn_in_rounds)
-    return new_record(places)
+def _root(is_past: Any, low: Any, high: Any) -> Any:
+    """By bisection, the greatest value that is not yet past, or `low`."""
+    for _ in range(24):
+        middle = (low + high) / 2
+        past = is_past(middle)
+        low, high = np.where(past, low, middle), np.where(past, middle, high)
+    return low

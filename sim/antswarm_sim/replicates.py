@@ -39,7 +39,12 @@ class Result:
     @cached_property
     def columns(self) -> Columns:
         readings = estimate_reading(self.counts, self.scale) if "readings" in self.counts else {}
-        return {"marked": self.marked, **self.counts, **estimate(self.counts, self.scale), **readings}
+        return {
+            "marked": self.marked,
+            **self.counts,
+            **estimate(self.counts, self.scale, np.arange(self.scenario.robots)),
+            **readings,
+        }
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         return self.counts[name] if name in self.counts else self.columns[name]

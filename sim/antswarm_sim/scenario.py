@@ -64,7 +64,7 @@ class Scenario(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     marked: Annotated[float, about("Fraction of robots with the property.", ge=0, le=1)] = 0.25
     seed: Annotated[int, about("The same seed gives the same counts.", ge=0, le=LAST_SEED)] = 0
     replicates: Annotated[int, about("Independent repeats.", ge=1, le=MAX_ROWS)] = 1
-    share: Annotated[bool, about("Robots that meet average their totals.")] = False
+    share: Annotated[bool, about("Robots pool their counts.")] = False
     confidence: Annotated[float, about("Confidence of intervals and quorum decisions.", ge=0.5, lt=1)] = 0.95
     quorum: Annotated[float, about("Decide whether the density is above this.", gt=0, le=1e6)] | None = None
     quorum_fraction: (
@@ -201,7 +201,7 @@ def new_record(settings: dict[int, int]) -> list[int]:
     """A simulated robot's record: it runs for as long as it is asked to, and keeps no series."""
     endless = {place.STATE: place.RUNNING, place.PROPERTY_COUNT: 1, place.LAST_ROUND: 2**31 - 1}
     values = endless | {place.SAMPLE_EVERY: 2**31 - 1} | settings
-    return [int(values.get(index, 0)) for index in range(place.CLAIMED)]
+    return [int(values.get(index, 0)) for index in range(max(place.CLAIMED, values.get(place.MEMORY_AT, 0)))]
 
 
 def replicate_seed(seed: Any, replicate: Any) -> Any:

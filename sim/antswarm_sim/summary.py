@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from antswarm_sim.counters import is_named_value
+from antswarm_sim.counters import is_outcome
 from antswarm_sim.replicates import Result
 from antswarm_sim.stats.means import holds, mean_by_rounds
 
@@ -24,7 +24,7 @@ def summarise(result: Result) -> dict[str, Any]:
         "density": _accuracy(result, "density", result.true_density),
         "fraction": _accuracy(result, "fraction", result.true_fraction),
     }
-    if named := [name for name in result.counts if is_named_value(name)]:
+    if named := [name for name in result.columns if is_outcome(name)]:
         summary["means"] = {name: _mean(result[name][~np.isnan(result[name])]) for name in named}
     if scenario.program:
         summary["finally_marked"] = float(result.marked.mean())

@@ -5,9 +5,12 @@ from copy import copy
 from types import SimpleNamespace
 from typing import Any
 
+from antswarm_record import CENSUS_AT, DIRECTIONS
 from antswarm_sim.counters import counters
 from antswarm_sim.estimates import Columns
 from antswarm_trial import Trial
+from antswarm_use_census import use_census
+from antswarm_use_pool import use_pool
 from antswarm_use_quorum import use_quorum
 from antswarm_use_share import use_share
 
@@ -20,8 +23,8 @@ def new_trial(record: Any, own: dict[int, int]) -> Trial:
     for place, value in own.items():
         record[place] = int(value)
     trial = Trial(record, NO_PANEL)
-    use_share(trial)
-    use_quorum(trial)
+    for use in (use_share if record[DIRECTIONS] else use_pool, use_quorum, use_census):
+        use(trial)
     return trial
 
 
@@ -34,4 +37,6 @@ def counters_of(trials: Sequence[Trial]) -> Columns:
             else None
         )
 
-    return counters(*map(side_by_side, ("counts", "shared", "quorum")))
+    sizes = [trial.record[trial.record[CENSUS_AT]] for trial in trials if trial.record[CENSUS_AT]]
+    counts, shared, pool, quorum = map(side_by_side, ("counts", "shared", "pool", "quorum"))
+    return counters(counts, shared or pool, quorum, sizes or None)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from antswarm_beacon import SWARM_BYTES
 from antswarm_host.boards.profile import Profile
 
-OPTIONAL_MODULES = ("remote", "controller", "share", "quorum", "button", "walks")  # by priority
+OPTIONAL_MODULES = ("remote", "controller", "share", "quorum", "census", "button", "walks")  # by priority
 TUNING = ("channel", "power")
 SAYS_IF_VIRTUAL = "' virtual' * ('virtual' in str(uname()))"
 BODIES = {  # by the part that counts: class, arguments, and the modules that it can use
@@ -13,7 +13,7 @@ BODIES = {  # by the part that counts: class, arguments, and the modules that it
     "radio": (
         "RadioBody",
         "drive, {walls}, radio, KEY",
-        ("remote", "controller", "share", "quorum", "button"),
+        ("remote", "controller", "share", "quorum", "census", "button"),
     ),
     "proximity": ("ProximityBody", "drive, {walls}, proximity", ("controller", "quorum")),
 }
@@ -67,7 +67,12 @@ def main_source(
     wanted = ("drive", "board", "walls", profile.sensor, *["floor"] * ("controller" in modules))
     parts = [name for name in wanted if name in profile.parts]
     body, arguments, _ = BODIES[profile.sensor]
-    uses = {f"antswarm_use_{name}": f"use_{name}" for name in modules if name not in ("remote", "controller")}
+    named = {"share": "pool"} if profile.sensor == "radio" else {}
+    uses = {
+        f"antswarm_use_{named.get(name, name)}": f"use_{named.get(name, name)}"
+        for name in modules
+        if name not in ("remote", "controller")
+    }
     starts, code = list(uses.values()), ""
     if "controller" in modules:  # last, so that it sees each round's shared counts and decision
         starts.append(f"lambda trial: use_controller(trial, {'floor' if 'floor' in parts else None}, open)")

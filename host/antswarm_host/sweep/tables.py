@@ -34,7 +34,7 @@ def _columns(points: list[int], results: list[Result], scale: Scale) -> Columns:
     rows = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     first = {name: rows[name] for name in ("replicate", "robot", "marked", *results[0].counts)}
     rows["point"] = np.repeat(points, [result.marked.size for result in results])
-    return first | estimate(rows, scale) | rows
+    return first | estimate(rows, scale, rows["robot"]) | rows
 
 
 def summarise(

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import antswarm_record as place
 from antswarm_host.fleet.controller import recall_controller
 from antswarm_host.log.records import Trial
+from antswarm_sim.claims import module_claims
 from antswarm_sim.controller.file import Controller, Number, controller_of
 from antswarm_sim.errors import BadInput
 from antswarm_values import parameter_places
@@ -13,7 +14,10 @@ CODE_DIGITS = 7  # of a hash, that fit a place
 MOST_CHANGED = 12  # parameters
 
 
-def claimed_places(controller: Controller | None, values: Mapping[str, Number]) -> dict[int, int]:
+def claimed_places(
+    controller: Controller | None, values: Mapping[str, Number], memory_at: int = place.CLAIMED
+) -> dict[int, int]:
+    """The modules' claims come before `memory_at`."""
     usual = controller.parameters if controller else {}
     changed = [
         (index, values[name])
@@ -23,9 +27,9 @@ def claimed_places(controller: Controller | None, values: Mapping[str, Number]) 
     if len(changed) > MOST_CHANGED:
         raise BadInput(f"a trial changes at most {MOST_CHANGED} parameters; edit the rest in the file")
     parameters = [number for change in changed for number in parameter_places(*change)]
-    parameters_at = place.CLAIMED + (len(controller.logged) if controller else 0)
+    parameters_at = memory_at + (len(controller.logged) if controller else 0)
     return dict(enumerate(parameters, parameters_at)) | {
-        place.MEMORY_AT: place.CLAIMED,
+        place.MEMORY_AT: memory_at,
         place.PARAMETERS_AT: parameters_at,
         place.SERIES_AT: parameters_at + len(parameters),
         place.CODE: int(controller.code[:CODE_DIGITS], 16) if controller else 0,
@@ -35,7 +39,8 @@ def claimed_places(controller: Controller | None, values: Mapping[str, Number]) 
 def claimed_names(trial: Trial, record: Sequence[int]) -> list[str]:
     """A log that has not seen the controller numbers its memory, until `merge` brings the names."""
     entries, controller = record[place.PARAMETERS_AT] - record[place.MEMORY_AT], controller_in(trial, record)
-    return controller.columns if controller else [f"memory_{index}" for index in range(entries)]
+    memory = controller.columns if controller else [f"memory_{index}" for index in range(entries)]
+    return module_claims(record[place.POOL_AT] > 0, record[place.CENSUS_AT] > 0) + memory
 
 
 def controller_in(trial: Trial | None, record: Sequence[int]) -> Controller | None:

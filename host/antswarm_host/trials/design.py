@@ -15,10 +15,12 @@ from antswarm_host.trials.settings import TrialSettings
 from antswarm_host.trials.setup import setup_for
 from antswarm_neighbours import BEACONS_PER_ROUND
 from antswarm_random import LAST_SEED
+from antswarm_sim.claims import module_places
 from antswarm_sim.controller.file import SCALE, Controller, Number, read_controller
 from antswarm_sim.curve import scale_places
 from antswarm_sim.errors import BadInput
-from antswarm_sim.quorum import NO_QUORUM, Weights, density_weights, fraction_weights
+from antswarm_sim.quorum import Question
+from antswarm_sim.records import robot_places
 
 MOST_REPORTS = 1000
 MOST_UNPACED_REPORTS = 100
@@ -43,10 +45,18 @@ class Design:
         self.setup = setup_for(
             settings, [peer for peer in peers if peer.hello.body == self.body], self.robots
         )
-        largest = LARGEST_SHARED_COUNT if settings.share else LARGEST_COUNT // BEACONS_PER_ROUND
+        largest = (
+            LARGEST_SHARED_COUNT
+            if settings.share and self.body != "radio"
+            else LARGEST_COUNT // BEACONS_PER_ROUND
+        )
         if self.setup.rounds * self.robots > largest:
             raise BadInput(f"rounds x robots is past {largest:,}, where a robot's counters could overflow")
-        self.weights = self._weights()
+        self.pooled = settings.share and self.body == "radio"
+        density = self.setup.area and (self.robots - 1) / self.setup.area
+        asked = settings.quorum, settings.quorum_fraction
+        self.question = Question(self.setup.scale, self.setup.rounds, *asked, density, self.pooled)
+        self.module_places = module_places(self.pooled, settings.census, self.robots, BEACONS_PER_ROUND)
         self.given = read_controller(settings.controller) if settings.controller else None
         if self.given:
             remember_controller(self.given)
@@ -54,17 +64,13 @@ class Design:
         self.controllers = {one.code: one for one in ([self.given] if self.given else known) if one}
         self.changes: dict[str, Number] = {}
         self.values = self._values()
-        wanted = {"share": settings.share, "quorum": any(self.weights), "button": settings.toggle}
+        wanted = {
+            "share": settings.share,
+            "quorum": self.question.places(),
+            "census": settings.census,
+            "button": settings.toggle,
+        }
         self.modules = self.setup.modules | {name for name, needed in wanted.items() if needed}
-
-    def _weights(self) -> Weights:
-        settings, setup = self.settings, self.setup
-        if settings.quorum:
-            return density_weights(settings.quorum, setup.scale, setup.rounds)
-        if settings.quorum_fraction:
-            density = setup.area and (self.robots - 1) / setup.area
-            return fraction_weights(settings.quorum_fraction, setup.scale, setup.rounds, density)
-        return NO_QUORUM
 
     def _values(self) -> dict[str, Number]:
         """Of the parameters. In a mixed swarm, a change goes to each controller that has its name."""
@@ -124,6 +130,7 @@ class Design:
                 "rounds": setup.rounds,
                 "round_ms": setup.round_ms,
                 "share": settings.share,
+                **({"census": True} if settings.census else {}),
                 "started_by": "countdown" if settings.countdown is not None else settings.start,
             },
             properties=tuple(one.name for one in self.properties),
@@ -149,8 +156,9 @@ class Design:
         values = {
             **setup.places,
             **self._schedule(),
-            **dict(enumerate(self.weights, place.WEIGHTS)),
-            **claimed_places(controller, self.changes),
+            **robot_places(self.question, peer.id),
+            **self.module_places,
+            **self._claimed(controller),
             **(scale_places(setup.scale, setup.rounds) if controller and SCALE in controller.extras else {}),
             place.FORMAT: place.RECORD_FORMAT,
             place.SEED: self.seed,
@@ -168,6 +176,9 @@ class Design:
         }
         return [int(values.get(index, 0)) for index in range(values[place.SERIES_AT])]
 
+    def _claimed(self, controller: Controller | None) -> dict[int, int]:
+        return claimed_places(controller, self.changes, self.module_places[place.MEMORY_AT])
+
     def _schedule(self) -> dict[int, int]:
         rounds, round_ms = self.setup.rounds, self.setup.round_ms
         first = place.SHARED_ROUNDS if self.settings.share else place.ENCOUNTERS
@@ -175,7 +186,7 @@ class Design:
         samples = min(
             (place.RECORD_LENGTH - places[place.SERIES_AT])
             // (width + places[place.PARAMETERS_AT] - place.CLAIMED)
-            for places in (claimed_places(one, self.changes) for one in (None, *self.controllers.values()))
+            for places in map(self._claimed, (None, *self.controllers.values()))
         )
         if not samples:
             raise BadInput(

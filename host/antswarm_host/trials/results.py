@@ -15,6 +15,7 @@ from antswarm_host.trials.properties import FIRST
 from antswarm_record import DECISION, ENCOUNTERS, MARKED, ROUNDS, SHARED_ENCOUNTERS, SHARED_ROUNDS
 from antswarm_share import SMOOTH_PARTS
 from antswarm_sim.arena.scenario import ArenaScenario
+from antswarm_sim.counters import IN_PARTS
 from antswarm_sim.estimates import Scale
 from antswarm_sim.lattice.scenario import LatticeScenario
 from antswarm_values import value_in
@@ -72,7 +73,8 @@ class Reader:
     def values(self, peer: Peer, rounds: int, names: Sequence[str], places: Sequence[int]) -> Iterator[Value]:
         """Before its first round, a robot may not have filled these in."""
         for name, number in zip(names, places, strict=False) if rounds else ():
-            yield Value(self.number, peer.id, rounds, name, value_in(number))
+            value = number / SMOOTH_PARTS if name in IN_PARTS else value_in(number)
+            yield Value(self.number, peer.id, rounds, name, value or None if name == "swarm_size" else value)
 
     def series(self, peer: Peer, record: Sequence[int]) -> Iterator[Sample | PropertyCount | Value]:
         every, first, width = record[place.SAMPLE_EVERY : place.SAMPLE_WIDTH + 1]

@@ -48,7 +48,8 @@ class TrialSettings(_OptionalDriving, frozen=True, kw_only=True, forbid_unknown_
     toggle: Annotated[str, about("The property that a robot's button switches.")] | None = None
     algorithm: Annotated[Literal["encounter", "independent"], about("The paper's 2 or 1.")] = "encounter"
     walk: Annotated[Walk, about("How robots move.")] | None = None
-    share: Annotated[bool, about("Robots that meet average their totals.")] = False
+    share: Annotated[bool, about("Robots pool their counts.")] = False
+    census: Annotated[bool, about("Every robot counts the swarm by radio.")] = False
     quorum: Annotated[float, about("Decide whether the density is above this.", gt=0, le=1e6)] | None = None
     quorum_fraction: Annotated[float, about("The same for the fraction.", gt=0, lt=1)] | None = None
     confidence: Annotated[float, about("Of intervals and decisions.", ge=0.5, lt=1)] = 0.95

@@ -63,6 +63,8 @@ def _on_lattice(settings: TrialSettings, robots: int, side: str) -> Setup:
     for name in WHEELS_ONLY:
         if getattr(settings, name) is not None:
             raise BadInput(f"{name} does not apply to robots on a lattice")
+    if settings.census:
+        raise BadInput("a census goes by radio, so it does not apply to robots on a lattice")
     round_ms = settings.round_ms or 0
     world = {"side": int(side), "algorithm": settings.algorithm, "walk": settings.walk or "simple"}
     shared = ("share", "quorum", "quorum_fraction", "confidence")
@@ -92,7 +94,11 @@ def _on_wheels(settings: TrialSettings, peers: Sequence[Peer], robots: int) -> S
     if settings.algorithm == "independent":
         raise BadInput("Algorithm 1 (independent) needs robots on a lattice")
     if not by_radio and (
-        settings.share or settings.quorum_fraction or settings.properties or settings.toggle
+        settings.share
+        or settings.census
+        or settings.quorum_fraction
+        or settings.properties
+        or settings.toggle
     ):
         raise BadInput("robots that count by proximity sense no property, and have no radio to share by")
     calibration = read_calibration(Path(settings.calibration)) if settings.calibration else None
@@ -139,11 +145,13 @@ def _on_wheels(settings: TrialSettings, peers: Sequence[Peer], robots: int) -> S
         "share": settings.share,
         "confidence": settings.confidence,
     }
+    # Robots that are yet to be plugged in may be any of the calibrated ones.
+    ids = [peer.id for peer in peers] if len(peers) == robots or not calibration else [*calibration.areas]
     told: dict[str, Any] = world | motion | counting
     return Setup(
         rounds,
         round_ms,
-        trial_scale(calibration, **told, sensor="rssi" if by_radio else "proximity"),
+        trial_scale(calibration, **told, ids=ids, robots=robots, sensor="rssi" if by_radio else "proximity"),
         ArenaScenario.unit,
         world | motion | {"burn_in": burn_in},
         arena_area(settings.arena),

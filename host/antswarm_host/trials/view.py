@@ -80,7 +80,7 @@ class View:
         return {name: np.array([getattr(r.sample, name, None) for r in self.robots], float) for name in names}
 
     def estimates(self) -> Columns:
-        return estimate(self.counts(), self.scale)
+        return estimate(self.counts(), self.scale, [robot.id for robot in self.robots])
 
     def results(self) -> list[dict[str, Any]]:
         """A row for each robot, of plain values. What is not known is None."""
@@ -103,6 +103,7 @@ class View:
             counts=self.counts(),
             marked=np.array([bool(robot.marked) for robot in self.robots]),
             names=[robot.name for robot in self.robots],
+            ids=[robot.id for robot in self.robots],
             states=[robot.state for robot in self.robots],
             unit=trial.unit,
             true_density=self.truth.density,

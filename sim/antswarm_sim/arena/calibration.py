@@ -30,6 +30,10 @@ class Calibration(Struct, frozen=True, kw_only=True):
     sensing_area: Positive  # square metres, with that arena's walls and without crowding
     area_error: Annotated[float, Meta(ge=0, le=10)]  # relative standard deviation
     dispersion: Annotated[float, Meta(ge=1, le=1e6)] = 1.0  # variance between robots, over the twin's
+    # By chip id: each robot's own sensing area as a multiple of that, and the multiple's relative error.
+    areas: dict[str, tuple[Annotated[float, Meta(ge=0.05, le=20)], Annotated[float, Meta(ge=0, le=10)]]] = {}
+    spread: Annotated[float, Meta(ge=0, le=10)] | None = None  # of those multiples, which a new robot shares
+    fleet_seed: int | None = None  # of simulated robots, whose ids are their numbers
     trials: tuple[str, ...] = ()  # their keys in the log
     rehearsal: bool = False  # measured on simulated or virtual robots
     # The settings that the real robots ran with. The calibration holds only for these.

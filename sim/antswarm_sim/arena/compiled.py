@@ -5,6 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from antswarm_beacon import PAGE_BYTES
+from antswarm_census import Census, age_census, hear_page, seen_bytes, tell_page
+from antswarm_controller import show_recent, show_shared
 from antswarm_density import Counts
 from antswarm_loop import (
     BEACON_DUE,
@@ -20,26 +23,32 @@ from antswarm_loop import (
 )
 from antswarm_motion import Motion
 from antswarm_neighbours import BeaconTimer, forget_neighbours, is_new_neighbour
+from antswarm_pool import Pool, is_pooled, overhear
 from antswarm_quorum import Quorum
 from antswarm_random import Generator, seed_generator
 from antswarm_record import (
     AVOID,
     BEACON_MS,
     BEACON_PHASE_MS,
+    CENSUS_AT,
+    CLAIMED,
+    DOUBT,
     LEAD_IN,
     NEIGHBOURS,
     NUMBER,
+    OWN_AREA,
+    ROBOTS,
     ROUND_MS,
     ROUND_PHASE_MS,
     SEED,
-    THRESHOLD,
+    SHARE,
+    STRIDE,
     WEIGHTS,
 )
-from antswarm_share import Shared
 from antswarm_sim.arena.floor import joined
 from antswarm_sim.arena.grid import Grid
 from antswarm_sim.arena.physics import Bodies, Physics, move
-from antswarm_sim.arena.radio import Air, listeners, receive, transmit
+from antswarm_sim.arena.radio import Air, listeners, overheard, receive, transmit
 from antswarm_sim.arena.world import ArenaWorld, local_ms
 from antswarm_sim.controller.calls import (
     Controlled,
@@ -59,16 +68,27 @@ from antswarm_sim.paint import Paint, is_dark
 SENDS = 2
 
 
+class Counting(NamedTuple):
+    """A census, with each robot's `seen` and the end of its latest beacon."""
+
+    state: Census
+    seen: Any
+    told: Any
+    shown: Any  # the size as of its latest round
+
+
 class Swarm(NamedTuple):
-    """What each robot's `Trial` and body hold, with an entry a robot."""
+    """What each robot's `Trial` and body hold, with an entry a robot. A module not in use has none."""
 
     generator: Generator
     motion: Motion
     timer: BeaconTimer
     round: Round
     counts: Counts
-    shared: Shared | None
-    quorum: Quorum | None
+    pool: Pool
+    quorum: Quorum
+    census: Counting
+    number: Any
     neighbours: Any
     owed_ms: Any  # since its last pass. One in which nothing would happen is put off, and added to the next
     due: Any
@@ -79,14 +99,21 @@ class CompiledWorld(ArenaWorld):
     controlled: Robots | None = None
 
     def _add(self, own: dict[int, Any]) -> None:
-        count = len(own[NUMBER])
-        kinds = Generator, Motion, BeaconTimer, Round, Counts
+        count, record, scenario = len(own[NUMBER]), self.record, self.scenario
+        counting = count * scenario.census
         swarm: Any = Swarm._make(
             [
-                *(columns(kind, count) for kind in kinds),
-                columns(Shared, count) if self.scenario.share else None,
-                columns(Quorum, count) if any(self.record[WEIGHTS : WEIGHTS + 3]) else None,
-                np.zeros((count, self.record[NEIGHBOURS]), np.int32),
+                *(columns(kind, count) for kind in (Generator, Motion, BeaconTimer, Round, Counts)),
+                columns(Pool, count * scenario.share),
+                columns(Quorum, count * any(record[WEIGHTS : WEIGHTS + 3])),
+                Counting(
+                    columns(Census, counting),
+                    np.zeros((counting, seen_bytes(scenario.robots)), np.uint8),
+                    np.zeros((counting, 1 + PAGE_BYTES), np.uint8),
+                    np.zeros(counting, np.int32),
+                ),
+                own[NUMBER].astype(np.int32),
+                np.zeros((count, record[NEIGHBOURS]), np.int32),
                 np.zeros(count, np.int32),
                 np.zeros(count, np.uint8),
             ]
@@ -95,30 +122,37 @@ class CompiledWorld(ArenaWorld):
         seed_generator(swarm.generator, everyone, own[SEED], own[NUMBER])
         swarm.round.number[:], swarm.round.elapsed_ms[:] = -own[LEAD_IN], own[ROUND_PHASE_MS]
         swarm.timer.wait_ms[:] = own[BEACON_PHASE_MS]
+        for column, at in (
+            (swarm.pool.area, OWN_AREA),
+            (swarm.quorum.drift, WEIGHTS),
+            (swarm.quorum.doubt, DOUBT),
+        ):
+            column[:] = own.get(at, record[at]) if len(column) else 0
         self.swarm = joined(self.swarm, swarm) if self.swarm else swarm
-        if controller := self.scenario.program:
-            self.controlled = self.controlled or Robots(controller, self.scenario.param or {}, self.record)
+        record[ROBOTS] = self.robots
+        if controller := scenario.program:
+            self.controlled = self.controlled or Robots(controller, scenario.param or {}, record)
             self.controlled.add(own)
 
     def _counters(self) -> Columns:
+        swarm, scenario = self.swarm, self.scenario
+        pool, census = swarm.pool if scenario.share else None, swarm.census.shown if scenario.census else None
         own = self.controlled.columns() if self.controlled else {}
-        return counters(self.swarm.counts, self.swarm.shared, self.swarm.quorum) | own
+        return counters(swarm.counts, pool, swarm.quorum, census) | own
 
     def _lights(self) -> Any:
         return self.controlled and self.controlled.records["light"].copy()
 
     def _run(self, steps: int) -> None:
-        # What is given as None is not compiled.
-        disc, by_rssi = (None, self.air) if self.scenario.sensor == "rssi" else (self.air, None)
-        floor = self.bodies, self.physics, self.grid, self.senders, self.chance, disc, by_rssi
-        timing = self.scenario.step_ms, self.steps, self.settled_steps, steps
-        settings = tuple(self.record)  # unlike an array, a tuple is not read again for each robot
         bodies, now = self.bodies, self.swarm.round
-        elapsed_ms, gap_mm = np.zeros((2, len(self.marked)), np.int32)
+        floor = bodies, self.physics, self.grid, self.senders, self.chance, self.air, self.paint
+        timing = self.scenario.step_ms, self.steps, self.settled_steps, steps
+        settings = tuple(self.record[:CLAIMED])  # unlike an array, a tuple is not read again for each robot
+        elapsed, gaps = np.zeros((2, len(self.marked)), np.int32)
         passing = Pass(
             bodies.alive,
-            elapsed_ms,
-            gap_mm,
+            elapsed,
+            gaps,
             now.others,
             now.marked_others,
             bodies.left,
@@ -128,38 +162,56 @@ class CompiledWorld(ArenaWorld):
         if self.controlled:
             self.controlled.records["marked"] = self.marked
         with self.controlled.running() if self.controlled else nullcontext(Controlled()) as controlled:
-            _run(*floor, self.swarm, settings, self.marked, controlled, self.paint, passing, *timing)
+            by_rssi = self.scenario.sensor == "rssi"
+            _run(*floor, by_rssi, self.swarm, settings, self.marked, controlled, passing, *timing)
         if self.controlled:
             self.marked[:] = self.controlled.records["marked"]
 
 
-def _hear(
-    swarm: Swarm,
-    shared: Shared | None,
-    i: Any,
-    record: Any,
-    controlled: Controlled,
-    sender: Any,
-    marked: bool,
-    rssi: float,
-) -> None:
-    """In place of a beacon, robot i reads the sender's own columns."""
-    if is_new_neighbour(swarm.neighbours[i], sender, rssi, record[THRESHOLD]):
-        total = marked_total = 0
-        if shared is not None:
-            total, marked_total = shared.total[sender], shared.marked_total[sender]
-        rounds = swarm.counts.rounds[sender]
-        meet(swarm.round, swarm.counts, shared, i, record, marked, rounds, total, marked_total)
+def _hear(swarm: Swarm, i: Any, record: Any, controlled: Controlled, sender: Any, marked: bool) -> None:
+    """In place of a loud beacon, robot i reads the sender's own columns."""
+    if is_new_neighbour(swarm.neighbours[i], sender):
+        meet(swarm.round, i, marked)
         if controlled.on_meet and is_counting(swarm.round, i, record):
             call_on_meet(controlled, i, sender, swarm.round.others[i], swarm.round.marked_others[i])
+    if record[STRIDE] and is_pooled(record, swarm.number[i], swarm.timer.sequence[sender]):
+        _overhear(swarm, i, record, sender)
 
 
-def _end_round(swarm: Swarm, quorum: Quorum | None, i: Any, record: Any, controlled: Controlled) -> None:
-    end_round(swarm.round, swarm.counts, swarm.shared, quorum, i, record)
+def _overhear(swarm: Swarm, i: Any, record: Any, sender: Any) -> None:
+    pool, census, number = swarm.pool, swarm.census, swarm.number[sender]
+    if record[SHARE] and swarm.counts.rounds[sender] and is_counting(swarm.round, i, record):
+        overhear(
+            pool, i, pool.count[sender], pool.mean[sender], pool.marked_mean[sender], pool.scatter[sender]
+        )
+    if record[CENSUS_AT]:
+        hear_page(
+            census.state,
+            i,
+            census.seen[i],
+            number,
+            number + swarm.timer.sequence[sender],
+            census.told[sender],
+        )
+
+
+def _end_round(swarm: Swarm, i: Any, record: Any, controlled: Controlled) -> None:
+    deciding = len(swarm.quorum.decision)
+    pool, quorum = swarm.pool if record[SHARE] else None, swarm.quorum if deciding else None
+    end_round(swarm.round, swarm.counts, None, pool, quorum, i, record)
     others, marked_others = swarm.round.others[i], swarm.round.marked_others[i]
-    if controlled.first and is_counting(swarm.round, i, record):
-        decision = 0 if quorum is None else quorum.decision[i]
-        call_on_round(controlled, swarm.counts, swarm.shared, decision, i, others, marked_others)
+    if (record[CENSUS_AT] or controlled.first) and is_counting(swarm.round, i, record):
+        if record[CENSUS_AT]:
+            age_census(swarm.census.state, i, swarm.census.seen[i], swarm.number[i])
+            swarm.census.shown[i] = swarm.census.state.size[i]
+        if controlled.first:
+            robot = robot_at(controlled, i)
+            robot._swarm_size = swarm.census.shown[i] if record[CENSUS_AT] else 0
+            if pool is not None:
+                show_shared(robot, pool.smooth_rounds[i], pool.smooth_total[i], pool.smooth_marked[i])
+                show_recent(robot, pool.recent_rounds[i], pool.recent_total[i])
+            decision = swarm.quorum.decision[i] if deciding else 0
+            call_on_round(controlled, swarm.counts, decision, i, others, marked_others)
     if others:
         forget_neighbours(swarm.neighbours[i])
     begin_round(swarm.round, i)
@@ -196,7 +248,7 @@ def _take_passes(bodies: Bodies, swarm: Swarm, passing: Pass, record: Any, contr
             swarm.owed_ms[i], bodies.queue[senders] = 0, i
             senders += np.uint32(due & BEACON_DUE > 0)
             if due & ROUND_OVER:
-                _end_round(swarm, swarm.quorum, i, record, controlled)
+                _end_round(swarm, i, record, controlled)
     for i in range(len(swarm.due)):
         bodies.left[i] = swarm.motion.left[i] * bodies.alive[i]
         bodies.right[i] = swarm.motion.right[i] * bodies.alive[i]
@@ -210,13 +262,13 @@ def _run(
     grid: Grid,
     sending: Grid,
     chance: Generator,
-    disc: Air | None,
-    by_rssi: Air | None,
+    air: Air,
+    paint: Paint,
+    by_rssi: bool,
     swarm: Swarm,
     record: Any,
     marked: Any,
     controlled: Controlled,
-    paint: Paint,
     passing: Pass,
     step_ms: int,
     first: int,
@@ -239,24 +291,24 @@ def _run(
         for i in bodies.queue[: senders if controlled.first else 0]:
             marked[i] = robot_at(controlled, i).marked
             announce(robot_at(controlled, i))
-        if disc is not None:
-            for sender in bodies.queue[:senders]:
-                for k in range(listeners(bodies, disc, grid, chance, sender)):
-                    _hear(
-                        swarm,
-                        swarm.shared,
-                        grid.found[k],
-                        record,
-                        controlled,
-                        sender,
-                        marked[sender],
-                        disc.threshold,
-                    )
-        if by_rssi is not None:
-            transmit(bodies, grid, sending, chance, senders, step_ms)
-            for i in range(len(marked)):
-                for k in range(receive(bodies, by_rssi, sending, chance, np.uint32(i))):
-                    sender = sending.found[by_rssi.loud[k]]
-                    _hear(
-                        swarm, swarm.shared, i, record, controlled, sender, marked[sender], by_rssi.threshold
-                    )
+        for i in bodies.queue[: senders if record[CENSUS_AT] else 0]:
+            census = swarm.census
+            tell_page(
+                census.state, i, census.seen[i], swarm.number[i] + swarm.timer.sequence[i], census.told[i]
+            )
+        for sender in bodies.queue[: 0 if by_rssi else senders]:
+            for k in range(listeners(bodies, air, grid, chance, sender)):
+                _hear(swarm, grid.found[k], record, controlled, sender, marked[sender])
+        if by_rssi or record[STRIDE]:
+            transmit(bodies, air, grid, sending, chance, senders, step_ms, by_rssi)
+            for number in range(len(marked)):
+                i = np.uint32(number)  # type: ignore[assignment]
+                for k in range(receive(bodies, air, sending, chance, i) if by_rssi else 0):
+                    sender = sending.found[air.loud[k]]
+                    _hear(swarm, i, record, controlled, sender, marked[sender])
+                if record[STRIDE]:
+                    turns, stride = swarm.timer.sequence, record[STRIDE]
+                    for k in range(
+                        overheard(bodies, air, sending, chance, i, turns, swarm.number[i], stride, by_rssi)
+                    ):
+                        _overhear(swarm, i, record, sending.found[air.loud[k]])

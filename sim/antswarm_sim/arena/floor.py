@@ -10,7 +10,7 @@ from antswarm_random import Generator, seed_generator
 from antswarm_sim.arena.grid import Floats, Grid, for_some, make_grid, search_cells, sort_into_cells
 from antswarm_sim.arena.physics import NOTHING, Bodies, Physics, move
 from antswarm_sim.arena.placement import fits, place, wall_array
-from antswarm_sim.arena.radio import area_share, make_air, mean_rssi
+from antswarm_sim.arena.radio import MOST_IN_REACH, area_share, make_air, mean_rssi
 from antswarm_sim.arena.settings import ArenaSettings
 from antswarm_sim.jit import columns, kernel
 from antswarm_sim.paint import is_dark, make_paint
@@ -23,6 +23,7 @@ SONAR_ROBOT_CONE = 0.85
 SONAR_WALL_CONE = 0.6  # wider than 45 degrees each way, so that a corner is seen
 WIDEST_BIAS = 3  # standard deviations
 CHANCE_STREAMS = 1 << 29  # the world's generators are numbered after the robots' own
+FLEET_STREAM = 2
 CACHED_ROBOTS = 2048  # about as many as the processor's cache holds
 WORK_PER_CALL = 1_000_000  # compiled code cannot be interrupted, so a call takes only so many robot-steps
 
@@ -80,6 +81,7 @@ class Floor:
     def tick(self, steps: int = 1) -> None:
         """Let some physics steps pass."""
         searched = self.scenario.neighbours * (self.air.reach / self.scenario.range) ** 2
+        searched += MOST_IN_REACH * (self.air.far > 0)
         most = max(1, int(WORK_PER_CALL / len(self.present) / (1 + min(searched, self.robots) / 5)))
         for done in range(0, steps, most):
             count = min(most, steps - done)
@@ -160,6 +162,11 @@ class Floor:
     def _new_bodies(self, numbers: Any) -> tuple[Bodies, Generator]:
         body, radio = self.scenario.body, self.scenario.radio
         normals = np.hstack([random.standard_normal((7, len(numbers))) for random in self.randoms])
+        if self.scenario.fleet_seed is not None:  # a robot is the same however many others there are
+            flaws = np.random.default_rng([FLEET_STREAM, self.scenario.fleet_seed]).standard_normal(
+                (numbers[-1] + 1, 5)
+            )
+            normals[[0, 1, 4, 5, 6]] = np.tile(flaws[numbers].T, len(self.seeds))
         biases = body.bias * np.clip(normals[:2], -WIDEST_BIAS, WIDEST_BIAS)
         strides = (1 + biases) * body.speed * self.scenario.step_ms / 1000
         heading = normals[2:4] / np.hypot(*normals[2:4])
@@ -181,7 +188,7 @@ class Floor:
 
     def _build_grid(self) -> None:
         physics, layout = self.physics, self.scenario.layout
-        self.air = make_air(self.scenario, self.robots)
+        self.air = make_air(self.scenario, self.robots, len(self.present))
         close = 3 * physics.radius + physics.sight + 2 * physics.longest_stride
         if self.air.reach < 1.5 * close:  # beacons can use the shortlists too
             close = max(close, self.air.reach)

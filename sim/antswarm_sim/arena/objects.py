@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from antswarm_beacon import BEACON_SEQUENCE
 from antswarm_controller import Robot
 from antswarm_proximity_body import ProximityBody
 from antswarm_radio_body import RadioBody
-from antswarm_record import AVOID, BEACON_MS, PROPERTIES, ROBOTS
+from antswarm_record import AVOID, BEACON_MS, PROPERTIES, ROBOTS, STRIDE
 from antswarm_sim.arena.floor import move_for
-from antswarm_sim.arena.radio import listeners, receive, rssi_of, transmit
-from antswarm_sim.arena.settings import MOST_SENDERS, ArenaSettings
+from antswarm_sim.arena.radio import listeners, overheard, receive, rssi_of, transmit
+from antswarm_sim.arena.settings import ArenaSettings
 from antswarm_sim.arena.world import ArenaWorld, local_ms
 from antswarm_sim.controller.running import attach_to, blamed_on, object_columns
 from antswarm_sim.estimates import Columns
@@ -27,26 +28,47 @@ BATCH_PACKETS = 4096
 
 
 @kernel
-def _carry(bodies: Any, air: Any, grid: Any, chance: Any, by_rssi: bool, robots: Any, packets: Any) -> Any:
-    """Fill `packets` with receiver, sender and RSSI. Returns how many, and for how many of the `robots`.
-
-    By RSSI they are the receivers, and otherwise the senders.
-    """
+def _carry_in_discs(bodies: Any, air: Any, grid: Any, chance: Any, senders: Any, packets: Any) -> Any:
+    """Fill `packets` with receiver, sender and RSSI. Returns how many, and for how many of the `senders`."""
     filled = done = 0
-    while done < len(robots) and filled < BATCH_PACKETS:
-        i = np.uint32(robots[done])
-        for k in range(
-            receive(bodies, air, grid, chance, i) if by_rssi else listeners(bodies, air, grid, chance, i)
-        ):
-            if by_rssi:
-                rssi = max(rssi_of(bodies, air, grid, i, air.loud[k]), air.threshold)  # whatever the rounding
-                packets[filled, 0], packets[filled, 1], packets[filled, 2] = (
-                    i,
-                    grid.found[air.loud[k]],
-                    math.floor(rssi),
-                )
-            else:
-                packets[filled, 0], packets[filled, 1], packets[filled, 2] = grid.found[k], i, 0
+    while done < len(senders) and filled < BATCH_PACKETS:
+        for k in range(listeners(bodies, air, grid, chance, senders[done])):
+            packets[filled, 0], packets[filled, 1], packets[filled, 2] = grid.found[k], senders[done], 0
+            filled += 1
+        done += 1
+    return filled, done
+
+
+@kernel
+def _carry_to(
+    bodies: Any,
+    air: Any,
+    grid: Any,
+    chance: Any,
+    by_rssi: bool,
+    turns: Any,
+    stride: int,
+    receivers: Any,
+    packets: Any,
+) -> Any:
+    """The same for some `receivers`: what they get by RSSI, and then what they overhear."""
+    filled = done = 0
+    while done < len(receivers) and filled < BATCH_PACKETS:
+        i = receivers[done]
+        for k in range(receive(bodies, air, grid, chance, i) if by_rssi else 0):
+            rssi = max(rssi_of(bodies, air, grid, i, air.loud[k]), air.threshold)  # whatever the rounding
+            packets[filled, 0], packets[filled, 1], packets[filled, 2] = (
+                i,
+                grid.found[air.loud[k]],
+                math.floor(rssi),
+            )
+            filled += 1
+        for k in range(overheard(bodies, air, grid, chance, i, turns, i, stride, by_rssi) if stride else 0):
+            packets[filled, 0], packets[filled, 1], packets[filled, 2] = (
+                i,
+                grid.found[air.loud[k]],
+                air.threshold - 2,
+            )
             filled += 1
         done += 1
     return filled, done
@@ -106,11 +128,13 @@ class ObjectWorld(ArenaWorld):
 
     def _add(self, own: dict[int, Any]) -> None:
         for values in zip(*own.values(), strict=True):
-            trial = new_trial(self.record, {ROBOTS: MOST_SENDERS} | dict(zip(own, values, strict=True)))
+            trial = new_trial(self.record, dict(zip(own, values, strict=True)))
             if controller := self.scenario.program:
                 floor = SimpleNamespace(dark=partial(self.dark, len(self.boards)))
                 self.controlled.append(attach_to(trial, controller, self.scenario.param or {}, floor))
             self.boards.append(self.make_board(trial))
+        for board in self.boards:  # it would reject the beacons of one that was added by hand
+            board.trial.record[ROBOTS] = len(self.boards)
 
     def _counters(self) -> Columns:
         own = object_columns(self.scenario.program, self.controlled) if self.scenario.program else {}
@@ -141,24 +165,29 @@ class ObjectWorld(ArenaWorld):
         boards = self.boards
         beacons = {i: bytes(boards[i].sent) for i in running if boards[i].sent}
         by_rssi, senders = self.scenario.sensor == "rssi", np.array(list(beacons), np.uint32)
-        if by_rssi:
+        stride, world = self.record[STRIDE], (self.bodies, self.air, self.senders, self.chance)
+        carriers = (
+            []
+            if by_rssi
+            else [(partial(_carry_in_discs, self.bodies, self.air, self.grid, self.chance), senders)]
+        )
+        if by_rssi or stride:
             self.bodies.queue[: len(senders)] = senders
-            _transmit(self.bodies, self.grid, self.senders, self.chance, len(senders), self.scenario.step_ms)
-        robots = np.array(running, np.uint32) if by_rssi else senders
-        packets = np.empty((BATCH_PACKETS + len(self.grid.found), 3), np.int32)
-        while len(robots):
-            filled, done = _carry(
-                self.bodies,
-                self.air,
-                self.senders if by_rssi else self.grid,
-                self.chance,
-                by_rssi,
-                robots,
-                packets,
+            _transmit(
+                self.bodies, self.air, self.grid, *world[2:], len(senders), self.scenario.step_ms, by_rssi
             )
-            for receiver, sender, rssi in packets[:filled].tolist():
-                boards[receiver].packets.append((beacons[sender], rssi))
-            robots = robots[done:]
+            turns = np.zeros(len(boards), np.uint8)
+            turns[senders] = [beacon[BEACON_SEQUENCE] for beacon in beacons.values()]
+            carriers.append(
+                (partial(_carry_to, *world, by_rssi, turns, stride), np.array(running, np.uint32))
+            )
+        packets = np.empty((BATCH_PACKETS + 2 * len(self.grid.found), 3), np.int32)
+        for carry, robots in carriers:
+            while len(robots):
+                filled, done = carry(robots, packets)
+                for receiver, sender, rssi in packets[:filled].tolist():
+                    boards[receiver].packets.append((beacons[sender], rssi))
+                robots = robots[done:]
         for i in running:
             if boards[i].packets:
                 boards[i].listen()

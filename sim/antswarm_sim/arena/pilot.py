@@ -40,15 +40,13 @@ TINY = 1e-12
 
 class Pilot(Struct, frozen=True):
     density: float
-    rate: float  # encounters a round, as shared if the robots share
-    raw_rate: float
+    rate: float  # encounters a round
     background: float  # the rate of a robot alone
     error: float  # relative standard deviation of the rate's excess over that
     spread: float  # relative standard deviation of robots' own rates, which no length of trial averages out
     rounds: list[int]
-    # After each of those rounds, for the density and then for the fraction:
-    factors: list[list[float]]  # variance over mean, less the spread's part
-    gains: list[list[float]]  # variance without sharing over variance with it
+    # After each of those, for the density and then the fraction: variance over mean, beside the spread.
+    factors: list[list[float]]
 
 
 def pilots(scenario: ArenaSettings) -> list[Pilot]:
@@ -67,7 +65,7 @@ def background(scenario: ArenaSettings) -> float:
 
 def _bare(scenario: ArenaSettings) -> ArenaSettings:
     """The scenario with only those settings that a pilot run depends on."""
-    kept = ("arena", "obstacles", "sensor", "range", "round_ms", "step_ms", "walk", "share", "body", "radio")
+    kept = ("arena", "obstacles", "sensor", "range", "round_ms", "step_ms", "walk", "body", "radio")
     settings = {name: getattr(scenario, name) for name in kept}
     return ArenaSettings(robots=1, marked=0.5, seed=SEED, **settings)
 
@@ -162,28 +160,13 @@ def _analyse(world: CompiledWorld, series: Columns) -> Pilot:
     errors = met - np.outer(times, own), fraction_error(series["marked_encounters"], met, of_others)
     variances = np.array([[np.mean((error[lag:] - error[:-lag]) ** 2) for lag in lags] for error in errors])
     factors = np.maximum.accumulate(np.maximum(variances / (rate * times[lags]), 0.01), axis=1)
-    gains = np.ones_like(factors)
-    if scenario.share:
-        raw = variances / times[lags] ** 2 + [[own.var()], [0]]
-        shared, marked = (
-            series[name][lags] / series["shared_rounds"][lags]
-            for name in ("shared_encounters", "shared_marked_encounters")
-        )
-        # The replicates are too few to measure the variance of the swarm's mean, so it is derived.
-        within = shared.reshape(len(lags), -1, scenario.robots).var(axis=2).mean(axis=1)
-        swarm = 2 * raw[0] / scenario.robots * times[lags] / series["shared_rounds"][lags].mean(axis=1)
-        left = within + swarm, np.mean(fraction_error(marked, shared, world.marked.mean()) ** 2, axis=1)
-        gains = (raw + TINY) / np.add(left, TINY)
-        rate = shared[-1].mean() + TINY
     alone = background(scenario)
     return Pilot(
         density=scenario.true_density,
         rate=float(rate),
-        raw_rate=float(rates.mean()),
         background=alone,
         error=float(math.sqrt(2 * variances[0, -1] / len(rates)) / times[-1] / max(rate - alone, TINY)),
         spread=float(own.std() / rate),
         rounds=times[lags].tolist(),
         factors=factors.tolist(),
-        gains=gains.tolist(),
     )

@@ -8,17 +8,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from antswarm_random import Generator, choose, draw
-from antswarm_sim.arena.channel import CAPTURE_DB, OWN_DBM, collides
+from antswarm_sim.arena.channel import CAPTURE_DB, OWN_DBM, WEAKEST_DBM, collides
 from antswarm_sim.arena.grid import Floats, Grid, Indices, keep_only, search, search_cells
 from antswarm_sim.arena.physics import Bodies
 from antswarm_sim.arena.settings import ArenaSettings
 
 TAIL = 3  # standard deviations of luck; a sender that would need more to be counted is out of reach
 QUANTILES = 2048
+DISC_REACH = 20  # ranges at which an ideal disc's beacons are still heard, much as a micro:bit's are
+MOST_IN_REACH = 300  # robots; a judgement: the beacons of more drown each other, and swamp a board
+GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Air(NamedTuple):
     reach: float
+    far: float  # how far a beacon is heard at all; 0 where nothing is made of weak ones
+    far_share: float  # and by how much that multiplies the area that it reaches
     loss: float
     threshold: float
     at_one_metre: float
@@ -34,15 +39,21 @@ class Air(NamedTuple):
     squares: Floats
     luck: Indices  # its place in `shadowing`
     loud: Indices  # the places of those that are
+    offered: Indices  # for each sender: the last receiver, counted from 1, at which its beacon was loud
 
 
-def make_air(scenario: ArenaSettings, robots: int) -> Air:
+def make_air(scenario: ArenaSettings, robots: int, everyone: int) -> Air:
     radio = scenario.radio
     luck = TAIL * math.hypot(radio.shadowing, radio.spread) + (CAPTURE_DB if not radio.shadowing else 0)
     reach = scenario.range * 10 ** (luck / (10 * radio.exponent) if scenario.sensor == "rssi" else 0)
+    far_share = float(area_share(scenario.threshold - WEAKEST_DBM, radio.exponent))
+    far = scenario.range * (math.sqrt(far_share) if scenario.sensor == "rssi" else DISC_REACH)
+    far = max(reach, min(far, math.sqrt(MOST_IN_REACH * scenario.area / math.pi / scenario.robots)))
     shadowing = radio.shadowing * _normal_quantiles()
     return Air(
         float(min(reach, 2 * scenario.layout.diameter)),
+        float(min(far, 2 * scenario.layout.diameter)) * (scenario.share or scenario.census),
+        far_share,
         float(radio.loss),
         scenario.threshold,
         float(radio.at_one_metre),
@@ -53,7 +64,9 @@ def make_air(scenario: ArenaSettings, robots: int) -> Air:
         shadowing,
         area_share(shadowing + radio.at_one_metre - scenario.threshold, radio.exponent),
         np.zeros(robots),
-        *np.zeros((2, robots + 1), np.uint32),
+        np.zeros(robots + 1, np.uint32),
+        np.zeros(robots + 1, np.uint32),
+        np.zeros(everyone, np.uint32),
     )
 
 
@@ -67,12 +80,21 @@ def _normal_quantiles() -> Floats:
     return np.array([NormalDist().inv_cdf((k + 0.5) / QUANTILES) for k in range(QUANTILES)])
 
 
-def transmit(bodies: Bodies, grid: Grid, senders: Grid, chance: Generator, count: int, step_ms: int) -> None:
+def transmit(
+    bodies: Bodies,
+    air: Air,
+    grid: Grid,
+    senders: Grid,
+    chance: Generator,
+    count: int,
+    step_ms: int,
+    by_rssi: bool,
+) -> None:
     """Give each beacon its moment in this step. The senders are the first so many of `bodies.queue`."""
     for i in range(len(bodies.sent_ms)):
         bodies.sent_ms[i] = 0
     for i in bodies.queue[:count]:
-        bodies.sent_ms[i] = (draw(chance, i) + 1) * (step_ms / 65536)
+        bodies.sent_ms[i], air.offered[i] = (draw(chance, i) + 1) * (step_ms / 65536) if by_rssi else 1, 0
     keep_only(grid, senders, bodies.sent_ms)
 
 
@@ -100,9 +122,53 @@ def receive(bodies: Bodies, air: Air, senders: Grid, chance: Generator, i: Any) 
         )
     count = 0
     for k in air.loud[:loud]:
-        air.loud[np.uint32(count)] = k
-        count += _gets_through(bodies, air, senders, i, k, packets) and not _lost(air, chance, i)
+        air.loud[np.uint32(count)], air.offered[senders.found[k]] = k, i + 1
+        count += _gets_through(bodies, air, senders, i, k, packets, True) and not _lost(air, chance, i)
     return count
+
+
+def overheard(
+    bodies: Bodies,
+    air: Air,
+    senders: Grid,
+    chance: Generator,
+    i: Any,
+    turns: Any,
+    number: int,
+    stride: int,
+    by_rssi: bool,
+) -> int:
+    """List like `receive` the weak beacons that robot i would pool. `turns` are the senders' sequences.
+
+    Their luck is a hash rather than a draw, so that sharing changes no robot's path or own count.
+    """
+    packets = search_cells(senders, bodies.x, bodies.y, i, air.far, senders.drift) if bodies.alive[i] else 0
+    count, wanted = 0, np.uint32(-np.int64(number) % stride)
+    for k in range(packets):
+        air.squares[k] = senders.found_x[k] * senders.found_x[k] + senders.found_y[k] * senders.found_y[k]
+        air.luck[k] = _hash(chance, senders.found[k], i) % QUANTILES
+    for k in range(packets):
+        sender = senders.found[k]
+        if np.uint32(turns[sender]) % np.uint32(stride) == wanted:
+            if by_rssi:
+                share = (
+                    air.shadowing_share[air.luck[k]]
+                    * bodies.sending_share[sender]
+                    * bodies.receiving_share[i]
+                )
+                weak = air.offered[sender] != i + 1 and air.squares[k] <= share * air.far_share
+                weak = weak and _gets_through(bodies, air, senders, i, k, packets, False)
+            else:
+                weak = air.squares[k] > air.reach * air.reach
+            air.loud[np.uint32(count)] = k
+            count += weak and _hash(chance, sender, i) >> 16 >= air.loss * 65536
+    return count
+
+
+def _hash(chance: Generator, sender: Any, i: Any) -> Any:
+    """Thirty-two bits that are new at every step."""
+    state = np.uint64(chance.c[sender]) << np.uint64(16) | np.uint64(chance.c[i])
+    return np.int64((state * GOLDEN ^ state >> np.uint64(7)) * GOLDEN >> np.uint64(32))
 
 
 def mean_rssi(air: Air, squared_metres: float) -> float:
@@ -114,12 +180,14 @@ def rssi_of(bodies: Bodies, air: Air, senders: Grid, i: Any, packet: Any) -> flo
     return mean_rssi(air, air.squares[packet]) + gains + air.shadowing[air.luck[packet]]
 
 
-def _gets_through(bodies: Bodies, air: Air, senders: Grid, i: int, packet: int, packets: int) -> bool:
+def _gets_through(
+    bodies: Bodies, air: Air, senders: Grid, i: int, packet: int, packets: int, queued: bool
+) -> bool:
     sent_ms, own_ms = bodies.sent_ms[senders.found[packet]], bodies.sent_ms[i]
     at_once = int(abs(own_ms - sent_ms) <= 2 * air.airtime_ms)
     for k in range(packets):
         at_once += abs(bodies.sent_ms[senders.found[k]] - sent_ms) <= 2 * air.airtime_ms
-    if at_once == 1 and packets <= air.queue:  # as nearly always
+    if at_once == 1 and (packets <= air.queue or not queued):  # as nearly always
         return True
     polled_ms = air.poll_ms * math.floor(sent_ms / air.poll_ms)
     rssi, end_ms = rssi_of(bodies, air, senders, i, packet), sent_ms + air.airtime_ms
@@ -133,7 +201,7 @@ def _gets_through(bodies: Bodies, air: Air, senders: Grid, i: int, packet: int, 
             other_rssi = rssi_of(bodies, air, senders, i, k)
             if collides(rssi, sent_ms, end_ms, other_rssi, other_ms, other_ms + air.airtime_ms):
                 return False
-    return waiting < air.queue
+    return waiting < air.queue or not queued
 
 
 def _lost(air: Air, chance: Generator, i: int) -> bool:

@@ -1,6 +1,7 @@
 """What turns an arena's counts into densities: pilot runs, tied to a calibration if there is one."""
 
 import math
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -10,21 +11,38 @@ from antswarm_sim.arena.calibration import ROBOT_SETTINGS, Calibration
 from antswarm_sim.arena.pilot import Pilot, background, pilot_at, pilots
 from antswarm_sim.arena.settings import MAX_NEIGHBOURS, ArenaSettings
 from antswarm_sim.errors import BadInput
-from antswarm_sim.estimates import Scale
+from antswarm_sim.estimates import POOL_FACTOR, Scale
 from antswarm_sim.stats import margins
 
-# These three are judgements.
-SPARSER = 10  # how much sparser than the sparsest pilot the extra run for sharing is
+POOLED = 1000.0  # a gain so large that only the floor is left, since a pool says itself what it is worth
+# These two are judgements.
 MIXED = 2  # mixing times after which repeat meetings stop adding up
 FULL = 0.999  # a binary sensor that fires in more of its rounds tells a pilot nothing
 KNOTS = np.unique([*2 ** np.arange(11), *4 ** np.arange(6, 16)])  # rounds at which factors are given
-DENSITY, FRACTION, BOTH = [0], [1], [0, 1]  # rows of a pilot's factors and gains
+DENSITY, FRACTION, BOTH = [0], [1], [0, 1]  # rows of a pilot's factors
 
 
 def arena_scale(scenario: ArenaSettings) -> Scale:
-    """The scale does not depend on how many robots the scenario has."""
+    """The scale depends on how many robots the scenario has only where some of them are calibrated."""
     both, of_density, of_fraction = (_calibrated_scale(scenario, rows) for rows in (BOTH, DENSITY, FRACTION))
-    return replace(both, of_density=of_density, of_fraction=of_fraction)
+    scale = replace(both, of_density=of_density, of_fraction=of_fraction)
+    if isinstance(calibration := scenario.calibration, Calibration) and calibration.fleet_seed is not None:
+        ids = map(str, range(scenario.robots)) if scenario.fleet_seed == calibration.fleet_seed else ()
+        return with_areas(scale, calibration, [*ids], scenario.robots)
+    return scale
+
+
+def with_areas(scale: Scale, calibration: Calibration, ids: Sequence[str], robots: int) -> Scale:
+    """For a trial of so many robots, with these among them.
+
+    A robot's count also depends on how loud the others are. That is known only for the calibrated fleet.
+    """
+    areas = tuple((id, *calibration.areas[id]) for id in sorted(ids) if id in calibration.areas)
+    if not calibration.areas:
+        return scale
+    fleet, known = len(calibration.areas), min(len(areas), robots)
+    senders = scale.spread**2 * max(0.0, 1 / robots + 1 / fleet - 2 * known / (robots * fleet))
+    return replace(scale, areas=areas, area_error=math.sqrt(scale.area_error**2 + senders))
 
 
 def _calibrated_scale(scenario: ArenaSettings, rows: list[int]) -> Scale:
@@ -36,10 +54,12 @@ def _calibrated_scale(scenario: ArenaSettings, rows: list[int]) -> Scale:
     correction = float(_pilot_scale(measured, rows).density(calibration.encounter_rate)) / calibration.density
     if not (scale.sensing_area and 0 < correction < math.inf):
         raise BadInput("the calibration's encounter rate says nothing about density for its robots")
+    wider = calibration.dispersion**0.5
     return replace(
         scale,
         sensing_area=scale.sensing_area * correction,
-        area_error=math.hypot(scale.area_error * calibration.dispersion**0.5, calibration.area_error),
+        area_error=math.hypot(scale.area_error * wider, calibration.area_error),
+        spread=scale.spread * wider if calibration.spread is None else calibration.spread,
         factors=tuple((rounds, factor * calibration.dispersion) for rounds, factor in scale.factors),
     )
 
@@ -50,13 +70,18 @@ def planning_scale(scenario: ArenaSettings, quantity: Literal["density", "fracti
     scale, run = _calibrated_scale(scenario, [row]), pilot_at(scenario, scenario.robots)
     if not math.isfinite(scale.density(run.rate * 1.001)) or run.rate <= run.background + 1e-9:
         raise BadInput("these robots' sensors are saturated, or count nothing, so no length of trial will do")
-    margin = margins.ARENA_SHARING_PLAN if scenario.share else 1
-    factors = _factors(run, KNOTS, scenario)[row] / np.interp(KNOTS, run.rounds, run.gains[row])
-    factors *= getattr(scenario.calibration, "dispersion", 1) * margin
+    if isinstance(calibration := scenario.calibration, Calibration):  # the plan is for the calibrated robots
+        scale = with_areas(scale, calibration, [*calibration.areas][: scenario.robots], scenario.robots)
+    factors = _factors(run, KNOTS, scenario)[0 if scenario.share else row] * getattr(
+        calibration, "dispersion", 1
+    )
+    if scenario.share:  # a pool averages the robots' own errors too
+        own = scale.robot_error**2 - scale.area_error**2
+        factors = scale.share_floor * (factors + own * run.rate * KNOTS) / scenario.robots
+        scale = replace(scale, spread=0.0, areas=())
     return replace(
         scale,
         factors=tuple(zip(KNOTS.tolist(), factors.tolist(), strict=True)),
-        area_error=math.hypot(scale.area_error, margins.SHARING_AREA_ERROR * scenario.share),
         crowding=tuple((neighbours, area, 1.0) for neighbours, area, _ in scale.crowding),
     )
 
@@ -68,33 +93,22 @@ def _pilot_scale(scenario: ArenaSettings, rows: list[int]) -> Scale:
     if not runs:  # no pilot run counted an encounter
         return Scale(sensing_area=None, confidence=scenario.confidence, saturating=saturating)
     areas = neighbours / [run.density for run in runs]
-    spread = 0 if scenario.share else margins.ARENA * max(run.spread for run in runs)
-    at_end, share_gain = _final_factors(runs, scenario, rows)
+    end = np.array([scenario.round_at(scenario.duration)])
+    at_end = np.array([_factors(run, end, scenario)[rows].max() for run in runs])
     factors = _factors(runs[0], KNOTS, scenario)[rows].max(axis=0)
-    usual = _factors(runs[0], np.array([scenario.round_at(scenario.duration)]), scenario)[rows].max()
     margin = margins.ARENA * (margins.ARENA_FRACTION if rows == FRACTION else 1)
-    scale = Scale(
+    return Scale(
         factors=tuple(zip(KNOTS.tolist(), (margin * factors).tolist(), strict=True)),
         confidence=scenario.confidence,
         sensing_area=float(areas[0]),
-        area_error=math.hypot(max(margins.LEAST_AREA_ERROR, min(runs[0].error, 1)), spread),
+        area_error=max(margins.LEAST_AREA_ERROR, min(runs[0].error, 1)),
+        spread=margins.ARENA * max(run.spread for run in runs),
         saturating=saturating,
         background=_in_range(background(scenario), saturating),
-        crowding=_crowding(runs, neighbours, areas / areas[0], at_end / usual),
-        share_gain=share_gain,
+        crowding=_crowding(runs, neighbours, areas / areas[0], at_end / at_end[0]),
+        share_gain=POOLED * scenario.share,
+        share_floor=(1 if rows == FRACTION else POOL_FACTOR) * scenario.share,
     )
-    return _with_share_shift(scale, runs, scenario) if scenario.share else scale
-
-
-def _with_share_shift(scale: Scale, runs: list[Pilot], scenario: ArenaSettings) -> Scale:
-    """The shift goes on growing below the sparsest pilot, so one more run measures it there."""
-    sparse = pilot_at(scenario, 2 + int(runs[0].density * scenario.area / SPARSER))
-    shift, (lowest, _, factor) = [(run.rate, run.raw_rate / run.rate) for run in runs], scale.crowding[0]
-    if not sparse.raw_rate or sparse.rate >= lowest:
-        return replace(scale, share_shift=tuple(shift))
-    shift.insert(0, (sparse.rate, sparse.raw_rate / sparse.rate))
-    knot = sparse.rate, shift[1][1] / shift[0][1], factor
-    return replace(scale, share_shift=tuple(shift), crowding=(knot, *scale.crowding))
 
 
 def _crowding(runs: list[Pilot], neighbours: Any, areas: Any, factors: Any) -> tuple[Any, ...]:
@@ -135,19 +149,4 @@ def _factors(run: Pilot, rounds: Any, scenario: ArenaSettings) -> Any:
     if not mixed or scenario.sensor == "rssi":  # radios differ for good, so mixing never ends the growth
         mixed = math.inf
     factors *= np.maximum(1, np.minimum(rounds, mixed) / run.rounds[-1]) ** growth
-    if scenario.share:  # sharing also averages over robots' differing rates, so their spread is variance
-        factors[0] += run.spread**2 * run.rate * rounds
     return factors
-
-
-def _final_factors(runs: list[Pilot], scenario: ArenaSettings, rows: list[int]) -> tuple[Any, float]:
-    """Each pilot's factor at the trial's end, and the `share_gain` that goes with them.
-
-    A scale has one gain for every density: where sharing gains less than that, the factor makes up for it.
-    """
-    end = np.array([scenario.round_at(scenario.duration)])
-    both = np.array([_factors(run, end, scenario).ravel() for run in runs])[:, rows]
-    gains = np.array([[np.interp(end[0], run.rounds, row) for row in run.gains] for run in runs])[:, rows]
-    raw, shared, counts = both.max(axis=1), (both / gains).max(axis=1), end * [run.rate for run in runs]
-    gain = max(0.0, float(np.mean(((raw / shared - 1) / counts)[:2])))
-    return np.maximum(raw, shared * (1 + gain * counts)), gain

@@ -10,9 +10,11 @@ from msgspec import Meta, Struct, to_builtins
 from msgspec.structs import replace
 
 import antswarm_record as place
+from antswarm_random import LAST_SEED
 from antswarm_sim.arena.calibration import ROBOT_SETTINGS, Calibration, read_calibration
 from antswarm_sim.arena.layout import Layout, make_layout
 from antswarm_sim.arena.parts import Body, Radio, Sensor
+from antswarm_sim.claims import module_places
 from antswarm_sim.errors import BadInput
 from antswarm_sim.profiles import BUILT_IN, profile_name, profile_path, read_profile, simulation_of
 from antswarm_sim.scenario import MAX_ROUNDS, Scenario, Walk, about
@@ -22,6 +24,7 @@ from antswarm_walks import WALKS
 
 MAX_ARENA_ROBOTS = 1_000_000
 MOST_SENDERS = 65_535  # that a beacon can tell apart
+MAX_CENSUS = 4096
 MAX_PACKING = 0.45  # share of the floor under robots
 MAX_NEIGHBOURS = 500
 MAX_PAIRS = 30_000_000  # robots x neighbours in range
@@ -75,6 +78,10 @@ class ArenaSettings(Scenario, frozen=True, kw_only=True):
         Annotated[str, about("A calibration file: take its robots and its sensing area.")]
         | Calibration
         | None
+    ) = None
+    census: Annotated[bool, about("Every robot counts the swarm by radio.")] = False
+    fleet_seed: (
+        Annotated[int, about("Keep each robot's own flaws from seed to seed.", ge=0, le=LAST_SEED)] | None
     ) = None
     body: Body = Body()
     radio: Radio = Radio()
@@ -142,7 +149,7 @@ class ArenaSettings(Scenario, frozen=True, kw_only=True):
                 body.turning_ms < 2 * self.step_ms
             ),
             "a proximity sensor has no radio to share by, and senses no property to decide on": (
-                self.sensor == "proximity" and (self.share or self.quorum_fraction)
+                self.sensor == "proximity" and (self.share or self.census or self.quorum_fraction)
             ),
             "the calibration was made with another sensor, round_ms or walk": (
                 isinstance(self.calibration, Calibration)
@@ -152,6 +159,7 @@ class ArenaSettings(Scenario, frozen=True, kw_only=True):
             f"the firmware engine runs at most {MOST_SENDERS:,} robots in an arena": (
                 self.engine == "firmware" and self.robots > MOST_SENDERS
             ),
+            f"a census counts at most {MAX_CENSUS:,} robots": self.census and self.robots > MAX_CENSUS,
             "the schedule has an event after the end of the run": any(
                 self.round_at(event.at) >= self.total_rounds for event in self.schedule
             ),
@@ -214,6 +222,8 @@ class ArenaSettings(Scenario, frozen=True, kw_only=True):
             place.THRESHOLD: math.floor(self.threshold),
             place.SHARE: self.share,
             place.SPEED: 1,
+            place.ROBOTS: self.robots,
+            **module_places(self.share, self.census, self.robots, self.radio.beacons),
             place.BLIND: self.sensor == "proximity",
             place.LONGEST_PASS_MS: self.round_ms + self.step_ms,
         }

@@ -1,6 +1,7 @@
 """A real trial's simulated twin, and the scale that it gives that trial."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 from msgspec import to_builtins
@@ -72,13 +73,28 @@ def _check_alike(calibration: Calibration, settings: dict[str, Any]) -> None:
             raise BadInput(f"the calibration holds for {name} {then}, not {now}; calibrate again for that")
 
 
-def trial_scale(calibration: Calibration | None, *, arena: Any, rounds: int = 600, **settings: Any) -> Scale:
-    """For `make_twin`'s settings. Without a calibration it gives rates and fractions, never a density."""
+def trial_scale(
+    calibration: Calibration | None,
+    *,
+    arena: Any,
+    rounds: int = 600,
+    ids: Sequence[str] = (),
+    robots: int = 1,
+    **settings: Any,
+) -> Scale:
+    """For `make_twin`'s settings. Without a calibration it gives rates and fractions, never a density.
+
+    `ids` are those known of the trial's `robots`, which may have sensing areas of their own.
+    """
+    from antswarm_sim.arena.scale import with_areas
+
     if calibration and arena in (None, calibration.arena):
         arena, settings["obstacles"] = calibration.arena, calibration.obstacles
     twin = make_twin(calibration, **settings | {"arena": arena or USUAL_ARENA, "robots": 1})
     scale = twin.lasting(rounds).scale()
-    return scale if calibration else replace(scale, sensing_area=None)
+    if not calibration:
+        return replace(scale, sensing_area=None)
+    return with_areas(scale, calibration, ids, robots) if calibration.fleet_seed is None else scale
 
 
 def fit_range(twin: ArenaScenario, rate: float) -> ArenaScenario:

@@ -9,7 +9,7 @@ from antswarm_record import BEACON_MS, BEACON_PHASE_MS, LEAD_IN, NEIGHBOURS, NUM
 from antswarm_sim.arena.floor import Floor
 from antswarm_sim.arena.settings import ArenaSettings, Event
 from antswarm_sim.estimates import Columns
-from antswarm_sim.quorum import scenario_record
+from antswarm_sim.records import calibrated_places, scenario_record
 from antswarm_sim.scenario import is_marked
 from antswarm_sim.truth import sum_of_others, true_density, true_fraction
 
@@ -102,6 +102,7 @@ class ArenaWorld(Floor):
                 ROUND_PHASE_MS: phases[0] * scenario.round_ms,
                 BEACON_PHASE_MS: phases[1] * self.record[BEACON_MS],
             }
+            | {at: np.tile(own, replicates) for at, own in calibrated_places(scenario, numbers).items()}
         )
 
     def _step_of(self, round: int) -> int:

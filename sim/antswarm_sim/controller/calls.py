@@ -11,7 +11,7 @@ import numpy as np
 from numba.core import cgutils, types
 from numba.extending import intrinsic
 
-from antswarm_controller import Neighbour, Robot, show_counts, show_shared
+from antswarm_controller import Neighbour, Robot, show_counts
 
 
 class Controlled(NamedTuple):
@@ -102,12 +102,10 @@ def call_on_meet(controlled: Controlled, i: Any, sender: Any, others: int, marke
 
 
 def call_on_round(
-    controlled: Controlled, counts: Any, shared: Any, decision: int, i: Any, others: int, marked_others: int
+    controlled: Controlled, counts: Any, decision: int, i: Any, others: int, marked_others: int
 ) -> None:
     robot = robot_at(controlled, i)
     robot.neighbours, robot.marked_neighbours = others, marked_others
     show_counts(robot, counts.rounds[i], counts.encounters[i], counts.marked_encounters[i], decision)
-    if shared is not None:
-        show_shared(robot, shared.smooth_rounds[i], shared.smooth_total[i], shared.smooth_marked[i])
     if controlled.on_round:
         call(controlled.on_round, robot, robot._beacon)

@@ -17,11 +17,11 @@ import numpy as np
 from antswarm_controller import Neighbour, Robot, check_message, run_round, show_pass, wheel_speed
 from antswarm_extras import OWN_STREAMS
 from antswarm_random import seed_generator
-from antswarm_record import DIRECTIONS, NUMBER, SEED
+from antswarm_record import AREA_ERROR, DIRECTIONS, MILLION, NUMBER, OWN_AREA, SEED
 from antswarm_sim.controller.calls import PASS, Controlled, dtype_of, fields_of, record_finder
 from antswarm_sim.controller.checked import keeper
 from antswarm_sim.controller.checks import FUNCTIONS
-from antswarm_sim.controller.file import READINGS, Controller, Number
+from antswarm_sim.controller.file import READINGS, SCALE, Controller, Number
 from antswarm_sim.controller.running import blamed_on, reading_columns, run_file
 from antswarm_sim.controller.translate import HELPERS, MEMBERS, Kinds, NotCompilable, Translation
 from antswarm_sim.estimates import Columns
@@ -184,6 +184,8 @@ class Robots:
         self.records, earlier = np.full(before + len(own[NUMBER]), self._first), self.records
         self.records[:before], new = earlier, self.records[before:]
         new["number"] = own[NUMBER]
+        if SCALE in self.controller.extras and OWN_AREA in own:
+            new["_area"], new["_area_error"] = own[OWN_AREA] / 1000, own[AREA_ERROR] / MILLION
         if "random" in self.controller.uses:
             words: Any = new["_generator"]
             generator: Any = SimpleNamespace(**{name: words[name][:, 0] for name in words.dtype.names})

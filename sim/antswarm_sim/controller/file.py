@@ -59,6 +59,7 @@ GROUPS = {
     "meetings": "on_meet",
     "marks": "marked|(has|set)_property",
     "passes": "control|resting|milliseconds|sonar|wheels",
+    "recent_rate": "recent_(density|encounter_rate).*",
     "estimates": "(encounter_rate|fraction|density)(_interval)?",
 }
 

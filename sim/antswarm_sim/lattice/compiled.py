@@ -40,7 +40,7 @@ from antswarm_sim.lattice.kernels import (
 )
 from antswarm_sim.lattice.settings import LatticeSettings
 from antswarm_sim.paint import make_paint
-from antswarm_sim.quorum import scenario_record
+from antswarm_sim.records import scenario_record
 from antswarm_sim.scenario import is_marked, replicate_seed
 from antswarm_walks import Course
 
@@ -198,12 +198,14 @@ def _places(graph: Graph, seeds: NDArray[Any], numbers: NDArray[Any]) -> Places:
 
 def _swarm(scenario: LatticeSettings, robots: int) -> Swarm:
     record = tuple(map(int, scenario_record(scenario)[: WEIGHTS + 3]))
+    quorum: Any = columns(Quorum, robots * any(record[WEIGHTS:]))
+    quorum.drift[:] = record[WEIGHTS]
     return Swarm(
         columns(Generator, robots),
         columns(Course, robots),
         as_tuple(Counts(lambda typecode: np.zeros(robots, np.int32))),  # type: ignore[arg-type, return-value]
         columns(Shared, robots * scenario.share),
-        columns(Quorum, robots * any(record[WEIGHTS:])),
+        quorum,
         record[WALK],
         scenario.directions,
         record,

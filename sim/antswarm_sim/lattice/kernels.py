@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from antswarm_controller import show_shared
 from antswarm_density import STAY, Counts, tally
 from antswarm_quorum import Quorum, weigh
 from antswarm_random import Generator, seed_generator
@@ -244,11 +245,10 @@ def _control_all(
     for i in range(len(xs)):
         decision = swarm.quorum.decision[i] if len(swarm.quorum.decision) else 0
         others, marked_others = _others(table, i), _marked_others(table, i)
+        robot, shared = robot_at(controlled, i), swarm.shared
         if len(table.last):
-            call_on_round(controlled, swarm.counts, swarm.shared, decision, i, others, marked_others)
-        else:
-            call_on_round(controlled, swarm.counts, None, decision, i, others, marked_others)
-        robot = robot_at(controlled, i)
+            show_shared(robot, shared.smooth_rounds[i], shared.smooth_total[i], shared.smooth_marked[i])
+        call_on_round(controlled, swarm.counts, decision, i, others, marked_others)
         acting.marked_rounds[i] += table.addend[i] > 1
         acting.resting[i], table.addend[i] = robot.resting, 1 + (np.int64(robot.marked) << _half_bits(table))
 

@@ -16,7 +16,7 @@ from antswarm_sim.controller.running import attach_to, blamed_on, object_columns
 from antswarm_sim.estimates import Columns
 from antswarm_sim.lattice.floor import Floor
 from antswarm_sim.lattice.settings import LatticeSettings
-from antswarm_sim.quorum import scenario_record
+from antswarm_sim.records import scenario_record
 from antswarm_sim.trials import counters_of, new_trial
 from antswarm_use_walks import use_walks
 
@@ -35,7 +35,9 @@ class ObjectWorld:
         for trial in self.trials:
             use_walks(trial)
         self.steps = [trial.direction for trial in self.trials]
-        self.counters = [partial(count_round, t.counts, t.shared, t.quorum, 0, t.record) for t in self.trials]
+        self.counters = [
+            partial(count_round, t.counts, t.shared, None, t.quorum, 0, t.record) for t in self.trials
+        ]
 
     def advance(self, rounds: int) -> None:
         """The floor counts each cell's robots at once, which is several times as fast as passing beacons."""

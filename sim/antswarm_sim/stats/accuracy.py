@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from antswarm_sim.counters import is_named_value
+from antswarm_sim.counters import is_outcome
 from antswarm_sim.dataframes import as_frame, pl
 from antswarm_sim.errors import BadInput
 from antswarm_sim.stats.means import ROUNDING
@@ -77,7 +77,7 @@ def measures(tolerance: float) -> dict[str, Mean]:
 
 def outcomes(rows: pl.DataFrame, controlled: bool) -> dict[str, Mean]:
     """What the robots made of their estimates: the named values, and under a controller who is marked."""
-    named = {name: Mean(pl.col(name)) for name in rows.columns if is_named_value(name)}
+    named = {name: Mean(pl.col(name)) for name in rows.columns if is_outcome(name)}
     return named | ({"marked_share": Fraction(pl.col("marked"))} if controlled else {})
 
 

@@ -10,8 +10,6 @@ QUORUM = 1.1  # repeat meetings come in bursts, which a variance alone understat
 LATTICE_SHARING = 1.15  # the pilot runs that measure what sharing gains are noisy themselves
 ARENA = 1.1  # so are an arena's pilot runs; the spread between robots' rates gets this multiple too
 ARENA_FRACTION = 1.15  # a pilot run tries only a few ways of marking its robots
-ARENA_SHARING_PLAN = 1.3  # robots that share err together, so a pilot run sees few independent errors
 
-# Relative standard deviations of an arena's sensing area.
+# A relative standard deviation of an arena's sensing area.
 LEAST_AREA_ERROR = 0.015  # however well the pilot runs agree
-SHARING_AREA_ERROR = 0.025  # in plans, since sharing's bias varies with density and length

@@ -8,10 +8,14 @@ from antswarm_interval import shared_factor
 from antswarm_sim.estimates import Scale
 
 
-def density_error(scale: Scale, rate: float, count_variance: Any, step: float = 1e-6) -> Any:
+def density_error(
+    scale: Scale, rate: float, count_variance: Any, step: float = 1e-6, shared: bool = False
+) -> Any:
     """A sensor that saturates, or sees walls, magnifies the count's error by the slope over this `step`."""
     magnification = (scale.density(rate * (1 + step)) / scale.density(rate) - 1) / step
-    return np.hypot(magnification * np.sqrt(count_variance), scale.area_error)
+    return np.hypot(
+        magnification * np.sqrt(count_variance), scale.area_error if shared else scale.robot_error
+    )
 
 
 def fraction_error(fraction: float, count_variance: Any) -> Any:
@@ -27,4 +31,4 @@ def predicted_error(scale: Scale, density: float, rounds: Any, shared_rounds: An
     if shared_rounds is not None:
         factor = shared_factor(factor, count, scale.share_gain, scale.share_floor)
     with np.errstate(all="ignore"):
-        return density_error(scale, rate, factor / count)
+        return density_error(scale, rate, factor / count, shared=shared_rounds is not None)

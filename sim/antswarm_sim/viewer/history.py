@@ -29,7 +29,11 @@ class Estimates:
             unshift = tuple((rate, 1 / multiple, 1.0) for rate, multiple in scale.share_shift)
             scale = replace(scale, sensing_area=1.0, saturating=False, background=0.0, crowding=unshift)
             true_density = None
-        found = estimate({name: column[robots] for name, column in snapshot.counts.items()}, scale)
+        found = estimate(
+            {name: column[robots] for name, column in snapshot.counts.items()},
+            scale,
+            np.array(snapshot.ids)[robots] if snapshot.ids else robots,
+        )
         self._bounds = np.array(
             [[found[name + end] for end in ("_low", "", "_high")] for name in ("density", "fraction")],
             np.float32,

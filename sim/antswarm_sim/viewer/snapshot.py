@@ -40,6 +40,7 @@ class Snapshot:
     counts: Columns  # as `estimates.estimate` takes them; NaN for a robot not yet heard
     marked: NDArray[Any]
     names: Sequence[str] = ()  # none: robots go by number
+    ids: Sequence[str] = ()  # likewise
     states: Sequence[str] = ()  # such as "running" or "lost"
     unit: str = "square metre"  # what density is counted per
     true_density: float | None = None

@@ -48,7 +48,9 @@ def read_program(main: str, folders: Sequence[Path]) -> list[Module]:
 def _without_unused_options(name: str, tree: ast.Module, main: str) -> ast.Module:
     """The loop calls an optional module only if main.py has set it up, and the import would cost flash."""
     if name == "antswarm_loop":
-        unused = {f"antswarm_{option}" for option in ("share", "quorum") if f"use_{option}" not in main}
+        unused = {
+            f"antswarm_{option}" for option in ("share", "pool", "quorum") if f"use_{option}" not in main
+        }
         tree.body = [node for node in tree.body if getattr(node, "module", None) not in unused]
     return tree
 
