@@ -17,6 +17,11 @@ class BeaconTimer:
         self.sequence = column("B")
 
 
+def start_timer(timer: BeaconTimer, i: int, wait_ms: int, number: int) -> None:
+    """Robots number their beacons out of step, so a listener who takes one in so many always has some."""
+    timer.wait_ms[i], timer.sequence[i] = wait_ms, number % SEQUENCES
+
+
 def beacon_due(timer: BeaconTimer, generator: Generator, i: int, elapsed_ms: int, period_ms: int) -> bool:
     """True once in each period, at a random moment, so that two robots do not collide again and again."""
     timer.wait_ms[i] -= elapsed_ms

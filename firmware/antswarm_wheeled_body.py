@@ -2,8 +2,8 @@
 
 from antswarm_loop import FAR_MM, ROUND_OVER, take_pass
 from antswarm_motion import Motion
-from antswarm_neighbours import BeaconTimer
-from antswarm_record import BEACON_PHASE_MS, LONGEST_PASS_MS, PING_MS, SPEED
+from antswarm_neighbours import BeaconTimer, start_timer
+from antswarm_record import BEACON_PHASE_MS, LONGEST_PASS_MS, NUMBER, PING_MS, SPEED
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ class WheeledBody:
     def start(self, trial: "Trial") -> None:
         self.motion = Motion(trial.column)
         self.timer = BeaconTimer(trial.column)
-        self.timer.wait_ms[0] = trial.record[BEACON_PHASE_MS]
+        start_timer(self.timer, 0, trial.record[BEACON_PHASE_MS], trial.record[NUMBER])
         self.ping_ms = 0
         self.gap_mm = FAR_MM
 

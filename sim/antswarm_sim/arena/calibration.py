@@ -16,6 +16,9 @@ FORMAT = 1
 TRIAL_SETTINGS = ("threshold", "speed", "run_ms", "half_turn_ms", "power")
 ROBOT_SETTINGS = ("board", "sensor", "range", "round_ms", "step_ms", "walk", "body", "radio")
 
+LARGEST_AREA = 20  # times the fleet's
+
+Error = Annotated[float, Meta(ge=0, le=10)]  # a relative standard deviation
 Positive = Annotated[float, Meta(gt=0, le=1e9)]
 
 
@@ -28,11 +31,12 @@ class Calibration(Struct, frozen=True, kw_only=True):
     density: Positive  # of the other robots, per square metre
     encounter_rate: Positive
     sensing_area: Positive  # square metres, with that arena's walls and without crowding
-    area_error: Annotated[float, Meta(ge=0, le=10)]  # relative standard deviation
+    area_error: Error
     dispersion: Annotated[float, Meta(ge=1, le=1e6)] = 1.0  # variance between robots, over the twin's
     # By chip id: each robot's own sensing area as a multiple of that, and the multiple's relative error.
-    areas: dict[str, tuple[Annotated[float, Meta(ge=0.05, le=20)], Annotated[float, Meta(ge=0, le=10)]]] = {}
-    spread: Annotated[float, Meta(ge=0, le=10)] | None = None  # of those multiples, which a new robot shares
+    areas: dict[str, tuple[Annotated[float, Meta(ge=1 / LARGEST_AREA, le=LARGEST_AREA)], Error]] = {}
+    spread: Error | None = None  # of those multiples, which a new robot shares
+    counting_error: Error = 0.0  # the part of `area_error` that remains for these very robots
     fleet_seed: int | None = None  # of simulated robots, whose ids are their numbers
     trials: tuple[str, ...] = ()  # their keys in the log
     rehearsal: bool = False  # measured on simulated or virtual robots

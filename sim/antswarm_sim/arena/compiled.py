@@ -22,7 +22,7 @@ from antswarm_loop import (
     touch,
 )
 from antswarm_motion import Motion
-from antswarm_neighbours import BeaconTimer, forget_neighbours, is_new_neighbour
+from antswarm_neighbours import BeaconTimer, forget_neighbours, is_new_neighbour, start_timer
 from antswarm_pool import Pool, is_pooled, overhear
 from antswarm_quorum import Quorum
 from antswarm_random import Generator, seed_generator
@@ -121,7 +121,7 @@ class CompiledWorld(ArenaWorld):
         everyone: Any = np.arange(count)
         seed_generator(swarm.generator, everyone, own[SEED], own[NUMBER])
         swarm.round.number[:], swarm.round.elapsed_ms[:] = -own[LEAD_IN], own[ROUND_PHASE_MS]
-        swarm.timer.wait_ms[:] = own[BEACON_PHASE_MS]
+        start_timer(swarm.timer, everyone, own[BEACON_PHASE_MS], own[NUMBER])
         for column, at in (
             (swarm.pool.area, OWN_AREA),
             (swarm.quorum.drift, WEIGHTS),

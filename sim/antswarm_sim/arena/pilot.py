@@ -17,7 +17,7 @@ from antswarm_sim.arena.settings import ArenaSettings
 from antswarm_sim.cache import cached
 from antswarm_sim.errors import BadInput
 from antswarm_sim.estimates import Columns
-from antswarm_sim.truth import true_fraction
+from antswarm_sim.truth import sum_of_others, true_fraction
 
 LONGEST = 1024  # rounds in a pilot run; it has fewer if a round lasts two seconds or more
 # Share of the floor under robots, robots in range (whichever is reached first), and rounds to run.
@@ -151,13 +151,18 @@ def _analyse(world: CompiledWorld, series: Columns) -> Pilot:
     own = np.full_like(rates, rate)
     if scenario.sensor == "rssi" and scenario.radio.spread:
         own = np.polynomial.Polynomial.fit(world.bodies.receiving_gain, rates, 2)(world.bodies.receiving_gain)
+    senders = world.bodies.sending_share  # a replicate's luck with them is no part of the luck of counting
+    loudness = sum_of_others(senders, scenario.robots) if scenario.sensor == "rssi" else np.ones(1)
     of_others = true_fraction(scenario.marked_robots - world.marked, scenario.robots - 1)
 
     def fraction_error(marked: Any, met: Any, share: Any) -> Any:
         """With half the robots marked, this error has the same variance as the count itself."""
         return 2 * (marked - share * met) * (scenario.sensor != "proximity")
 
-    errors = met - np.outer(times, own), fraction_error(series["marked_encounters"], met, of_others)
+    errors = (
+        met - np.outer(times, own * loudness / loudness.mean()),
+        fraction_error(series["marked_encounters"], met, of_others),
+    )
     variances = np.array([[np.mean((error[lag:] - error[:-lag]) ** 2) for lag in lags] for error in errors])
     factors = np.maximum.accumulate(np.maximum(variances / (rate * times[lags]), 0.01), axis=1)
     alone = background(scenario)

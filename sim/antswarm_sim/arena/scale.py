@@ -1,12 +1,12 @@
 """What turns an arena's counts into densities: pilot runs, tied to a calibration if there is one."""
 
 import math
-from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
 from msgspec.structs import replace
 
+from antswarm_sim.arena.areas import with_areas
 from antswarm_sim.arena.calibration import ROBOT_SETTINGS, Calibration
 from antswarm_sim.arena.pilot import Pilot, background, pilot_at, pilots
 from antswarm_sim.arena.settings import MAX_NEIGHBOURS, ArenaSettings
@@ -32,19 +32,6 @@ def arena_scale(scenario: ArenaSettings) -> Scale:
     return scale
 
 
-def with_areas(scale: Scale, calibration: Calibration, ids: Sequence[str], robots: int) -> Scale:
-    """For a trial of so many robots, with these among them.
-
-    A robot's count also depends on how loud the others are. That is known only for the calibrated fleet.
-    """
-    areas = tuple((id, *calibration.areas[id]) for id in sorted(ids) if id in calibration.areas)
-    if not calibration.areas:
-        return scale
-    fleet, known = len(calibration.areas), min(len(areas), robots)
-    senders = scale.spread**2 * max(0.0, 1 / robots + 1 / fleet - 2 * known / (robots * fleet))
-    return replace(scale, areas=areas, area_error=math.sqrt(scale.area_error**2 + senders))
-
-
 def _calibrated_scale(scenario: ArenaSettings, rows: list[int]) -> Scale:
     if not isinstance(calibration := scenario.calibration, Calibration):
         return _pilot_scale(scenario, rows)
@@ -55,10 +42,11 @@ def _calibrated_scale(scenario: ArenaSettings, rows: list[int]) -> Scale:
     if not (scale.sensing_area and 0 < correction < math.inf):
         raise BadInput("the calibration's encounter rate says nothing about density for its robots")
     wider = calibration.dispersion**0.5
+    elsewhere = (scenario.arena, scenario.obstacles) != (measured.arena, measured.obstacles)
     return replace(
         scale,
         sensing_area=scale.sensing_area * correction,
-        area_error=math.hypot(scale.area_error * wider, calibration.area_error),
+        area_error=math.hypot(scale.area_error * wider * elsewhere, calibration.area_error),
         spread=scale.spread * wider if calibration.spread is None else calibration.spread,
         factors=tuple((rounds, factor * calibration.dispersion) for rounds, factor in scale.factors),
     )

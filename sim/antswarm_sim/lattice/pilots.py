@@ -1,6 +1,6 @@
 """Short runs that measure what the exact theory does not cover. None depends on the number of robots."""
 
-from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
@@ -45,15 +45,16 @@ remembered_recollisions = cached(recollisions)
 
 
 @cached
-def sharing(world: LatticeSettings, factor: float, margin: float) -> tuple[float, float]:
-    """Gain and floor for a world that `smaller` has cut down to size."""
+def sharing(world: LatticeSettings, factor: float, margin: float) -> list[tuple[float, float]]:
+    """Gain and floor in a world from `smaller`: for the density, for the fraction, and safe for both."""
     crowds = [round(count * world.cells / world.rounds) for count in SHARING_COUNTS]
     crowds = [max(robots, 4 << k) for k, robots in enumerate(crowds)]
     pilots = (
         run_replicates(replace(world, robots=robots, replicates=_replicates(robots, world), share=True))
         for robots in crowds
     )
-    return _fit_sharing(pilots, factor, margin)
+    counts, *measured = np.array([_measure(pilot) for pilot in pilots]).T
+    return [_fit_sharing(counts, margin * own, factor) for own in (*measured, np.maximum(*measured))]
 
 
 def smaller(scenario: LatticeSettings) -> LatticeSettings:
@@ -78,26 +79,24 @@ def _replicates(robots: int, world: LatticeSettings) -> int:
     return min(int(SHARING_REPLICATES / independent_regions), 4 * SHARING_ROBOTS // robots + 4) + 1
 
 
-def _fit_sharing(pilots: Iterable[Result], factor: float, margin: float) -> tuple[float, float]:
-    """`Scale.share_gain` and `share_floor`: the tightest curve above every pilot's measured variance factor.
+def _fit_sharing(counts: Any, measured: Any, factor: float) -> tuple[float, float]:
+    """`Scale.share_gain` and `share_floor`: the curve whose worst miss of a `measured` factor is the least.
 
-    `factor` is that of the raw counts. The pilots share, and have both marked and unmarked robots.
+    `factor` is that of the raw counts. The floor must also hold beyond the densest pilot, so it is at least
+    half of that one's factor.
     """
-    counts, measured = np.array([_measure(pilot) for pilot in pilots]).T
-    measured *= margin
-    gains = np.concatenate([[0], np.geomspace(1e-5, 1.5, 400)])[:, None]
-    falling = np.asarray(shared_factor(factor, counts, gains, 0))  # type: ignore[arg-type]
-    # The floor must also hold beyond the densest pilot, so it is at least half of that one's factor.
-    floors = np.maximum((measured - falling).max(axis=1), measured[counts.argmax()] / 2)
-    best = np.log((falling + floors[:, None]) / measured).sum(axis=1).argmin()
-    return float(gains[best, 0]), float(floors[best])
+    gains = np.concatenate([[0], np.geomspace(1e-5, 1.5, 300)])
+    floors = measured[counts.argmax()] * np.geomspace(0.5, 1.5, 50)
+    curves = shared_factor(factor, counts, gains[:, None, None], floors[:, None])  # type: ignore[arg-type]
+    gain, floor = divmod(np.abs(np.log(curves / measured)).max(axis=-1).argmin(), len(floors))
+    return float(gains[gain]), float(floors[floor])
 
 
-def _measure(pilot: Result) -> tuple[float, float]:
-    """The mean shared count, and the variance factor of the density or the fraction, whichever is larger."""
+def _measure(pilot: Result) -> tuple[float, float, float]:
+    """The mean shared count, and the variance factors of the density and the fraction."""
     met, marked, rounds = (pilot[f"shared_{name}"] for name in ("encounters", "marked_encounters", "rounds"))
     expected = rounds * pilot["encounters"].sum() / pilot["rounds"].sum()
     share = pilot.marked.mean()
     of_density = np.mean((met - expected) ** 2)
     of_fraction = np.mean((marked - pilot.true_fraction * met) ** 2) / (share * (1 - share))
-    return expected.mean(), max(of_density, of_fraction) / expected.mean()
+    return expected.mean(), of_density / expected.mean(), of_fraction / expected.mean()

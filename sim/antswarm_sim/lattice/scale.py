@@ -28,14 +28,17 @@ def lattice_scale(scenario: LatticeSettings) -> Scale:
 def _scale(scenario: LatticeSettings) -> Scale:
     factor = variance_factor(scenario)
     marks = np.geomspace(1, scenario.rounds, MARKS_PER_DOUBLING * scenario.rounds.bit_length()).round()
-    gain, floor = _sharing(scenario) if scenario.share else (0.0, 0.0)
-    return Scale(
+    scale = Scale(
         factors=tuple((int(rounds), factor(rounds)) for rounds in np.unique(marks).tolist()),
         confidence=scenario.confidence,
         independent=scenario.algorithm == "independent",
-        share_gain=gain,
-        share_floor=floor,
     )
+    if not scenario.share:
+        return scale
+    of_density, of_fraction, both = (
+        replace(scale, share_gain=gain, share_floor=floor) for gain, floor in _sharing(scenario)
+    )
+    return replace(both, of_density=of_density, of_fraction=of_fraction)
 
 
 def variance_factor(scenario: LatticeSettings) -> Factor:
@@ -64,10 +67,11 @@ def _measured_factor(scenario: LatticeSettings) -> Factor:
     return factor
 
 
-def _sharing(scenario: LatticeSettings) -> tuple[float, float]:
+def _sharing(scenario: LatticeSettings) -> list[tuple[float, float]]:
     from antswarm_sim.lattice.pilots import sharing, smaller
 
     world = smaller(scenario)
     small_factor = variance_factor(world)(world.rounds)
-    gain, floor = sharing(world, round(small_factor, 6), margins.LATTICE_SHARING)
-    return gain, floor * max(1, variance_factor(scenario)(scenario.rounds) / small_factor)
+    fits = sharing(world, round(small_factor, 6), margins.LATTICE_SHARING)
+    longer = max(1, variance_factor(scenario)(scenario.rounds) / small_factor)
+    return [(gain, floor * longer) for gain, floor in fits]

@@ -1,0 +1,59 @@
+"""One density for a whole swarm, with an interval, from the robots' own counts in a single trial."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from antswarm_independent import independent_count
+from antswarm_sim.estimates import POOL_FACTOR, Columns, Scale
+
+# A robot is taken as broken if it is this far from the median, as a multiple and in deviations. Judgements.
+BROKEN_TIMES, BROKEN_DEVIATIONS = 4, 5
+
+
+class SwarmEstimate(NamedTuple):
+    """Each has an entry a trial. The bounds are NaN with fewer than three robots."""
+
+    density: Any
+    low: Any
+    high: Any
+    robots: Any  # that it rests on
+
+
+def swarm_estimate(counts: Columns, scale: Scale, robots: Any = None) -> SwarmEstimate:
+    """The last axis of `counts` runs over a trial's `robots`, whose scatter says what their mean is worth."""
+    from scipy.special import stdtrit
+
+    rounds, met = (np.nan_to_num(np.asarray(counts[name], float)) for name in ("rounds", "encounters"))
+    with np.errstate(invalid="ignore", divide="ignore"):
+        met = np.nan_to_num(independent_count(met, rounds)) if scale.independent else met
+        rates = met / np.maximum(rounds, 1) / scale.own_areas(robots)[0]
+        weights = rounds * ~_is_broken(rates, rounds, scale)
+        weights /= weights.sum(-1, keepdims=True)
+        mean, size = (weights * rates).sum(-1), 1 / (weights**2).sum(-1)
+        variance = (weights * (rates - mean[..., None]) ** 2).sum(-1) / (size - 1)
+        t = np.where(size > 2.001, stdtrit(size - 1, (1 + scale.confidence) / 2), np.nan)
+        margin, density = t * np.sqrt(POOL_FACTOR * variance) / mean, scale.density(mean)
+        low, high = (
+            density
+            * np.exp(
+                side
+                * np.hypot(
+                    np.log(scale.density(mean * np.exp(side * margin)) / density), scale.z * scale.area_error
+                )
+            )
+            for side in (-1, 1)
+        )
+    density, low, high = (np.where(np.isfinite(value), value, np.nan) for value in (density, low, high))
+    return SwarmEstimate(density, low, high, (weights > 0).sum(-1))
+
+
+def _is_broken(rates: Any, rounds: Any, scale: Scale) -> Any:
+    median = np.ma.median(np.ma.array(rates, mask=rounds == 0), -1, keepdims=True).filled(0)
+    deviation = np.sqrt(np.fmax(scale.factor(rounds.max(), median), 1) * median / rounds)
+    far = (rates > BROKEN_TIMES * median) | (rates < median / BROKEN_TIMES)
+    return (
+        far
+        & (abs(rates - median) > BROKEN_DEVIATIONS * deviation)
+        & (median * rounds >= BROKEN_DEVIATIONS**2)
+    )
