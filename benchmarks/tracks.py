@@ -1,53 +1,134 @@
-"""`tracks` beside the usual script: pandas, and SciPy's k-d tree on each frame. Both read the file."""
+"""`tracks` beside the usual script, and how often its intervals cover.
 
+The usual script is pandas, with SciPy's k-d tree on each frame. Each side reads the file in a process of
+its own, after a small one that loads its libraries.
+"""
+
+import multiprocessing
+import resource
+import sys
 import tempfile
 import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
-import polars as pl
-from scipy.spatial import KDTree
+from scipy.signal import lfilter
 
 from antswarm_host.cli.output import print_table
-from antswarm_sim.tracks import count_tracks
 
-WORKLOADS = ((8, 2_750), (8, 275_000), (200, 11_000), (10_000, 220))  # individuals, frames
+WORKLOADS = ((8, 2_750), (8, 1_250_000), (200, 50_000), (10_000, 1_000))  # individuals, frames
 SPACING = 100.0
 RANGE = 60.0
+# Individuals, frames, a step's standard deviation in ranges, and the frames for which a heading lasts.
+WALKS = (
+    (40, 600, 0.5, 3),
+    (40, 600, 0.5, 1),
+    (40, 200, 1, 1),
+    (40, 10_000, 0.03, 60),
+    (8, 2000, 0.5, 3),
+    (200, 600, 0.2, 1),
+)
+SWARMS = 200
 
 
-def write_tracks(path: Path, individuals: int, frames: int) -> None:
-    x, y = np.random.default_rng(0).random((2, individuals * frames)) * SPACING * individuals**0.5
+def write_tracks(path: Path, x: np.ndarray, y: np.ndarray, individuals: int) -> None:
+    import polars as pl
+
     frame, individual = np.divmod(np.arange(len(x)), individuals)
     pl.DataFrame({"id": individual, "x": x, "y": y, "size": 1200, "frame": frame}).write_csv(path)
 
 
-def usual_script(path: Path) -> np.ndarray:
+def scatter(path: Path, individuals: int, frames: int) -> None:
+    x, y = np.random.default_rng(0).random((2, individuals * frames)) * SPACING * individuals**0.5
+    write_tracks(path, x, y, individuals)
+
+
+def ours(path: Path) -> list[int]:
+    from antswarm_sim.tracks import count_tracks
+
+    return count_tracks(path, range=RANGE).individuals["encounters"].to_list()
+
+
+def usual_script(path: Path) -> list[int]:
+    import pandas as pd
+    from scipy.spatial import KDTree
+
     rows = pd.read_csv(path, usecols=["id", "frame", "x", "y"])
     points, ids = rows[["x", "y"]].to_numpy(), rows["id"].to_numpy()
     met = [
         ids[i[KDTree(points[i]).query_pairs(RANGE, output_type="ndarray")]]
         for i in rows.groupby("frame").indices.values()
     ]
-    return np.bincount(np.concatenate(met).ravel())
+    return np.bincount(np.concatenate(met).ravel()).tolist()
 
 
-def compare(path: Path, individuals: int, frames: int) -> list[str]:
-    write_tracks(path, individuals, frames)
-    began = time.process_time()
-    ours = count_tracks(path, range=RANGE).individuals["encounters"]
-    between = time.process_time()
-    theirs = usual_script(path)
-    our_seconds, their_seconds = between - began, time.process_time() - between
-    assert ours.to_list() == theirs.tolist()
-    timings = [f"{our_seconds:.2f}", f"{their_seconds:.2f}", f"{their_seconds / our_seconds:.1f}x"]
-    return [f"{individuals:,}", f"{individuals * frames:,}", *timings]
+def measured(
+    count: Callable[[Path], list[int]], small: Path, path: Path
+) -> tuple[list[int], float, float, float]:
+    """The counts, the CPU seconds, the seconds by the clock, and the process's peak megabytes."""
+    count(small)
+    cpu, clock = time.process_time(), time.perf_counter()
+    counts = count(path)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+    return counts, time.process_time() - cpu, time.perf_counter() - clock, peak
+
+
+def speed(folder: Path) -> Iterator[list[str]]:
+    small, path = folder / "small.csv", folder / "tracks.csv"
+    with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
+        pool.apply(scatter, (small, 8, 100))
+        pool.apply(ours, (small,))  # compiles
+        for individuals, frames in WORKLOADS:
+            pool.apply(scatter, (path, individuals, frames))
+            we, they = (pool.apply(measured, (count, small, path)) for count in (ours, usual_script))
+            assert we[0] == they[0]
+            timings = [f"{we[i]:.2f} : {they[i]:.2f} ({they[i] / we[i]:.1f}x)" for i in (1, 2)]
+            yield [f"{individuals:,}", f"{individuals * frames:,}", *timings, f"{we[3]:.0f} : {they[3]:.0f}"]
+
+
+def coverage(path: Path, individuals: int, frames: int, step: float, lasting: int) -> list[str]:
+    """Walkers that bounce off the walls of a square are spread evenly, so the expected density is known."""
+    from antswarm_sim.tracks import count_tracks
+
+    random, side, kept = np.random.default_rng(0), (individuals / 0.5) ** 0.5, 1 - 1 / lasting
+    truth = (individuals - 1) * (np.pi / side**2 - 8 / 3 / side**3 + 0.5 / side**4) / np.pi
+    held = []
+    for _ in range(SWARMS):
+        kicks = random.normal(0, step * (1 - kept**2) ** 0.5, (2, frames, individuals))
+        places = random.random((2, 1, individuals)) * side + lfilter([1], [1, -kept], kicks, axis=1).cumsum(
+            axis=1
+        )
+        write_tracks(path, *abs((places + side) % (2 * side) - side).reshape(2, -1), individuals)
+        tracks = count_tracks(path, range=1, marked=range(individuals // 4))
+        rows = tracks.individuals
+        own = (rows["density_low"] <= truth) & (truth <= rows["density_high"])
+        fraction = (rows["fraction_low"] <= rows["true_fraction"]) & (
+            rows["true_fraction"] <= rows["fraction_high"]
+        )
+        held.append((own.mean(), fraction.mean(), tracks.density_low <= truth <= tracks.density_high))
+    return [
+        *map(str, (individuals, frames, step, lasting)),
+        *(f"{share:.1%}" for share in np.mean(held, axis=0)),
+    ]
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        file = Path(folder) / "tracks.csv"
-        compare(file, 8, 100)  # loads the compiled counter
-        results = [compare(file, *workload) for workload in WORKLOADS]
-    print_table(["individuals", "rows", "CPU seconds", "pandas and k-d trees", "ratio"], results)
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        if "coverage" not in sys.argv:
+            print_table(
+                ["individuals", "rows", "CPU seconds, ours : theirs", "by the clock", "peak MB"],
+                speed(folder),
+            )
+        if "speed" not in sys.argv:
+            header = [
+                "individuals",
+                "frames",
+                "step",
+                "lasting",
+                "own density",
+                "own fraction",
+                "swarm's density",
+            ]
+            print_table(header, (coverage(folder / "walks.csv", *walk) for walk in WALKS))

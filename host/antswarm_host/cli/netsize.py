@@ -31,6 +31,10 @@ def netsize(
     max_steps: Annotated[int, Option(help="Budget for all walks together, in each repeat.")] = 300_000_000,
     source: Annotated[str | None, Option(metavar="COL", help="One end's column: name or number.")] = None,
     target: Annotated[str | None, Option(metavar="COL", help="The other end's column.")] = None,
+    two_kinds: Annotated[
+        bool | None,
+        Option("--two-kinds/--one-kind", help="Whether 1 in one column differs from 1 in the other."),
+    ] = None,
     json: Json = False,
 ) -> None:
     """Estimate a network's size from the collisions of random walks (Algorithms 3 and 4)."""
@@ -52,6 +56,7 @@ def netsize(
             rounds=rounds,
             max_steps=max_steps,
             columns=(source, target) if source and target else None,
+            two_kinds=two_kinds,
             progress=update,
         )
     if json:
@@ -72,6 +77,7 @@ def _describe(size: "Size", in_largest: bool, baseline: bool) -> dict[str, str]:
     lines["Measured"] = (
         f"{part}, from node {size.start} (counted in the file: {size.component_nodes:,} nodes)"
     )
+    lines["Columns"] = size.columns or ""
     if size.walks:
         repeats = f"; the median of {size.repeats} repeats" if size.repeats > 1 else ""
         unchecked = "" if size.mixed else " (as given: mixing is not checked)"

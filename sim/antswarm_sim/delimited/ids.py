@@ -1,4 +1,4 @@
-"""Numbers the ids in a file. One id may be spelt 1200, 1200.0, 1.2e3 or 1,200; 01200 is another."""
+"""Numbers the ids in a file. An id is text, except that programs respell 1200 as 1200.0 or 1.2e3."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,12 +8,11 @@ from numpy.typing import NDArray
 
 from antswarm_sim import jit
 from antswarm_sim.dataframes import pl
-from antswarm_sim.delimited.fields import GROUPING
-from antswarm_sim.delimited.table import Table
+from antswarm_sim.delimited.numbers import GROUPING
 from antswarm_sim.errors import BadInput
 
 WHOLE_AS_FLOAT = r"^-?(?:\d+\.(?:00?|0{4,})|\d(?:\.\d+)?[eE]\+?\d{1,2})$"
-WHOLE_IN_GROUPS = rf"^[1-9]\d{{0,2}}(?:(?:(?:,|{GROUPING})\d{{3}})+|\.\d{{3}})$"
+WHOLE_IN_GROUPS = rf"^[1-9]\d{{0,2}}(?:(?:,|{GROUPING})\d{{3}})+$"
 
 
 @jit.kernel
@@ -65,11 +64,11 @@ class Spellings:
         return numbers, firsts
 
 
-def merge_ids(texts: pl.Series) -> tuple[NDArray[np.int32], pl.Series]:
-    """Each text's index among the distinct ids, and those ids in order: integers if all of them are."""
-    ids = _as_integers(texts)
+def merge_ids(*columns: pl.Series) -> tuple[NDArray[np.int32], pl.Series]:
+    """The index of each column's texts among the distinct ids, and those in order: integers if all are."""
+    ids = _as_integers(pl.concat(columns))
     if ids.dtype == pl.String:
-        ids = _as_integers(_plain(texts))
+        ids = _as_integers(pl.concat(map(_plain, columns)))
     order = ids.arg_sort()
     ids = ids[order]
     numbers = np.empty(len(ids), np.int32)
@@ -82,23 +81,22 @@ def _as_integers(texts: pl.Series) -> pl.Series:
     return whole if whole.cast(pl.String).equals(texts) else texts
 
 
-def find_ids(wanted: Sequence[object], ids: pl.Series, table: Table) -> list[int]:
-    names = _plain(pl.Series([str(name).strip() for name in wanted], dtype=pl.String))
+def find_ids(wanted: Sequence[object], ids: pl.Series, source: object) -> list[int]:
     texts = ids.cast(pl.String)
+    names = pl.Series([str(name).strip() for name in wanted], dtype=pl.String)
+    names = names.zip_with(names.is_in(texts.implode()), _plain(names))
     if len(unknown := names.filter(~names.is_in(texts.implode()))):
-        raise BadInput(f"{table.path} has no id {unknown[0]!r}")
+        raise BadInput(f"{source} has no id {unknown[0]!r}")
     return texts.is_in(names.implode()).arg_true().to_list()
 
 
 def _plain(ids: pl.Series) -> pl.Series:
-    text = pl.first()
-    value = text.cast(pl.Float64, strict=False)
-    is_whole = text.str.contains(WHOLE_AS_FLOAT) & (value == value.floor()) & (value.abs() < 2**53)
-    plain = (
-        pl.when(is_whole)
-        .then(value.cast(pl.Int64, strict=False).cast(pl.String))
-        .when(text.str.contains(WHOLE_IN_GROUPS))
-        .then(text.str.replace_all(r"\D", ""))
-        .otherwise(text)
-    )
-    return ids.str.normalize("NFC").to_frame().select(plain).to_series()
+    """A spreadsheet groups all the thousands of a column or none, so 1,200 beside 1200 is another id."""
+    ids = ids.str.normalize("NFC")
+    value = ids.cast(pl.Float64, strict=False)
+    is_whole = ids.str.contains(WHOLE_AS_FLOAT) & (value == value.floor()) & (value.abs() < 2**53)
+    ids = value.cast(pl.Int64, strict=False).cast(pl.String).zip_with(is_whole.fill_null(False), ids)
+    grouped = ids.str.contains(WHOLE_IN_GROUPS)
+    if grouped.any() and not ids.str.contains(r"^\d{4,}$").any():
+        return ids.str.replace_all(r"\D", "").zip_with(grouped, ids)
+    return ids

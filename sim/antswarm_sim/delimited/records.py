@@ -1,41 +1,47 @@
-"""The rows of a table with named columns, some of text and some of numbers."""
+"""The rows below a header, with some columns as text and some as numbers."""
 
 from collections.abc import Iterator, Mapping
 
 from antswarm_sim.dataframes import pl
-from antswarm_sim.delimited.fields import DecimalMark, decimal_mark, find_columns, is_number, to_numbers
-from antswarm_sim.delimited.table import SPACES, Table
-from antswarm_sim.errors import BadInput
+from antswarm_sim.delimited.columns import Header
+from antswarm_sim.delimited.numbers import DecimalMark, is_number, to_numbers
+from antswarm_sim.delimited.table import SPACES
 
 MAX_HEADER_ROWS = 4  # units and other names, below the column names
 SUMMARY = r"(?i)^(?:(?:grand )?totals?|sum|mean|average):?$"
+MAX_SUMMARY_ROWS = 4
 
 
 def records(
-    table: Table, texts: Mapping[str, str], numbers: Mapping[str, str], decimal: DecimalMark | None
+    header: Header, texts: Mapping[str, int], numbers: Mapping[str, int], decimal: DecimalMark
 ) -> Iterator[pl.DataFrame]:
-    """Blocks with "line" and the keys of both mappings, whose values name the file's columns."""
-    after, found, width = find_columns(table, [*texts.values(), *numbers.values()])
-    columns = dict(zip([*texts, *numbers], found, strict=True))
-    below = [line for line in table.head if line > after]
-    for line in below[:MAX_HEADER_ROWS]:
+    """Blocks with "line" and the keys of both mappings, whose values are the file's columns."""
+    table, after, width = header.table, header.line, header.width
+    for line in [line for line in table.head if line > after][:MAX_HEADER_ROWS]:
         if any(map(is_number, table.head[line])):
             break
         after = line
-    body = [table.head[line] for line in below if line > after]
-    sample = [row[columns[name]] for row in body for name in numbers if columns[name] < len(row)]
-    decimal = decimal or decimal_mark(table, pl.Series(sample, dtype=pl.String))
-    floats = [columns[name] for name in numbers if decimal == "point"]
+    floats = [column for column in numbers.values() if decimal == "point" and column not in texts.values()]
     # Between spaces an empty field cannot be seen, and would shift the fields after it.
     last = [width - 1] if width and table.separator == SPACES else []
-    empty = True
-    for block in table.rows(after, [0, *found, *last], width, floats):
+    for block in table.rows(after, [0, *texts.values(), *numbers.values(), *last], width, floats):
+        block = without_summary(block, has_ids=texts.get("id") == 0)
         if last and len(short := block.filter(pl.col(str(last[0])).is_null())):
             raise table.refusal(short["line"][0], f"there are fewer fields than the header's {width}")
-        if block["0"].dtype == pl.String and (block["0"] >= "A").any():
-            block = block.filter(~pl.col("0").str.contains(SUMMARY).fill_null(False))
-        block = block.select("line", **{name: str(column) for name, column in columns.items()})
-        empty = empty and not len(block)
-        yield block.with_columns(to_numbers(table, block, name, decimal) for name in numbers)
-    if empty:
-        raise BadInput(f"{table.path} has no rows below its header")
+        yield pl.DataFrame(
+            {"line": block["line"]}
+            | {name: block[str(column)] for name, column in texts.items()}
+            | {name: to_numbers(table, block, str(column), decimal) for name, column in numbers.items()}
+        )
+
+
+def without_summary(block: pl.DataFrame, has_ids: bool) -> pl.DataFrame:
+    """Drops rows such as a spreadsheet's Total. Among ids, only a word that ends the table, once, is one."""
+    first = block["0"]
+    suspects = first.tail(MAX_SUMMARY_ROWS) if has_ids else first
+    if first.dtype != pl.String or not (suspects >= "A").any():
+        return block
+    is_summary = pl.col("0").str.contains(SUMMARY).fill_null(False)
+    if has_ids:
+        is_summary = (is_summary & pl.col("0").is_unique()).cast(pl.Int8).cum_min(reverse=True) > 0
+    return block.filter(~is_summary)

@@ -31,7 +31,9 @@ class OutOfBudget(Exception):
 class WholeGraph:
     """A network in memory, made undirected and simple. Walks start at its largest component's hub."""
 
-    def __init__(self, ends: Iterable[NDArray[Any]], names: Any, start: int | None) -> None:
+    def __init__(
+        self, ends: Iterable[NDArray[Any]], names: Any, start: int | None, columns: str | None = None
+    ) -> None:
         if not len(names):
             raise BadInput("the graph has no nodes")
         sources, targets = (np.ascontiguousarray(end, np.int32) for end in ends)
@@ -44,6 +46,7 @@ class WholeGraph:
         sizes = np.bincount(labels)[labels]
         self.start = int(np.argmax(sizes * len(names) + degree)) if start is None else start
         self.names = names
+        self.columns = columns  # of the file that it was read from
         self.component_nodes = int(sizes[self.start])
         self._queried = np.zeros(len(names), bool)
         self._seen = np.zeros(len(names), bool)
@@ -72,7 +75,7 @@ class CrawledGraph:
     """A network behind a `neighbours(node)` function, which is called at most once a node."""
 
     start = 0
-    components = component_nodes = None
+    components = component_nodes = columns = None
 
     def __init__(self, neighbours: Neighbours, start: Hashable, max_queries: int) -> None:
         self.neighbours = neighbours

@@ -51,6 +51,7 @@ class Size:
     start: Any
     components: int | None  # these two are counted, for comparison, where the whole graph is given
     component_nodes: int | None
+    columns: str | None = None  # of a file: those that were read as the ends
 
 
 def estimate_size(
@@ -68,6 +69,7 @@ def estimate_size(
     max_steps: int = 300_000_000,
     max_queries: int = 2_000_000,
     columns: tuple[str, str] | None = None,
+    two_kinds: bool | None = None,
     progress: Callable[[float], None] = lambda share_of_budget: None,
 ) -> Size:
     """Estimate the number of nodes to within a relative `error`.
@@ -91,7 +93,7 @@ def estimate_size(
     plan = (walks, burn_in, rounds) if walks and burn_in and rounds else None
     if plan and plan[0] * (plan[1] + plan[2]) > max_steps:
         raise BadInput(f"walks x (burn-in + rounds) is past {max_steps:,} steps; raise max-steps")
-    graph = _graph(network, start, columns, max_queries)
+    graph = _graph(network, start, columns, two_kinds, max_queries)
     if not graph.links.degree[graph.start]:
         raise BadInput(f"node {graph.names[graph.start]!r} has no neighbours, so no walk can leave it")
     budget = max_steps * repeats * (1 + baseline)
@@ -118,6 +120,7 @@ def estimate_size(
         start=graph.names[graph.start],
         components=graph.components,
         component_nodes=graph.component_nodes,
+        columns=graph.columns,
     )
     if baseline and size.burn_in:
         with suppress(OutOfBudget):
@@ -140,12 +143,16 @@ def compare_with_baseline(
 
 
 def _graph(
-    network: Any, start: Any = None, columns: tuple[str, str] | None = None, max_queries: int = 0
+    network: Any,
+    start: Any = None,
+    columns: tuple[str, str] | None = None,
+    two_kinds: bool | None = None,
+    max_queries: int = 0,
 ) -> Graph:
     if isinstance(network, str | os.PathLike):
         from antswarm_sim.network.edges import read_edges
 
-        return read_edges(Path(network), start, columns)
+        return read_edges(Path(network), start, columns, two_kinds)
     if hasattr(network, "edges"):
         return from_networkx(network, start)
     if hasattr(network, "nonzero"):

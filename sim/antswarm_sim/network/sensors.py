@@ -76,11 +76,17 @@ def read_grid(
 ) -> NDArray[np.float64]:
     """A file with a row a sensor. A sensor with no row, or no value, has failed."""
     from antswarm_sim.dataframes import pl
+    from antswarm_sim.delimited.columns import find_header
+    from antswarm_sim.delimited.numbers import decimal_mark
     from antswarm_sim.delimited.records import records
     from antswarm_sim.delimited.table import Table
 
     table = Table(Path(path))
-    rows = pl.concat(records(table, {}, {"x": x, "y": y, "value": value}, decimal))
+    header = find_header(table, [x, y, value])
+    columns = {key: header.column(name, key) for key, name in {"x": x, "y": y, "value": value}.items()}
+    rows = pl.concat(records(header, {}, columns, decimal or decimal_mark(header, columns.values())))
+    if rows.is_empty():
+        raise BadInput(f"{path} has no rows below its header")
     if len(bad := rows.filter(~(pl.col("x") + pl.col("y")).is_finite())):
         raise table.refusal(bad["line"][0], f"a sensor needs both {x} and {y}")
     if len(bad := rows.filter(~pl.struct("x", "y").is_first_distinct())):

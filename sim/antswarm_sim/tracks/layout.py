@@ -1,0 +1,190 @@
+"""Which columns of a file hold its ids, times and positions.
+
+A long file has a row for each individual at each time. A wide one has a pair of columns for each
+individual, named in its header (x1, y1) or in rows above it, as DeepLabCut and Motive write them.
+"""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from antswarm_sim.dataframes import pl
+from antswarm_sim.delimited.columns import Header, find_header, plain_name, without_unit
+from antswarm_sim.delimited.numbers import is_number, parse_numbers
+from antswarm_sim.delimited.table import Table
+from antswarm_sim.delimited.times import CLOCK
+from antswarm_sim.errors import BadInput
+from antswarm_sim.tracks.options import FILE_NAME, Reading
+
+IDS = ("id", "individual-local-identifier", "individual", "robot", "track_id", "track", "animal_id", "animal")
+IDS += ("particle", "ind", "tag_id", "tag", "name")
+FRAMES = ("frame", "frame_idx", "frame_index", "frame_number", "coords", "round", "step")
+CLOCKS = ("timestamp", "datetime", "time", "seconds", "t", "hour", "date")
+DATES = ("date", "day", "utc_date", "gmt_date")
+LONGITUDES = ("lon", "long", "longitude", "lng", "location-long")
+LATITUDES = ("lat", "latitude", "location-lat")
+XS, YS = ("x", *LONGITUDES, "easting"), ("y", *LATITUDES, "northing")
+USUAL = set(map(plain_name, IDS + FRAMES + CLOCKS + XS + YS))
+NO_POSITION = r"(?i)(?:\b|_)(?:v|vel|velocity|speed|acc|accel|acceleration|rot|rotation|orientation)(?:\b|_)"
+
+
+class Point(NamedTuple):
+    """The columns of one position, and the words that tell it from the file's others."""
+
+    x: int
+    y: int
+    individual: str = ""
+    part: str = ""
+    likelihood: int | None = None
+
+
+class Layout(NamedTuple):
+    header: Header
+    texts: dict[str, int]  # those that it has of "id", "time", "date", "marked" and "where"
+    points: list[Point]
+
+    def name(self, role: str) -> str:
+        return self.header.names[self.texts[role]] if role in self.texts else ""
+
+    def axis(self, axis: str) -> str:
+        return self.header.names[getattr(self.points[0], axis)]
+
+    @property
+    def description(self) -> str:
+        names = {role: repr(self.name(role)) for role in ("id", "date", "time", "marked") if self.name(role)}
+        first, count = self.points[0], len(self.points)
+        if "id" not in names:
+            names = {"ids from": "the header" if first.individual else "the file names"} | names
+        names.setdefault("time", "by row")
+        words = ", ".join(f"{role} {name}" for role, name in names.items())
+        words += f", x {self.axis('x')!r}, y {self.axis('y')!r}"
+        words += f" of {first.part!r}" if first.part else ""
+        return words + (f", one of {count:,} such pairs" if count > 1 else "")
+
+
+def find_layout(table: Table, reading: Reading, one_of_several: bool, prefer_clock: bool) -> Layout:
+    named_id = reading.id if reading.id != FILE_NAME else None
+    given = [name for name in (named_id, reading.time, reading.date, reading.x, reading.y) if name]
+    header = find_header(table, given, lambda name: without_unit(name) in USUAL or _label(name, "x"))
+    texts = {
+        "id": header.column(named_id) if named_id else None if reading.id else header.find(*IDS),
+        "time": _time_column(header, reading, prefer_clock),
+        "marked": header.column(reading.marked_column) if reading.marked_column else None,
+        "where": header.column(reading.where.partition("=")[0].strip()) if reading.where else None,
+    }
+    texts["date"] = header.column(reading.date) if reading.date else _date_column(header, texts["time"])
+    if one_of_several and not named_id and _numbers_rows(header, texts["id"], texts["time"]):
+        texts["id"] = None
+    is_long = texts["id"] is not None or reading.id == FILE_NAME
+    if points := _stacked_points(header, reading):  # its last columns may be named only in the rows above
+        width = max(len(row) for line, row in table.head.items() if line <= header.line)
+        header = header._replace(names=header.names + [""] * (width - len(header.names)))
+    points = points or _named_points(header, reading, is_long, one_of_several)
+    points = _one_part(table, points, reading.part)
+    if points[0].individual:
+        texts["id"] = None
+    elif not (is_long or one_of_several):
+        header.column("id", "id")
+    if texts["time"] is None and not points[0].individual:
+        header.column("frame", "time")
+    return Layout(header, {role: column for role, column in texts.items() if column is not None}, points)
+
+
+def _time_column(header: Header, reading: Reading, prefer_clock: bool) -> int | None:
+    if reading.time:
+        return header.column(reading.time)
+    return header.find(*(CLOCKS[:-1] + FRAMES + CLOCKS if prefer_clock else FRAMES + CLOCKS))
+
+
+def _date_column(header: Header, time: int | None) -> int | None:
+    """Times of day need the date beside them."""
+    if time is None:
+        return None
+    times = header.sample(time)
+    of_day = sum(bool(re.match(CLOCK, text)) for text in times)
+    if without_unit(header.names[time]) in ("time", "hour"):
+        of_day += sum(bool(re.fullmatch(r"(?:1?\d|2[0-3])(?:[.,]\d+)?", text)) for text in times)
+    date = header.find(*DATES) if 2 * of_day > len(times) else None
+    return None if date == time else date
+
+
+def _numbers_rows(header: Header, id: int | None, time: int | None) -> bool:
+    """Whether a column called id only numbers the fixes of a file that holds one individual."""
+    return id is not None and time is not None and all(_all_differ(header.sample(c)) for c in (id, time))
+
+
+def _all_differ(values: Sequence[str]) -> bool:
+    return len(set(values)) == len(values) > 2
+
+
+def _label(name: str, axis: str) -> str | None:
+    """What is left of a name such as x1, nose.x, X_ant3 or ant3X without its axis."""
+    name, axis = re.sub(r"\s*[(\[].*", "", name), re.escape(axis)
+    found = re.fullmatch(rf"(?i:{axis})(?:[\s_.:#-]+|(?=\d))(.+)", name) or re.fullmatch(
+        rf"(.+?)(?:[\s_.:-]+(?i:{axis})|(?<=\d)(?i:{axis})|(?<=[a-z]){axis.upper()})", name
+    )
+    return found[1] if found and not re.search(NO_POSITION, found[1]) else None
+
+
+def _named_points(header: Header, reading: Reading, is_long: bool, one_of_several: bool) -> list[Point]:
+    axes = [(reading.x or x, reading.y or y) for x, y in (("x", "y"), ("lon", "lat"), ("long", "lat"))]
+    x, y = header.find(*([reading.x] if reading.x else XS)), header.find(*([reading.y] if reading.y else YS))
+    if x is not None and y is not None and not reading.part:
+        return [Point(x, y)]
+    for axis_names in axes:
+        xs, ys = ({_label(name, axis): i for i, name in enumerate(header.names)} for axis in axis_names)
+        if labels := [label for label in xs if label and label in ys]:
+            are_parts = is_long or (one_of_several and not all(re.search(r"\d", label) for label in labels))
+            return [Point(xs[k], ys[k], *(("", k) if are_parts else (k, ""))) for k in labels]
+    return [Point(header.column(reading.x or "x", "x"), header.column(reading.y or "y", "y"))]
+
+
+def _stacked_points(header: Header, reading: Reading) -> list[Point]:
+    """Where every position's columns are just called x and y, the rows above say whose they are."""
+    names = list(map(without_unit, header.names))
+    above = [row + [""] * len(names) for line, row in header.table.head.items() if line < header.line]
+    rows = {plain_name(row[0] or row[1]): row for row in above}
+    x_name = plain_name(reading.x or "x")
+    if not above or names.count(x_name) < (1 if "bodyparts" in rows else 2):
+        return []
+    columns = [i for i, name in enumerate(names) if name == x_name and above[-1][i].lower() != "rotation"]
+    if "type" in rows:
+        columns = [i for i in columns if rows["type"][i].lower() == "rigid body"] or columns
+    blank = [""] * len(names)
+    individuals = rows.get("individuals") or rows.get("name") or (blank if "bodyparts" in rows else above[-1])
+    columns = [i for i in columns if individuals[i] != "single"]  # DeepLabCut's word for the scenery
+    y_name = plain_name(reading.y or (_floor_axis(header, columns) if "name" in rows else "y"))
+
+    def beside(x: int, name: str) -> int | None:
+        return next((i for i in range(x + 1, min(x + 3, len(names))) if names[i] == name), None)
+
+    return [
+        Point(x, y, individuals[x], rows.get("bodyparts", blank)[x], beside(x, "likelihood"))
+        for x in columns
+        if (y := beside(x, y_name))
+    ]
+
+
+def _floor_axis(header: Header, xs: list[int]) -> str:
+    """In motion capture, either Y or Z points up. It is the one along which the bodies hardly spread."""
+
+    def spread(offset: int) -> float:
+        texts = [text.replace(",", ".") for x in xs for text in header.sample(x + offset) if is_number(text)]
+        return np.ptp(parse_numbers(pl.Series(texts or ["0"]), "point").fill_null(0).to_numpy())
+
+    has_z = all(list(map(without_unit, header.names[x + 2 : x + 3])) == ["z"] for x in xs)
+    return "z" if has_z and spread(2) > spread(1) else "y"
+
+
+def _one_part(table: Table, points: list[Point], wanted: str | None) -> list[Point]:
+    parts = list(dict.fromkeys(point.part for point in points))
+    chosen = [point for point in points if not wanted or plain_name(point.part) == plain_name(wanted)]
+    if not any(parts) and wanted:
+        raise BadInput(f"{table.path} names no body parts, so --part has nothing to choose from")
+    if not chosen or (len(parts) > 1 and not wanted):
+        raise BadInput(f"{table.path} has the body parts {', '.join(parts)[:300]}; choose one with --part")
+    if len({point.individual for point in chosen}) < len(chosen):
+        raise BadInput(f"{table.path} has several columns for one individual; give --x and --y by number")
+    return chosen

@@ -1,0 +1,172 @@
+"""Reads files of tracks into fixes."""
+
+import logging
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from antswarm_sim import jit
+from antswarm_sim.dataframes import pl
+from antswarm_sim.delimited.columns import plain_name, without_unit
+from antswarm_sim.delimited.files import TABLE_SUFFIX, File, find_files
+from antswarm_sim.delimited.ids import Spellings, merge_ids
+from antswarm_sim.delimited.numbers import MISSING, DecimalMark, decimal_mark
+from antswarm_sim.delimited.records import records
+from antswarm_sim.delimited.table import Table
+from antswarm_sim.delimited.times import parse_times
+from antswarm_sim.errors import BadInput
+from antswarm_sim.limits import check_limits
+from antswarm_sim.tracks.fixes import Fixes, Rows
+from antswarm_sim.tracks.layout import FRAMES, Layout, Point, find_layout
+from antswarm_sim.tracks.options import Reading
+
+Paths = Path | str | Iterable[Path | str]
+
+MAX_FIXES = 150_000_000
+YES = ("1", "1.0", "true", "t", "yes", "y", "x", "marked")
+NO = ("0", "0.0", "false", "f", "no", "n", "unmarked")
+JOINT = "\x1f"  # between a date and a time from two columns
+TYPES = (np.int32, np.int32, np.float64, np.float64, np.bool_)  # of the columns of `Rows`
+
+
+def read_fixes(paths: Paths, reading: Reading, prefer_clock: bool = False) -> Fixes:
+    """With `prefer_clock`, a file that has both frame numbers and times is read by its times."""
+    check_limits(likelihood=(reading.likelihood, 0, 1), tolerance=(reading.tolerance, 0, 1e18))
+    if reading.where and "=" not in reading.where:
+        raise BadInput(f"where cannot be {reading.where!r}: expected COLUMN=VALUE")
+    files = find_files([paths] if isinstance(paths, str | os.PathLike) else paths)
+    ids, times, skipped, described = Spellings(), Spellings(), 0, {}
+    buffers = [bytearray() for _ in TYPES]  # they grow in place, where joining blocks would need them twice
+    for file, name in zip(files, _file_ids(files), strict=True):
+        layout = find_layout(Table(file), reading, len(files) > 1, prefer_clock)
+        described[layout.description] = None
+        mark = reading.decimal or decimal_mark(layout.header, [c for p in layout.points[:20] for c in p[:2]])
+        for block in _blocks(layout, reading, mark, name):
+            whole = _complete(block)
+            skipped += len(block) - len(whole)
+            marked = _yes_or_no(layout, whole) if reading.marked_column else np.zeros(len(whole), bool)
+            columns = ids.number(whole["id"]), times.number(whole["time"]), whole["x"], whole["y"], marked
+            for buffer, column in zip(buffers, columns, strict=True):
+                buffer += np.ascontiguousarray(column).data
+            if len(buffers[-1]) > MAX_FIXES:
+                raise BadInput(f"the tracks are past the limit of {MAX_FIXES:,} positions")
+    if not buffers[0]:
+        where = f" where {reading.where}" if reading.where else ""
+        raise BadInput(f"{files[0]} has no rows{where} with an id, a time and a position")
+    if skipped:
+        logging.getLogger("antswarm").info(
+            "Rows that lack an id, a time or a position count as absent: %d of them.", skipped
+        )
+    robots, names = merge_ids(ids.texts)
+    parsed = parse_times(*_time_and_date(times.texts), reading.time_format, reading.zone, mark)
+    moments, frames = np.unique(parsed.values, return_inverse=True)
+    arrays: list[Any] = [np.frombuffer(buffers.pop(0), kind) for kind in TYPES]
+    _renumber(arrays[0], robots)
+    _renumber(arrays[1], frames.astype(np.int32))
+    columns_read = "; ".join(list(described)[:3]) + (f", in {len(files):,} files" if len(files) > 1 else "")
+    if layout.points[0].likelihood:
+        columns_read += f", with a likelihood of {reading.likelihood:g} or more"
+    return Fixes(
+        in_order_of_time(arrays),
+        names,
+        parsed._replace(values=moments),
+        numbered=without_unit(layout.name("time") or "frame") in map(plain_name, FRAMES),
+        skipped=skipped,
+        read={"columns": columns_read},
+        axes=(layout.axis("x"), layout.axis("y")),
+    )
+
+
+def in_order_of_time(columns: list[Any]) -> Rows:
+    """Sorts the columns of `Rows` one at a time, so that each can be freed before the next is copied."""
+    if (columns[1][1:] < columns[1][:-1]).any():
+        order = np.empty(len(columns[1]), np.int32)
+        _counting_sort(columns[1], np.zeros(columns[1].max() + 2, np.int32), order)
+        for i in range(len(columns)):
+            columns[i] = columns[i][order]
+    return Rows(*columns)
+
+
+@jit.kernel
+def _counting_sort(keys: Any, starts: Any, order: Any) -> None:
+    for key in keys:
+        starts[key + 1] += 1
+    for key in range(1, len(starts)):
+        starts[key] += starts[key - 1]
+    for i, key in enumerate(keys):
+        order[starts[key]] = i
+        starts[key] += 1
+
+
+@jit.kernel
+def _renumber(numbers: Any, new: Any) -> None:
+    for i in range(len(numbers)):
+        numbers[i] = new[numbers[i]]
+
+
+def _file_ids(files: list[File]) -> list[str]:
+    """The files' names, or their folders' where the names alone do not tell them apart."""
+    parts = [Path(re.sub(TABLE_SUFFIX, "", str(file))).parts for file in files]
+    for kept in (slice(-1, None), slice(-2, -1), slice(-2, None)):
+        if len(set(names := ["/".join(path[kept]) for path in parts])) == len(files):
+            return names
+    return list(map(str, files))
+
+
+def _blocks(layout: Layout, reading: Reading, mark: DecimalMark, file_id: str) -> Iterator[pl.DataFrame]:
+    """Blocks in the long layout, whatever the file's."""
+    columns = {c for point in layout.points for c in (point.x, point.y, point.likelihood) if c is not None}
+    rows_before = 0
+    for block in records(layout.header, layout.texts, {str(c): c for c in columns}, mark):
+        if "time" not in layout.texts:
+            block = block.with_columns(time=(pl.int_range(pl.len()) + rows_before).cast(pl.String))
+            rows_before += len(block)
+        if reading.where:
+            block = block.filter(pl.col("where") == reading.where.partition("=")[2].strip())
+        if "date" in layout.texts:
+            dated = pl.when(_given(block["time"]) & _given(block["date"]))
+            block = block.with_columns(time=dated.then(pl.col("time") + JOINT + pl.col("date")))
+        yield pl.concat(_positions(block, point, reading, file_id) for point in layout.points)
+
+
+def _positions(block: pl.DataFrame, point: Point, reading: Reading, file_id: str) -> pl.DataFrame:
+    columns = {name: block[name] for name in ("line", "id", "time", "marked") if name in block.columns}
+    if "id" not in columns:
+        columns["id"] = pl.repeat(point.individual or file_id, len(block), eager=True)
+    x = block[str(point.x)]
+    if point.likelihood:
+        x = x.set(block[str(point.likelihood)] < reading.likelihood, np.nan)
+    return pl.DataFrame(columns | {"x": x, "y": block[str(point.y)]})
+
+
+def _complete(block: pl.DataFrame) -> pl.DataFrame:
+    whole = block["x"].is_finite() & block["y"].is_finite() & _given(block["id"]) & _given(block["time"])
+    return block if whole.all() else block.filter(whole)
+
+
+def _given(texts: pl.Series) -> pl.Series:
+    """Missing values have few spellings, so the slow pattern is only tried on distinct texts."""
+    if "0" <= str(texts.min()) <= str(texts.max()) < ":":  # every text starts with a digit
+        return texts.is_not_null()
+    distinct = texts.unique()
+    missing = distinct.filter(distinct.str.contains(MISSING))
+    return ~texts.is_in(missing.implode()).fill_null(True) if len(missing) else texts.is_not_null()
+
+
+def _time_and_date(texts: pl.Series) -> tuple[pl.Series, pl.Series | None]:
+    if not texts.str.contains(JOINT, literal=True).any():
+        return texts, None
+    time, date = texts.str.splitn(JOINT, 2).struct.unnest()
+    return time, date.fill_null("")
+
+
+def _yes_or_no(layout: Layout, block: pl.DataFrame) -> pl.Series:
+    words = block["marked"].str.to_lowercase().fill_null(NO[0])
+    if len(bad := block.filter(~words.is_in(YES + NO))):
+        problem = f"{bad['marked'][0][:40]!r} is not 1 or 0, true or false, yes or no"
+        raise layout.header.table.refusal(bad["line"][0], problem)
+    return words.is_in(YES)
