@@ -28,10 +28,12 @@ GATHERED_WITHOUT_INTERVAL = 2
 
 @dataclass(frozen=True)
 class Tracks:
-    """Lengths and areas are in the unit that `read` names. What needs the arena's area is None without it."""
+    """What needs the arena's area is None without it."""
 
     individuals: pl.DataFrame
     read: dict[str, str]  # which "columns" were read, and how their "times" and "units" were taken
+    unit: str  # of length: "metre" for positions in degrees, or else "unit"
+    disc: float  # the area within range
     frames: int
     skipped_rows: int  # without an id, a time or a position
     mean_present: float
@@ -70,7 +72,8 @@ def count_tracks(
         chosen = np.isin(np.arange(len(fixes.names)), find_ids(marked, fixes.names, "the file"))
         fixes = replace(fixes, rows=fixes.rows._replace(marked=chosen[fixes.rows.robot]))
     counted = count_encounters(fixes, range, progress)
-    scale = Scale(sensing_area=math.pi * range**2, confidence=confidence)
+    disc = math.pi * range**2
+    scale = Scale(sensing_area=disc, confidence=confidence)
     individuals = _individuals(fixes.names, counted, scale, area)
     if not (len(marked) or reading.marked_column):
         individuals = individuals.drop(pl.selectors.matches("marked|fraction"))
@@ -84,6 +87,8 @@ def count_tracks(
     return Tracks(
         individuals=individuals,
         read={name: fixes.read[name] for name in ("columns", "times", "units")},
+        unit="metre" if fixes.degrees else "unit",
+        disc=disc,
         frames=frames,
         skipped_rows=fixes.skipped,
         mean_present=rows / frames,

@@ -1,6 +1,6 @@
 """Tracks in memory. A fix is one individual's position at one time."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,13 +42,15 @@ class Fixes:
     times: Times  # distinct and ascending
     numbered: bool  # whether the times' column has a name such as "frame"
     skipped: int  # fixes without an id, a time or a position
+    axes: tuple[str, str]  # the names of the columns of x and y
     read: dict[str, str]  # how the files were understood, for the user
     degrees: bool = False
-    axes: tuple[str, str] = field(default=("x", "y"))  # the names of their columns
 
-    def keeping(self, kept: NDArray[np.bool_]) -> "Fixes":
-        """Some fixes, without the individuals and times that then have none."""
-        rows = self.rows.take(kept)
+    def without(self, dropped: NDArray[Any]) -> "Fixes":
+        """Drops the rows with these indices, and the individuals and times that then have none."""
+        if not len(dropped):
+            return self
+        rows = Rows._make(np.delete(column, dropped) for column in self.rows)
         robots, frames = np.bincount(rows.robot) > 0, np.bincount(rows.frame) > 0
         numbers = [np.cumsum(used, dtype=np.int32) - 1 for used in (robots, frames)]
         return replace(

@@ -60,63 +60,58 @@ def into_frames(fixes: Fixes, tolerance: float | None, reach: float) -> Fixes:
                 "no two individuals share a time; check --time, or give --time-format or --tolerance"
             )
         return _described(fixes, "equal times are one frame")
-    frames = _groups(times, tolerance)
-    middles = np.bincount(frames, times) / np.bincount(frames)
-    grouped = replace(
-        fixes,
-        rows=fixes.rows._replace(frame=frames[fixes.rows.frame]),
-        times=fixes.times._replace(values=middles),
-    )
-    how = f"fixes within {tolerance:.4g}{unit} are one frame"
-    return _described(_thinned(grouped, _repeated(grouped) < 0), how)
+    return _described(_grouped(fixes, tolerance), f"fixes within {tolerance:.4g}{unit} are one frame")
 
 
 def without_repeats(fixes: Fixes, reach: float) -> Fixes:
     """Keeps the first of an individual's fixes at one time. Many that differ mean a wrong column."""
-    rows, repeated = fixes.rows, _repeated(fixes)
-    again = np.flatnonzero(repeated >= 0)
-    if not len(again):
-        return fixes
-    apart = np.hypot(rows.x[again] - rows.x[repeated[again]], rows.y[again] - rows.y[repeated[again]])
+    rows, (again, firsts) = fixes.rows, _repeats(fixes)
+    apart = np.hypot(rows.x[again] - rows.x[firsts], rows.y[again] - rows.y[firsts])
     differing = np.count_nonzero(apart)
-    if differing > len(rows.x) * (MOST_REPEATS if apart.max() > reach else MOST_NEAR_REPEATS):
+    if differing > len(rows.x) * (MOST_REPEATS if (apart > reach).any() else MOST_NEAR_REPEATS):
         row = int(again[np.argmax(apart > 0)])
         raise BadInput(
             f"id {fixes.names[int(rows.robot[row])]!r} appears twice at {fixes.time_of(row)}, as in "
-            f"{differing:,} of {len(rows.x):,} rows; check --id, --time and --date, or choose rows with --where"
+            f"{differing:,} of {len(rows.x):,} rows; check --id, --time and --date, or pick rows with --where"
         )
     if differing:
         notices.info("Second fixes of an individual at one time are left out: %d of them.", differing)
-    return fixes.keeping(repeated < 0)
+    return fixes.without(again)
+
+
+def _grouped(fixes: Fixes, tolerance: float) -> Fixes:
+    frames = _groups(fixes.times.values, tolerance)
+    middles = np.bincount(frames, fixes.times.values) / np.bincount(frames)
+    rows = fixes.rows._replace(frame=frames[fixes.rows.frame])
+    fixes = replace(fixes, rows=rows, times=fixes.times._replace(values=middles))
+    if len(again := _repeats(fixes)[0]):
+        notices.info("Further fixes of an individual within one frame are left out: %d of them.", len(again))
+    return fixes.without(again)
 
 
 def _described(fixes: Fixes, how: str) -> Fixes:
     return replace(fixes, read=fixes.read | {"times": f"{fixes.times.description}; {how}"})
 
 
-def _thinned(fixes: Fixes, kept: Any) -> Fixes:
-    if left_out := len(kept) - np.count_nonzero(kept):
-        notices.info("Further fixes of an individual within one frame are left out: %d of them.", left_out)
-    return fixes.keeping(kept)
-
-
-def _repeated(fixes: Fixes) -> Any:
-    """For each fix, the row of its individual's first in the same frame, or -1 if it is that one."""
-    firsts = np.empty(len(fixes.rows.x), np.int32)
-    _find_firsts(fixes.rows.robot, fixes.rows.frame, np.full(len(fixes.names), -1, np.int32), firsts)
-    return firsts
+def _repeats(fixes: Fixes) -> Any:
+    """The rows whose individual has an earlier one in the same frame, and those earlier rows."""
+    found = np.empty((len(fixes.rows.x), 2), np.int32)  # memory that is never written costs nothing
+    count = _find_repeats(fixes.rows.robot, fixes.rows.frame, np.full(len(fixes.names), -1, np.int32), found)
+    return found[:count].T
 
 
 @jit.kernel
-def _find_firsts(robot: Any, frame: Any, latest: Any, firsts: Any) -> None:
-    start = 0
+def _find_repeats(robot: Any, frame: Any, latest: Any, found: Any) -> int:
+    start = count = 0
     for i in range(len(robot)):
         if frame[i] != frame[start]:
             start = i
         if latest[robot[i]] >= start:
-            firsts[i] = latest[robot[i]]
+            found[count, 0], found[count, 1] = i, latest[robot[i]]
+            count += 1
         else:
-            firsts[i], latest[robot[i]] = -1, i
+            latest[robot[i]] = i
+    return count
 
 
 def _tolerance(times: Any, step: float) -> float | None:

@@ -32,7 +32,7 @@ def without_lost(fixes: Fixes, reading: Reading) -> Fixes:
             logging.getLogger("antswarm").info(
                 f'{count:,} positions of {value:g},{value:g} are taken for "not seen". --lost none keeps them.'
             )
-            fixes = replace(fixes.keeping(~there), skipped=fixes.skipped + count)
+            fixes = replace(fixes.without(np.flatnonzero(there)), skipped=fixes.skipped + count)
     return fixes
 
 

@@ -32,6 +32,8 @@ NO = ("0", "0.0", "false", "f", "no", "n", "unmarked")
 JOINT = "\x1f"  # between a date and a time from two columns
 TYPES = (np.int32, np.int32, np.float64, np.float64, np.bool_)  # of the columns of `Rows`
 
+notices = logging.getLogger("antswarm")
+
 
 def read_fixes(paths: Paths, reading: Reading, prefer_clock: bool = False) -> Fixes:
     """With `prefer_clock`, a file that has both frame numbers and times is read by its times."""
@@ -39,46 +41,72 @@ def read_fixes(paths: Paths, reading: Reading, prefer_clock: bool = False) -> Fi
     if reading.where and "=" not in reading.where:
         raise BadInput(f"where cannot be {reading.where!r}: expected COLUMN=VALUE")
     files = find_files([paths] if isinstance(paths, str | os.PathLike) else paths)
-    ids, times, skipped, described = Spellings(), Spellings(), 0, {}
-    buffers = [bytearray() for _ in TYPES]  # they grow in place, where joining blocks would need them twice
+    gathered, described = Gathered(), {}
     for file, name in zip(files, _file_ids(files), strict=True):
         layout = find_layout(Table(file), reading, len(files) > 1, prefer_clock)
         described[layout.description] = None
         mark = reading.decimal or decimal_mark(layout.header, [c for p in layout.points[:20] for c in p[:2]])
         for block in _blocks(layout, reading, mark, name):
-            whole = _complete(block)
-            skipped += len(block) - len(whole)
-            marked = _yes_or_no(layout, whole) if reading.marked_column else np.zeros(len(whole), bool)
-            columns = ids.number(whole["id"]), times.number(whole["time"]), whole["x"], whole["y"], marked
-            for buffer, column in zip(buffers, columns, strict=True):
-                buffer += np.ascontiguousarray(column).data
-            if len(buffers[-1]) > MAX_FIXES:
-                raise BadInput(f"the tracks are past the limit of {MAX_FIXES:,} positions")
-    if not buffers[0]:
+            gathered.add(block)
+    columns, ids, times = gathered.complete()
+    if not len(columns[0]):
         where = f" where {reading.where}" if reading.where else ""
         raise BadInput(f"{files[0]} has no rows{where} with an id, a time and a position")
-    if skipped:
-        logging.getLogger("antswarm").info(
-            "Rows that lack an id, a time or a position count as absent: %d of them.", skipped
-        )
-    robots, names = merge_ids(ids.texts)
-    parsed = parse_times(*_time_and_date(times.texts), reading.time_format, reading.zone, mark)
+    if skipped := gathered.rows - len(columns[0]):
+        notices.info("Rows that lack an id, a time or a position count as absent: %d of them.", skipped)
+    robots, names = merge_ids(ids)
+    parsed = parse_times(*_time_and_date(times), reading.time_format, reading.zone, mark)
     moments, frames = np.unique(parsed.values, return_inverse=True)
-    arrays: list[Any] = [np.frombuffer(buffers.pop(0), kind) for kind in TYPES]
-    _renumber(arrays[0], robots)
-    _renumber(arrays[1], frames.astype(np.int32))
-    columns_read = "; ".join(list(described)[:3]) + (f", in {len(files):,} files" if len(files) > 1 else "")
+    _renumber(columns[0], robots)
+    _renumber(columns[1], frames.astype(np.int32))
+    words = "; ".join(list(described)[:3]) + (f", in {len(files):,} files" if len(files) > 1 else "")
     if layout.points[0].likelihood:
-        columns_read += f", with a likelihood of {reading.likelihood:g} or more"
+        words += f", with a likelihood of {reading.likelihood:g} or more"
     return Fixes(
-        in_order_of_time(arrays),
+        in_order_of_time(columns),
         names,
         parsed._replace(values=moments),
         numbered=without_unit(layout.name("time") or "frame") in map(plain_name, FRAMES),
         skipped=skipped,
-        read={"columns": columns_read},
         axes=(layout.axis("x"), layout.axis("y")),
+        read={"columns": words},
     )
+
+
+class Gathered:
+    """The columns of `Rows` as blocks arrive, with a number for each spelling of an id or a time."""
+
+    def __init__(self) -> None:
+        self.rows = 0
+        self._ids, self._times = Spellings(), Spellings()
+        self._buffers = [bytearray() for _ in TYPES]  # these grow in place, while joined blocks are copies
+
+    def add(self, block: pl.DataFrame) -> None:
+        self.rows += len(block)
+        if self.rows > MAX_FIXES:
+            raise BadInput(f"the tracks are past the limit of {MAX_FIXES:,} positions")
+        x, y = block["x"].to_numpy(), block["y"].to_numpy()
+        if not (placed := np.isfinite(x) & np.isfinite(y)).all():
+            block, x, y = block.filter(placed), x[placed], y[placed]
+        marked = block["marked"].to_numpy() if "marked" in block.columns else np.zeros(len(x), bool)
+        columns = self._ids.number(block["id"]), self._times.number(block["time"]), x, y, marked
+        for buffer, column in zip(self._buffers, columns, strict=True):
+            buffer += np.ascontiguousarray(column).data
+
+    def complete(self) -> tuple[list[Any], pl.Series, pl.Series]:
+        """The columns of the rows that have an id and a time, and the spellings of both."""
+        columns: list[Any] = [np.frombuffer(self._buffers.pop(0), kind) for kind in TYPES]
+        texts = [self._ids.texts, self._times.texts]
+        given = [_given(spellings).to_numpy() for spellings in texts]
+        if not all(map(np.all, given)):
+            whole = given[0][columns[0]] & given[1][columns[1]]
+            for i in range(len(columns)):
+                columns[i] = columns[i][whole]
+            for i in (0, 1):
+                used = np.bincount(columns[i], minlength=len(texts[i])) > 0
+                _renumber(columns[i], np.cumsum(used, dtype=np.int32) - 1)
+                texts[i] = texts[i].filter(used)
+        return columns, texts[0], texts[1]
 
 
 def in_order_of_time(columns: list[Any]) -> Rows:
@@ -127,6 +155,8 @@ def _blocks(layout: Layout, reading: Reading, mark: DecimalMark, file_id: str) -
             rows_before += len(block)
         if reading.where:
             block = block.filter(pl.col("where") == reading.where.partition("=")[2].strip())
+        if reading.marked_column:
+            block = block.with_columns(_yes_or_no(layout, block))
         if "date" in layout.texts:
             dated = pl.when(_given(block["time"]) & _given(block["date"]))
             block = block.with_columns(time=dated.then(pl.col("time") + JOINT + pl.col("date")))
@@ -134,7 +164,7 @@ def _blocks(layout: Layout, reading: Reading, mark: DecimalMark, file_id: str) -
 
 
 def _positions(block: pl.DataFrame, point: Point, reading: Reading, file_id: str) -> pl.DataFrame:
-    columns = {name: block[name] for name in ("line", "id", "time", "marked") if name in block.columns}
+    columns = {name: block[name] for name in ("id", "time", "marked") if name in block.columns}
     if "id" not in columns:
         columns["id"] = pl.repeat(point.individual or file_id, len(block), eager=True)
     x = block[str(point.x)]
@@ -143,18 +173,8 @@ def _positions(block: pl.DataFrame, point: Point, reading: Reading, file_id: str
     return pl.DataFrame(columns | {"x": x, "y": block[str(point.y)]})
 
 
-def _complete(block: pl.DataFrame) -> pl.DataFrame:
-    whole = block["x"].is_finite() & block["y"].is_finite() & _given(block["id"]) & _given(block["time"])
-    return block if whole.all() else block.filter(whole)
-
-
 def _given(texts: pl.Series) -> pl.Series:
-    """Missing values have few spellings, so the slow pattern is only tried on distinct texts."""
-    if "0" <= str(texts.min()) <= str(texts.max()) < ":":  # every text starts with a digit
-        return texts.is_not_null()
-    distinct = texts.unique()
-    missing = distinct.filter(distinct.str.contains(MISSING))
-    return ~texts.is_in(missing.implode()).fill_null(True) if len(missing) else texts.is_not_null()
+    return ~texts.str.contains(MISSING).fill_null(True)
 
 
 def _time_and_date(texts: pl.Series) -> tuple[pl.Series, pl.Series | None]:
@@ -166,7 +186,8 @@ def _time_and_date(texts: pl.Series) -> tuple[pl.Series, pl.Series | None]:
 
 def _yes_or_no(layout: Layout, block: pl.DataFrame) -> pl.Series:
     words = block["marked"].str.to_lowercase().fill_null(NO[0])
-    if len(bad := block.filter(~words.is_in(YES + NO))):
+    placed = block[str(layout.points[0].x)].is_finite()
+    if len(bad := block.filter(placed & ~words.is_in(YES + NO))):
         problem = f"{bad['marked'][0][:40]!r} is not 1 or 0, true or false, yes or no"
         raise layout.header.table.refusal(bad["line"][0], problem)
     return words.is_in(YES)

@@ -1,0 +1,1 @@
+"""Sets the tracks from a camera beside a logged trial."""

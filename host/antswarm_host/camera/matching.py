@@ -1,0 +1,203 @@
+"""Aligns the clocks and says which track is which robot, by how their counts rise and fall together.
+
+Times are in rounds. An offset is the round of the film in which a robot's first round began.
+"""
+
+import math
+import re
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from antswarm_host.log.records import Robot
+from antswarm_sim.errors import BadInput
+from antswarm_sim.stats.inference import DEVIATIONS_PER_MAD
+
+# These are judgements. Evidence is in standard deviations of that between unrelated robots and tracks.
+FEWEST_STRETCHES = 6
+MOSTLY_SEEN = 0.8  # of a stretch
+FEWEST_TO_CENTRE = 8  # robots; with fewer, their mean is much of each one's own series
+ENOUGH = 2.5  # for a robot's first track
+ENOUGH_FOR_MORE = 4.0  # for its further ones, which are picked from many
+OWN_CLOCK = 2.5  # the further evidence that a robot needs to have begun at a time of its own
+SURE = 4.0  # for the trial as a whole, in standard errors above what the best of unrelated tracks gives
+MOST_OVERLAP = 2  # rounds in which two tracks of one robot may both be seen
+
+
+class Series(NamedTuple):
+    """What the robots counted in each stretch between two marks; NaN where that is not known."""
+
+    marks: Any
+    counts: Any  # by robot and stretch
+
+
+class Match(NamedTuple):
+    robot: int  # an index, as is the track
+    track: int
+    offset: float
+    by: Any
+
+
+class Totals:
+    """The camera's running totals, from which the counts between any two moments follow."""
+
+    def __init__(self, counts: Any, seen: Any) -> None:
+        self.rounds = len(counts)
+        self._totals = np.pad(np.cumsum([counts * seen, seen], axis=1), ((0, 0), (1, 0), (0, 0)))
+
+    def between(self, marks: Any, tracks: Any = slice(None)) -> Any:
+        """By track and stretch. Brief gaps are filled in, and longer ones give NaN."""
+        within = np.clip(marks, 0, self.rounds)
+        whole = np.minimum(within.astype(int), self.rounds - 1)
+        totals = self._totals[:, :, tracks]
+        at = totals[:, whole] + (within - whole)[:, None] * (totals[:, whole + 1] - totals[:, whole])
+        counts, seen = np.diff(at, axis=1)
+        lengths = np.diff(marks)[:, None]
+        return (counts * lengths / np.where(seen >= MOSTLY_SEEN * lengths, seen, np.nan)).T
+
+
+class Likeness:
+    """The correlation of each robot's counts with each track's, at any offset."""
+
+    def __init__(self, series: Series, camera: Totals) -> None:
+        self.marks, self.camera = series.marks, camera
+        self.ours = self._levelled(series.counts, self.marks)
+
+    def at(self, offset: float) -> Any:
+        """Fisher's z, by robot and track; 0 where the two overlap too little."""
+        first, last = np.searchsorted(self.marks + offset, [-1, self.camera.rounds + 1])
+        marks = self.marks[first:last]
+        if len(marks) <= FEWEST_STRETCHES:
+            return np.zeros((len(self.ours), self.camera.between(self.marks[:2]).shape[0]))
+        ours, theirs = (
+            self.ours[:, first : last - 1],
+            self._levelled(self.camera.between(marks + offset), marks),
+        )
+        has_a, has_b = (np.isfinite(values).astype(float) for values in (ours, theirs.T))
+        a, b = np.nan_to_num(ours), np.nan_to_num(theirs.T)
+        n, sum_a, sum_b = has_a @ has_b, a @ has_b, has_a @ b
+        spreads = (n * (a**2 @ has_b) - sum_a**2) * (n * (has_a @ b**2) - sum_b**2)
+        usable = (n >= FEWEST_STRETCHES) & (spreads > 1e-9)
+        correlation = np.where(usable, n * (a @ b) - sum_a * sum_b, 0) / np.sqrt(np.where(usable, spreads, 1))
+        return np.arctanh(np.clip(correlation, -0.999, 0.999)) * np.sqrt(np.maximum(n - 3, 0))
+
+    def best_near(self, offset: float, width: float, robots: Any, tracks: Any) -> float:
+        tried = offset + np.linspace(-width, width, 21)
+        return float(max(tried, key=lambda offset: self.at(offset)[robots, tracks].sum()))
+
+    @staticmethod
+    def _levelled(counts: Any, marks: Any) -> Any:
+        """Roots of rates vary evenly. What all share, such as a start in a heap, tells nobody apart."""
+        roots = np.sqrt(np.maximum(counts, 0) / np.diff(marks))
+        known = np.isfinite(roots).sum(axis=0)
+        centred = roots - np.nansum(roots, axis=0) / np.maximum(known, 1) * (len(roots) >= FEWEST_TO_CENTRE)
+        varies = (
+            np.fmax.reduce(roots, axis=1, initial=0) > np.fmin.reduce(roots, axis=1, initial=np.inf) + 1e-9
+        )
+        return np.where(varies[:, None], centred, np.nan)
+
+
+def match_tracks(
+    series: Series,
+    camera: Totals,
+    seen: Any,
+    labels: list[dict[int, int]],
+    offset: float | None,
+    progress: Callable[[float], None],
+) -> tuple[float, list[Match]]:
+    """The trial's offset, unless it is given, and the matches. `labels` are ways to pair the two by name."""
+    labelled = max(labels, key=len)
+    if len(series.marks) <= FEWEST_STRETCHES:
+        if offset is None or not labelled:
+            raise BadInput(
+                "the log has too few samples to match counts by; this needs --offset, and tracks that are "
+                "named as the robots are"
+            )
+        return offset, [Match(robot, track, offset, "label") for robot, track in labelled.items()]
+    offset, matches = _by_counts(Likeness(series, camera), seen, offset, progress)
+    pairs = {(match.robot, match.track) for match in matches}
+    labelled = max(labels, key=lambda way: len(pairs & way.items()))
+    # A tracker's own numbers look like labels too, so labels hold only where most counts bear them out.
+    if 2 * len(pairs & labelled.items()) > len(labelled.keys() & {robot for robot, _ in pairs}):
+        matches = [m._replace(by="label") if labelled.get(m.robot) == m.track else m for m in matches]
+        robots, tracks = _left(matches, len(series.counts), seen)
+        matches += [Match(r, labelled[r], offset, "label") for r in robots if labelled.get(r) in tracks]
+    robots, tracks = _left(matches, len(series.counts), seen)
+    tracks = [track for track in tracks if seen[:, track].mean() > 0.5]
+    if len(robots) == len(tracks) == 1:
+        matches.append(Match(robots[0], tracks[0], offset, "elimination"))
+    return offset, matches
+
+
+def by_label(robots: list[Robot], names: list[str]) -> list[dict[int, int]]:
+    """Each robot's track: by its name, its id, the number in its name, and its number in the trial."""
+
+    def plain(name: object) -> str:
+        return re.sub(r"^0+(?=\d)", "", str(name).casefold())
+
+    tracks = {plain(name): track for track, name in enumerate(names)}
+    ways = zip(*((r.name, r.id, re.sub(r"\D", "", r.name or ""), r.robot) for r in robots), strict=True)
+    found = [{i: tracks[plain(name)] for i, name in enumerate(way) if plain(name) in tracks} for way in ways]
+    return [way if len(set(way.values())) == len(way) else {} for way in found]
+
+
+def _left(matches: list[Match], robots: int, seen: Any) -> tuple[list[int], list[int]]:
+    return (
+        sorted(set(range(robots)) - {match.robot for match in matches}),
+        sorted(set(range(seen.shape[1])) - {match.track for match in matches}),
+    )
+
+
+def _by_counts(
+    likeness: Likeness, seen: Any, given: float | None, progress: Callable[[float], None]
+) -> tuple[float, list[Match]]:
+    step = max(1.0, float(np.median(np.diff(likeness.marks))) / 2)
+    offsets = np.arange(-likeness.marks[-1], likeness.camera.rounds, step)
+    # Counts last from one stretch to the next, so chance alone gives more than Fisher's formula says.
+    chance = np.concatenate([z[z != 0] for z in map(likeness.at, offsets[:: len(offsets) // 40 + 1])])
+    noise = max(1.0, DEVIATIONS_PER_MAD * float(np.median(abs(chance)))) if len(chance) else 1.0
+    offsets = offsets if given is None else np.array([given])
+    scores, best, own_offsets = [], np.zeros(1), np.zeros(1)
+    for i, offset in enumerate(offsets):
+        progress(i / len(offsets))
+        z = likeness.at(offset) / noise
+        best, own_offsets = np.maximum(z, best), np.where(z > best, offset, own_offsets)
+        scores.append(np.maximum(z.max(axis=1) - ENOUGH, 0).sum())
+    common = float(offsets[np.argmax(scores)])
+    if given is None:
+        common = likeness.best_near(common, step, *linear_sum_assignment(likeness.at(common), maximize=True))
+    together = likeness.at(common) / noise
+    evidence = np.maximum(together, best - OWN_CLOCK)
+    firsts = evidence[linear_sum_assignment(evidence, maximize=True)]
+    firsts = firsts[firsts > 0]
+    if (firsts - math.sqrt(2 * math.log(evidence.shape[1]))).sum() <= SURE * math.sqrt(len(firsts)):
+        raise BadInput(
+            "no track's encounters rise and fall with any robot's counts; check that the film is of this "
+            f"trial, and check --fps{' and --offset' if given is not None else ''}"
+        )
+    matches: list[Match] = []
+    for robot, track in _assigned(evidence, seen):
+        offset = next((match.offset for match in matches if match.robot == robot), None)
+        if offset is None and evidence[robot, track] > together[robot, track]:
+            offset = likeness.best_near(own_offsets[robot, track], step, robot, track)
+        matches.append(Match(robot, track, common if offset is None else offset, "counts"))
+    return common, matches
+
+
+def _assigned(evidence: Any, seen: Any) -> list[tuple[int, int]]:
+    """Each robot gets a track, and then further ones that are seen while its others are not."""
+    pairs: list[tuple[int, int]] = []
+    free = np.where(evidence >= ENOUGH, evidence, 0)
+    while found := [
+        (int(r), int(t))
+        for r, t in zip(*linear_sum_assignment(free, maximize=True), strict=True)
+        if free[r, t]
+    ]:
+        pairs += found
+        free[free < ENOUGH_FOR_MORE] = 0
+        for robot, track in found:
+            free[:, track] = 0
+            free[robot, seen[seen[:, track]].sum(axis=0) > MOST_OVERLAP] = 0
+    return pairs

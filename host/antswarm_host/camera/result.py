@@ -1,0 +1,93 @@
+"""What a camera showed about a trial. Lengths are in metres, and times in seconds."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+
+class Sensing(Struct, frozen=True):
+    """A beacon is counted half of the time from `range` away."""
+
+    range: float
+    softness: float = 0.0  # the standard deviation of the logarithm of a beacon's reach; 0 is a sharp disc
+
+
+class Spread(Struct, frozen=True):
+    """Pairs of robots within range of each other, as a multiple of those among evenly spread robots."""
+
+    ratio: float
+    low: float
+    high: float
+    verdict: Literal["even", "gathered", "apart"]
+
+
+class Filmed(Struct, frozen=True, kw_only=True):
+    """One robot of the trial. Counts are over the `rounds` in which both it and the camera counted."""
+
+    robot: int
+    id: str
+    label: str
+    tracks: tuple[str, ...] = ()  # several, if the tracker lost it and gave it a new id
+    matched_by: Literal["label", "counts", "elimination"] | None = None
+    offset: float | None = None  # the camera's time at which its first round began
+    correlation: float | None = None  # of its counts with the camera's
+    rounds: int = 0
+    encounters: int | None = None
+    camera_encounters: float | None = None
+    stuck_seconds: float | None = None
+
+
+class Camera(Struct, frozen=True, kw_only=True):
+    trial: int
+    files: tuple[str, ...]
+    read: dict[str, str]  # which "columns" were read, and how their "times" and "units" were taken
+    offset: float  # the camera's time at which the trial began to count
+    seconds: float  # of the trial that were filmed
+    seen: float  # the share of the running robots in a frame, on average
+    sensing: Sensing | None
+    no_sensing: str | None  # why the range could not be measured
+    spread: Spread | None
+    robots: tuple[Filmed, ...]
+    unmatched_tracks: tuple[str, ...]
+    stuck_tracks: tuple[str, ...]  # among the unmatched
+    bounds: tuple[float, float, float, float]  # left, right, bottom and top of `occupancy`
+    occupancy: tuple[tuple[float, ...], ...]  # time spent in each cell of the floor, over the mean
+
+    @property
+    def matched(self) -> list[Filmed]:
+        return [robot for robot in self.robots if robot.tracks]
+
+    @property
+    def stuck(self) -> list[Filmed]:
+        return [robot for robot in self.robots if robot.stuck_seconds]
+
+    def findings(self) -> dict[str, str]:
+        """In words, for the terminal and the report."""
+        ways = [robot.matched_by for robot in self.matched]
+        how = ", ".join(f"{ways.count(way)} by {way}" for way in dict.fromkeys(ways))
+        missed = [robot.label for robot in self.robots if not robot.tracks]
+        stuck = [f"{robot.label} for {robot.stuck_seconds:.0f} s" for robot in self.stuck]
+        return {
+            "Clock": f"the trial began to count at {self.offset:.1f} s; {self.seconds:,.0f} s of it were filmed",
+            "Matched": f"{len(ways)} of {len(self.robots)} robots ({how})"
+            + (f"; not {_some(missed)}" if missed else ""),
+            "Seen": f"{self.seen:.0%} of the running robots, on average",
+            "Range": f"{self.sensing.range:.3f} m" if self.sensing else f"not measured: {self.no_sensing}",
+            "Spread": _spread_in_words(self.spread),
+            "Stuck": _some(stuck + [f"track {name}" for name in self.stuck_tracks]) or "none",
+        }
+
+
+def _spread_in_words(spread: Spread | None) -> str:
+    if spread is None:
+        return "not measured: too few robots came near each other in view"
+    verdict = {
+        "even": "even",
+        "gathered": "robots gathered, so encounters overstate density",
+        "apart": "robots kept apart, so encounters understate density",
+    }[spread.verdict]
+    return f"{verdict}: {spread.ratio:.2f} times the pairs of an even spread ({spread.low:.2f} to {spread.high:.2f})"
+
+
+def _some(names: list[str], most: int = 8) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
