@@ -38,7 +38,7 @@ def case(folder: Path, samples: int = 100, **settings: object) -> list[str]:
         ids = film(poses(log, samples, seed=seed, **settings), folder / "film.csv", seed)
         began = time.process_time()
         camera = match_camera(folder / "film.csv", log)
-        errors = camera.sensing.range / true_range - 1, camera.offset - SHIFT
+        errors = camera.range / true_range - 1, camera.offset - SHIFT
         results.append(
             (
                 rightly_matched(camera, ids),

@@ -1,11 +1,12 @@
 import gzip
 from itertools import pairwise
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from antswarm_sim.delimited import table
+from antswarm_sim.delimited import files, table
 from antswarm_sim.errors import BadInput
 from antswarm_sim.network.edges import read_edges
 
@@ -88,7 +89,7 @@ def test_an_edge_that_reads_like_a_header_hides_nothing_above_it(read):
 
 
 def test_a_file_past_the_limit_is_refused_from_its_first_block(read, monkeypatch):
-    monkeypatch.setattr(table, "BLOCK_CHARACTERS", 100)
+    monkeypatch.setattr(files, "BLOCK_CHARACTERS", 100)
     monkeypatch.setattr(table, "MAX_LINES", 1000)
     with pytest.raises(BadInput, match="about 1,000 lines"):
         read("1 2\n" * 30 + "3\n" * 2000)
@@ -125,7 +126,7 @@ def test_what_would_be_misread_is_refused(read, content, cause):
 
 
 def test_blocks_join_up(read, monkeypatch):
-    monkeypatch.setattr(table, "BLOCK_CHARACTERS", 100)
+    monkeypatch.setattr(files, "BLOCK_CHARACTERS", 100)
     lines = "".join(f"{n},{n + 1}\n" for n in range(99))
     assert read(lines + "99.0,last\n") == path(*range(100), "last")
     with pytest.raises(BadInput, match="line 100:"):
@@ -152,3 +153,99 @@ def test_junk_is_read_or_refused(read, text):
         assert all(len(edge) == 2 for edge in read(text))
     except BadInput as refusal:
         assert "edges.txt" in str(refusal)
+
+
+INPUTS = Path(__file__).parent / "inputs" / "networks"
+
+
+@pytest.mark.parametrize(
+    ("name", "columns"),
+    [
+        ("contacts.tsv", "2 and 3"),
+        ("relations.sif", "(SIF)"),
+        ("two-kinds.txt", "two kinds"),
+        ("hashtags.csv", "'source' and 'target'"),
+    ],
+)
+def test_each_kind_of_list_has_its_thirty_nodes(antswarm, name, columns):
+    size = antswarm("netsize", INPUTS / name, "--json").json
+    assert (size["component_nodes"], size["components"]) == (30, 1)
+    assert size["nodes"] == pytest.approx(30, rel=0.05)
+    assert columns in size["columns"]
+    assert columns in antswarm("netsize", INPUTS / name).out
+
+
+def test_names_with_spaces_between_spaces_are_asked_about(antswarm):
+    antswarm("netsize", INPUTS / "spaced-names.txt").assert_refused("names may hold spaces")
+
+
+@pytest.mark.parametrize(
+    ("name", "nodes", "largest"),
+    [
+        ("sociopatterns_hospital.dat", 75, 75),
+        ("galFiltered.sif", 331, 249),
+        ("out.moreno_crime_crime", 1380, 1263),
+    ],
+)
+def test_public_lists(public_data, name, nodes, largest):
+    graph = read_edges(public_data(name))
+    assert (len(graph.names), graph.component_nodes) == (nodes, largest)
+
+
+RING = [(n, (n + 1) % 12) for n in range(12)]
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("", "{time} {a} {b}"),
+        ("when,who,whom\n", "2024-05-01 10:{a:02},{a},{b}"),
+        ("", "{a}\tknows\t{b}"),
+        ("", "{a} {b} {time}"),
+        ("", "{a},{b},{weight}"),
+        ("", "{a},{b},role{weight},role{weight}"),
+    ],
+)
+def test_the_ends_are_the_columns_that_share_their_values(read, header, row):
+    lines = [row.format(a=a, b=b, time=1000 + 20 * a, weight=a % 5) for a, b in RING]
+    assert read(header + "\n".join(lines)) == path(*range(12), 0)
+
+
+def test_ends_that_are_not_settled_are_named(read):
+    with pytest.raises(BadInput, match="columns 1 and 2, or 3 and 4; give --source"):
+        read("".join(f"e{a},{100 + a},{a},{b}\n" for a, b in RING))
+
+
+def test_a_line_of_sif_has_any_number_of_targets(read):
+    assert read("a b\tpp\tc\td\nlonely\nd\tpd\te\n", "x.sif") == path("c", "a b", "d", "e")
+    assert read("a pp b c\nc pp d\n", "x.SIF") == path(*"bacd")
+
+
+@pytest.mark.parametrize(
+    ("above", "options"),
+    [
+        ("% bip\n", {}),
+        ("user_id movie_id\n", {}),
+        ("%%MatrixMarket matrix coordinate pattern general\n2 7 3\n", {}),
+        ("", {"two_kinds": True}),
+    ],
+)
+def test_two_kinds_of_node_keep_their_own_numbers(read, above, options):
+    assert read(above + "1 1\n1 2\n2 2\n", **options) == path("right 1", "left 1", "right 2", "left 2")
+    assert read("% bip\n1 2\n2 3\n", two_kinds=False) == path(1, 2, 3)
+
+
+@pytest.mark.parametrize(
+    ("text", "nodes"),
+    [
+        ("source,target\nann,bo\n#ants,bo\n# a remark\n#remark\n", ["ann", "bo", "#ants"]),
+        ("ann,bo\n#ann,cy\nbo,cy\n", ["ann", "bo", "cy"]),
+        ("#source,target\nann,bo\nbo,cy\n", ["ann", "bo", "cy"]),
+        ("1 2\n#see notes\n2 3\n", [1, 2, 3]),
+        ("1.100 1100\n1100 2\n", ["1.100", 1100, 2]),
+        ("a,b\nb,Sum\nSum,c\n", ["a", "b", "Sum", "c"]),
+        ("source,target\n1,2\n2,3\nTotal,5\n", [1, 2, 3]),
+    ],
+)
+def test_names_are_told_from_remarks(read, text, nodes):
+    assert read(text) == path(*nodes)

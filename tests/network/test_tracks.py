@@ -63,7 +63,7 @@ def test_the_public_file_matches_brute_force(public_data, reach):
 def test_any_tracks_match_brute_force(count, places, reach):
     rows = [(*sighting, *place) for sighting, place in places.items()]
     text = "id,frame,x,y\n" + "".join(",".join(map(str, row)) + "\n" for row in rows)
-    tracks = count(text, reach, marked=[rows[0][0]])
+    tracks = count(text, reach, marked=[rows[0][0]], lost="none", tolerance=0)
     assert counts(tracks, "marked_encounters") == brute_force(rows, reach, {rows[0][0]})
 
 
@@ -91,8 +91,18 @@ def test_one_file_as_many_save_it(count, text):
     assert counts(count(text)) == COUNTS
 
 
+@pytest.mark.parametrize(("individuals", "reach"), [(48, 1), (64, 3), (300, 0.7), (300, 40)])
+def test_crowded_frames_match_brute_force(count, individuals, reach):
+    places = np.random.default_rng(0).integers(-40, 40, (2 * individuals, 2)) / 4
+    places[5] = 1e12
+    rows = [(n // 2, n % 2, *place) for n, place in enumerate(places.tolist())]
+    text = "id,frame,x,y\n" + "".join(",".join(map(str, row)) + "\n" for row in rows)
+    tracks = count(text, reach, marked=[0, 1, 2, 7], lost="none")
+    assert counts(tracks, "marked_encounters") == brute_force(rows, reach, {0, 1, 2, 7})
+
+
 def test_slices_join_up(count, monkeypatch):
-    monkeypatch.setattr("antswarm_sim.tracks.SLICE_PAIRS", 1)
+    monkeypatch.setattr("antswarm_sim.tracks.counting.SLICE_PAIRS", 1)
     assert counts(count(CLEAN)) == COUNTS
 
 
@@ -110,12 +120,12 @@ def test_a_comma_that_could_mean_either_is_asked_about(count):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        (CLEAN.replace("frame", "t"), "no column 'frame'; it has id, t, x, y"),
+        (CLEAN.replace("frame", "n"), "no column 'frame'; it has id, n, x, y; name one with --time"),
         (CLEAN.replace("y\n", "y,x\n"), "2 columns named 'x'"),
         (CLEAN + "2,2,about 5,0\n", "line 7: 'about 5' is not a number"),
         (CLEAN + "2,2,5,5,0,5\n", "line 7: there are more fields"),
         (CLEAN.replace(",", " ") + "2 7 8\n", "line 7: there are fewer fields"),
-        (CLEAN + "3,2,0,0\n", "line 7: id 3 appears twice"),
+        (CLEAN + "3,2,7,7\n", "id 3 appears twice at time 2"),
         ("id,frame,x,y\n1,0.01,0,0\n2,0.02,0,0\n", "no two individuals share"),
         ("id,frame,x,y\n", "no rows"),
     ],

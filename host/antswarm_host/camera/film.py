@@ -1,7 +1,9 @@
 """A camera's tracks in metres, at the moments of each round at which robots send beacons."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -19,14 +21,15 @@ WIDEST = 1.25
 NARROWEST = 0.3  # if no scale was given
 
 
-class Film(NamedTuple):
+@dataclass(frozen=True)
+class Film:
     names: list[str]
     places: Any  # by round, track, moment and axis; NaN where a track is not seen
     start: float  # the camera's time of its first frame
     wrap: Any  # the size of a torus, or None
     read: dict[str, str]
 
-    @property
+    @cached_property
     def seen(self) -> Any:
         """By round and track."""
         return ~np.isnan(self.places[..., 0]).any(axis=2)

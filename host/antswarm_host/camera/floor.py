@@ -8,8 +8,8 @@ from scipy.ndimage import maximum_filter1d, minimum_filter1d
 from scipy.special import stdtrit
 
 from antswarm_host.camera.film import MOMENTS
+from antswarm_host.camera.pairs import Pairs
 from antswarm_host.camera.result import Spread
-from antswarm_host.camera.sensing import Pairs
 from antswarm_sim.arena.layout import Layout
 
 # These are judgements.
@@ -17,7 +17,7 @@ STUCK_SECONDS = 20  # a lazy walk rests for this long about once a day
 STUCK_METRES = 0.04
 UNEVEN = 1.15  # bodies and their sonars alone move the ratio by less
 CONTACT_SHARE = 0.01  # the closest pairs in range, which are taken to touch
-FEWEST_PAIRS = 100
+FEWEST_PAIRS = 200
 STRETCHES = 8
 SCATTERED = 200_000  # points that stand for an even spread
 CELLS_ACROSS = 12
@@ -30,21 +30,22 @@ def seen_floor(middles: Any) -> Any:
 
 
 def measure_spread(
-    pairs: Pairs, seen: Any, during: slice, reach: float, layout: Layout | None, in_view: Any
+    pairs: Pairs, running: Any, during: slice, reach: float, layout: Layout | None, in_view: Any
 ) -> Spread | None:
     """Bodies cannot overlap, so the pairs between contact and `reach` are those that are compared."""
-    rounds, distances = pairs.ends[0] // pairs.shape[1], pairs.distances[pairs.levels[len(MOMENTS) // 2]]
+    rounds, distances = pairs.receiver // pairs.shape[1], pairs.distances[len(MOMENTS) // 2]
     near = (during.start <= rounds) & (rounds < during.stop) & (distances <= reach)
+    near &= running.flat[pairs.receiver] & running.flat[pairs.sender]
     if np.count_nonzero(near) < FEWEST_PAIRS or during.stop - during.start < STRETCHES:
         return None
     contact = float(np.quantile(distances[near], CONTACT_SHARE))
     chance = _chance_of_pair(layout, in_view, contact, reach)
-    present = seen[during].sum(axis=1)
+    present = running[during].sum(axis=1)
     found = np.bincount(rounds[near & (distances > contact)] - during.start, minlength=len(present))
     firsts = np.arange(STRETCHES) * len(present) // STRETCHES
     found, even = (
         np.add.reduceat(found, firsts),
-        np.add.reduceat(present * (present - 1) / 2, firsts) * chance,
+        np.add.reduceat(present * (present - 1), firsts) * chance,
     )
     if not even.any():
         return None
@@ -54,7 +55,7 @@ def measure_spread(
     )
     low, high = max(0.0, ratio - margin), ratio + margin
     gathered, apart = low > 1 and ratio > UNEVEN, high < 1 and ratio < 1 / UNEVEN
-    return Spread(ratio, low, high, "gathered" if gathered else "apart" if apart else "even")
+    return Spread(reach, ratio, low, high, "gathered" if gathered else "apart" if apart else "even")
 
 
 def _chance_of_pair(layout: Layout | None, in_view: Any, contact: float, reach: float) -> float:
@@ -93,6 +94,6 @@ def occupancy(middles: Any) -> tuple[Any, Any]:
     points = middles[~np.isnan(middles[..., 0])]
     sizes = np.ptp(points, axis=0)
     cells = np.maximum(1, np.rint(CELLS_ACROSS * sizes / max(*sizes, 1e-9))).astype(int)
-    visits, xs, ys = np.histogram2d(*points.T, cells)
+    visits, xs, ys = np.histogram2d(points[:, 0], points[:, 1], cells)
     shares = (visits.T / visits[visits > 0].mean()).round(2)
     return tuple(map(float, (xs[0], xs[-1], ys[0], ys[-1]))), tuple(map(tuple, shares.tolist()))

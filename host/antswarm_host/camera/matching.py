@@ -44,14 +44,14 @@ class Totals:
     """The camera's running totals, from which the counts between any two moments follow."""
 
     def __init__(self, counts: Any, seen: Any) -> None:
-        self.rounds = len(counts)
+        self.rounds, self.tracks = counts.shape
         self._totals = np.pad(np.cumsum([counts * seen, seen], axis=1), ((0, 0), (1, 0), (0, 0)))
 
-    def between(self, marks: Any, tracks: Any = slice(None)) -> Any:
+    def between(self, marks: Any) -> Any:
         """By track and stretch. Brief gaps are filled in, and longer ones give NaN."""
         within = np.clip(marks, 0, self.rounds)
         whole = np.minimum(within.astype(int), self.rounds - 1)
-        totals = self._totals[:, :, tracks]
+        totals = self._totals
         at = totals[:, whole] + (within - whole)[:, None] * (totals[:, whole + 1] - totals[:, whole])
         counts, seen = np.diff(at, axis=1)
         lengths = np.diff(marks)[:, None]
@@ -70,7 +70,7 @@ class Likeness:
         first, last = np.searchsorted(self.marks + offset, [-1, self.camera.rounds + 1])
         marks = self.marks[first:last]
         if len(marks) <= FEWEST_STRETCHES:
-            return np.zeros((len(self.ours), self.camera.between(self.marks[:2]).shape[0]))
+            return np.zeros((len(self.ours), self.camera.tracks))
         ours, theirs = (
             self.ours[:, first : last - 1],
             self._levelled(self.camera.between(marks + offset), marks),
@@ -83,9 +83,10 @@ class Likeness:
         correlation = np.where(usable, n * (a @ b) - sum_a * sum_b, 0) / np.sqrt(np.where(usable, spreads, 1))
         return np.arctanh(np.clip(correlation, -0.999, 0.999)) * np.sqrt(np.maximum(n - 3, 0))
 
-    def best_near(self, offset: float, width: float, robots: Any, tracks: Any) -> float:
+    def near(self, offset: float, width: float, robots: Any, tracks: Any) -> tuple[Any, Any]:
+        """Some offsets around this one, and these pairs' z at each."""
         tried = offset + np.linspace(-width, width, 21)
-        return float(max(tried, key=lambda offset: self.at(offset)[robots, tracks].sum()))
+        return tried, np.array([self.at(offset)[robots, tracks] for offset in tried])
 
     @staticmethod
     def _levelled(counts: Any, marks: Any) -> Any:
@@ -167,7 +168,8 @@ def _by_counts(
         scores.append(np.maximum(z.max(axis=1) - ENOUGH, 0).sum())
     common = float(offsets[np.argmax(scores)])
     if given is None:
-        common = likeness.best_near(common, step, *linear_sum_assignment(likeness.at(common), maximize=True))
+        tried, z = likeness.near(common, step, *linear_sum_assignment(likeness.at(common), maximize=True))
+        common = float(tried[z.sum(axis=1).argmax()])
     together = likeness.at(common) / noise
     evidence = np.maximum(together, best - OWN_CLOCK)
     firsts = evidence[linear_sum_assignment(evidence, maximize=True)]
@@ -177,13 +179,15 @@ def _by_counts(
             "no track's encounters rise and fall with any robot's counts; check that the film is of this "
             f"trial, and check --fps{' and --offset' if given is not None else ''}"
         )
-    matches: list[Match] = []
-    for robot, track in _assigned(evidence, seen):
-        offset = next((match.offset for match in matches if match.robot == robot), None)
-        if offset is None and evidence[robot, track] > together[robot, track]:
-            offset = likeness.best_near(own_offsets[robot, track], step, robot, track)
-        matches.append(Match(robot, track, common if offset is None else offset, "counts"))
-    return common, matches
+    pairs = _assigned(evidence, seen)
+    robots, tracks = np.array(list(dict(reversed(pairs)).items()), int).reshape(-1, 2).T  # their first tracks
+    tried, z = likeness.near(common, 1, robots, tracks)  # robots begin their rounds at different moments
+    own = dict(zip(robots, tried[z.argmax(axis=0)], strict=True))
+    for robot, track in zip(robots, tracks, strict=True):
+        if evidence[robot, track] > together[robot, track]:
+            tried, z = likeness.near(own_offsets[robot, track], step, robot, track)
+            own[robot] = tried[z.argmax()]
+    return common, [Match(robot, track, float(own[robot]), "counts") for robot, track in pairs]
 
 
 def _assigned(evidence: Any, seen: Any) -> list[tuple[int, int]]:

@@ -5,16 +5,10 @@ from typing import Literal
 from msgspec import Struct
 
 
-class Sensing(Struct, frozen=True):
-    """A beacon is counted half of the time from `range` away."""
-
-    range: float
-    softness: float = 0.0  # the standard deviation of the logarithm of a beacon's reach; 0 is a sharp disc
-
-
 class Spread(Struct, frozen=True):
-    """Pairs of robots within range of each other, as a multiple of those among evenly spread robots."""
+    """Pairs of robots `within` some distance, as a multiple of those among evenly spread robots."""
 
+    within: float
     ratio: float
     low: float
     high: float
@@ -34,6 +28,7 @@ class Filmed(Struct, frozen=True, kw_only=True):
     rounds: int = 0
     encounters: int | None = None
     camera_encounters: float | None = None
+    range: float | None = None  # its own, as the receiver of an average sender's radio
     stuck_seconds: float | None = None
 
 
@@ -44,8 +39,8 @@ class Camera(Struct, frozen=True, kw_only=True):
     offset: float  # the camera's time at which the trial began to count
     seconds: float  # of the trial that were filmed
     seen: float  # the share of the running robots in a frame, on average
-    sensing: Sensing | None
-    no_sensing: str | None  # why the range could not be measured
+    range: float | None  # from which half of the beacons are counted, for an average pair of robots
+    no_range: str | None  # why it could not be measured
     spread: Spread | None
     robots: tuple[Filmed, ...]
     unmatched_tracks: tuple[str, ...]
@@ -68,11 +63,11 @@ class Camera(Struct, frozen=True, kw_only=True):
         missed = [robot.label for robot in self.robots if not robot.tracks]
         stuck = [f"{robot.label} for {robot.stuck_seconds:.0f} s" for robot in self.stuck]
         return {
-            "Clock": f"the trial began to count at {self.offset:.1f} s; {self.seconds:,.0f} s of it were filmed",
+            "Clock": f"the trial began at {self.offset:.1f} s; {self.seconds:,.0f} s of it were filmed",
             "Matched": f"{len(ways)} of {len(self.robots)} robots ({how})"
             + (f"; not {_some(missed)}" if missed else ""),
             "Seen": f"{self.seen:.0%} of the running robots, on average",
-            "Range": f"{self.sensing.range:.3f} m" if self.sensing else f"not measured: {self.no_sensing}",
+            "Range": f"{self.range:.3f} m" if self.range else f"not measured: {self.no_range}",
             "Spread": _spread_in_words(self.spread),
             "Stuck": _some(stuck + [f"track {name}" for name in self.stuck_tracks]) or "none",
         }
@@ -86,7 +81,8 @@ def _spread_in_words(spread: Spread | None) -> str:
         "gathered": "robots gathered, so encounters overstate density",
         "apart": "robots kept apart, so encounters understate density",
     }[spread.verdict]
-    return f"{verdict}: {spread.ratio:.2f} times the pairs of an even spread ({spread.low:.2f} to {spread.high:.2f})"
+    ratio = f"{spread.ratio:.2f} ({spread.low:.2f} to {spread.high:.2f})"
+    return f"{verdict}: {ratio} times the near pairs of a random scatter"
 
 
 def _some(names: list[str], most: int = 8) -> str:

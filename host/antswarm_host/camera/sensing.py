@@ -1,96 +1,129 @@
-"""What robots at the filmed places would count, and the sensing range at which they count as these did.
+"""The sensing range at which robots at the filmed places would count as the real ones did."""
 
-A robot counts a neighbour if any of its beacons in the round arrives, and both move meanwhile. So it counts
-more than one frame shows within its range, and the model follows each pair through the round.
-"""
-
-from collections.abc import Callable
-from typing import Any
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.optimize import brentq, minimize_scalar
-from scipy.spatial import KDTree
+from scipy import sparse
+from scipy.optimize import least_squares
 from scipy.special import ndtr
 
-from antswarm_host.camera.film import Film
-from antswarm_host.camera.result import Sensing
+from antswarm_host.camera.matching import MOSTLY_SEEN, Match, Series
+from antswarm_host.camera.pairs import Pairs
 
-LEVELS = 4096  # distances are kept as steps on a logarithmic scale, so that a chance is a look-up
-LEVEL = 0.002
-SOFTEST = 0.8
-# Some pairs of radios always hear each other better than others. This is that spread over the one from packet
-# to packet, as in the simulator's nominal radio, and a three-point Gauss-Hermite rule to average over it.
-PAIR_SPREAD = 0.5
-PAIR_LUCK = ((-(3**0.5), 1 / 6), (0.0, 2 / 3), (3**0.5, 1 / 6))
-ROUNDS_AT_ONCE = 500
-
-
-class Pairs:
-    """The pairs of tracks that are at most `furthest` apart in the middle of a round."""
-
-    def __init__(self, film: Film, furthest: float) -> None:
-        self.furthest, self.shape = furthest, film.places.shape[:2]
-        seen = film.seen
-        found = [self._near(film, seen, first) for first in range(0, len(seen), ROUNDS_AT_ONCE)]
-        self.ends, self.levels = (np.concatenate(parts, axis=1) for parts in zip(*found, strict=True))
-        self.distances = furthest * np.exp(1 - LEVEL * np.arange(LEVELS))  # of each level
-
-    def counts(self, sensing: Sensing, sending: Any = None) -> Any:
-        """Expected encounters, by round and track. `sending` says, in the same way, who could be heard."""
-        margin = np.log(sensing.range / self.distances) / max(sensing.softness, LEVEL / 2)
-        met = np.zeros(self.levels.shape[1], np.float32)
-        for luck, weight in PAIR_LUCK if sensing.softness else ((0.0, 1.0),):
-            missed = ndtr(-margin - PAIR_SPREAD * luck).astype(np.float32)
-            met += weight * (1 - missed[self.levels].prod(axis=0))
-        return sum(
-            np.bincount(own, met if sending is None else met * sending.flat[other], np.prod(self.shape))
-            for own, other in (self.ends, self.ends[::-1])
-        ).reshape(self.shape)  # type: ignore[union-attr]
-
-    def _near(self, film: Film, seen: Any, first: int) -> tuple[Any, Any]:
-        """The pairs' places among all rounds and tracks, and their distances' levels at each moment."""
-        rounds, tracks = np.nonzero(seen[first : first + ROUNDS_AT_ONCE])
-        points = np.column_stack([film.middles[first + rounds, tracks], 2 * self.furthest * rounds])
-        if film.wrap is not None:
-            points[:, :2] = points[:, :2] % film.wrap % film.wrap  # a tiny negative rounds up to the size
-        tree = KDTree(points, boxsize=None if film.wrap is None else [*film.wrap, 0])
-        ends = ((first + rounds) * self.shape[1] + tracks)[
-            tree.query_pairs(self.furthest, output_type="ndarray").T
-        ]
-        places = film.places.reshape(-1, *film.places.shape[2:])
-        apart = places[ends[0]] - places[ends[1]]
-        apart = apart if film.wrap is None else (apart + film.wrap / 2) % film.wrap - film.wrap / 2
-        distances = np.maximum(np.hypot(apart[..., 0], apart[..., 1]), 1e-9).T
-        levels = np.clip(np.rint((1 - np.log(distances / self.furthest)) / LEVEL), 0, LEVELS - 1)
-        return ends.astype(np.int32), levels.astype(np.int16)
+# These are judgements.
+UNLIKE = 4  # a robot that counts this many times more or less than the others does not set the range
+FIRST_SOFTNESS = 0.3
+SOFTNESS_LIMITS = (0.02, 1.0)
+OWN_SPREAD = 0.3  # of the logarithm of a radio's own reach; it holds those that the counts say little about
+TRIMMED = 0.1  # of the radios at each end, in their mean
+MOST_STEPS = 20
 
 
-def range_for(total: float, expected: Callable[[float], float], furthest: float) -> float | None:
-    """The range at which the `expected` count is the total, if there is one up to `furthest`."""
-    if not expected(furthest / 100) < total < expected(furthest):
-        return None
-    return float(
-        brentq(lambda reach: max(0, expected(reach)) ** 0.5 - total**0.5, furthest / 100, furthest, rtol=1e-3)
+class Sensing(NamedTuple):
+    range: float  # from which half of the beacons are counted, for an average pair of robots
+    met: Any  # each pair's chance of an encounter, if its receiver were an average one
+    own_ranges: Any = None  # of each robot as a receiver
+
+
+class Comparison:
+    """Sums the camera's pairs over the same stretches of the same robots that the log has counts for."""
+
+    def __init__(self, pairs: Pairs, series: Series, matches: list[Match], seen: Any, heard: Any) -> None:
+        """`heard` is the weight of each track as a sender, by round and track."""
+        self.pairs, self.robots = pairs, len(series.counts)
+        stretches = _stretches(series, matches, seen)
+        self.counted = np.where(np.diff(stretches.indptr).reshape(series.counts.shape), series.counts, np.nan)
+        count = len(pairs.sender)
+        by_receiver = sparse.csr_array(
+            (heard.flat[pairs.sender], (pairs.receiver, np.arange(count))), (seen.size, count)
+        )
+        self.sums = stretches @ by_receiver
+        self.robot_of = np.full(seen.shape[1], self.robots)  # the tracks of no robot share one more place
+        self.robot_of[[match.track for match in matches]] = [match.robot for match in matches]
+
+    def expected(self, met: Any) -> Any:
+        """By robot and stretch, from each pair's chance of an encounter; NaN where `counted` is."""
+        return (self.sums @ met.astype(float)).reshape(self.counted.shape) + 0 * self.counted
+
+    def fit(self, disc: float, usable: Any, sharp: bool) -> Sensing | None:
+        """`disc` is a first guess at the range, and only the `usable` robots set it."""
+        expected = self.expected(self.pairs.nearest <= disc)
+        counted, near = np.nansum(self.counted, axis=1), np.nansum(expected, axis=1)
+        usable = usable & (near > 0)
+        ratios = counted / np.where(usable, near, 1)
+        usual = np.median(ratios[usable]) if usable.any() else 0
+        usable &= (usual / UNLIKE < ratios) & (ratios < usual * UNLIKE)
+        reach = self.pairs.disc_for(counted[usable].sum(), lambda met: np.nansum(self.expected(met)[usable]))
+        if reach is None or sharp:
+            return Sensing(reach, self.pairs.nearest <= reach) if reach else None
+        return self._fit_radios(reach, usable, expected)
+
+    def _fit_radios(self, disc: float, usable: Any, roughly: Any) -> Sensing:
+        """A beacon's reach is log-normal about the range, times its sender's and its receiver's own gain.
+
+        The unknowns are the logarithm of the range, that standard deviation, and the gains' logarithms.
+        """
+        rows = np.flatnonzero(usable[:, None] & np.isfinite(self.counted))
+        weights = (1 + roughly.flat[rows]) ** -0.5
+        sums, counted = sparse.diags_array(weights) @ self.sums[rows], weights * self.counted.flat[rows]
+        places, logs = self.robots + 1, np.log(self.pairs.distances)
+        receiver, sender = (
+            self.robot_of[ends % len(self.robot_of)] for ends in (self.pairs.receiver, self.pairs.sender)
+        )
+        columns = np.column_stack([0 * sender, 0 * sender + 1, 2 + receiver, 2 + places + sender]).ravel()
+        restraint = sparse.eye_array(2 * places, 2 * places + 2, k=2) / OWN_SPREAD
+
+        def margins(unknowns: Any) -> Any:
+            reach = unknowns[0] + unknowns[2 + receiver] + unknowns[2 + places + sender]
+            return ((reach - logs) / unknowns[1]).astype(np.float32)
+
+        def errors(unknowns: Any) -> Any:
+            return np.append(
+                sums @ (1 - ndtr(-margins(unknowns)).prod(axis=0)) - counted, restraint @ unknowns
+            )
+
+        def slopes(unknowns: Any) -> Any:
+            z = margins(unknowns)
+            missed = np.maximum(ndtr(-z), 1e-30)
+            each = missed.prod(axis=0) * np.exp(-z * z / 2) / missed / (math.tau**0.5 * unknowns[1])
+            by_reach, by_softness = each.sum(axis=0), -(each * z).sum(axis=0)
+            values = np.column_stack([by_reach, by_softness, by_reach, by_reach]).ravel()
+            of_pairs = sparse.csr_array(
+                (values, columns, np.arange(0, len(columns) + 1, 4)), (len(sender), len(unknowns))
+            )
+            return sparse.vstack([sums @ of_pairs, restraint], "csr")
+
+        first = np.append([math.log(disc) - FIRST_SOFTNESS, FIRST_SOFTNESS], np.zeros(2 * places))
+        bounds = np.outer([-1, 1], np.full(len(first), np.inf))
+        bounds[:, 1] = SOFTNESS_LIMITS
+        found = least_squares(errors, first, slopes, bounds, ftol=1e-4, max_nfev=MOST_STEPS).x
+        receiving, sending = found[2:].reshape(2, places)[:, :-1]
+        usual_receiver, usual_sender = (_trimmed_mean(gains[usable]) for gains in (receiving, sending))
+        own_ranges = np.where(usable, np.exp(found[0] + receiving + usual_sender), np.nan)
+        found[2 : 2 + places] = usual_receiver
+        met = 1 - ndtr(-margins(found)).prod(axis=0)
+        return Sensing(math.exp(found[0] + usual_receiver + usual_sender), met, own_ranges)
+
+
+def _trimmed_mean(values: Any) -> float:
+    cut = int(TRIMMED * len(values))
+    return float(np.sort(values)[cut : len(values) - cut].mean())
+
+
+def _stretches(series: Series, matches: list[Match], seen: Any) -> Any:
+    """The weight of each round of each track in each stretch of each robot. Brief gaps are made up for."""
+    lengths, pieces = np.diff(series.marks), []
+    for match in matches:
+        marks = series.marks + match.offset
+        cuts = np.union1d(marks, np.arange(len(seen) + 1))
+        cuts = cuts[(max(marks[0], 0) <= cuts) & (cuts <= min(marks[-1], len(seen)))]
+        rounds, stretch = cuts[:-1].astype(int), np.searchsorted(marks, cuts[:-1], "right") - 1
+        rows, columns = match.robot * len(lengths) + stretch, rounds * seen.shape[1] + match.track
+        pieces.append((np.diff(cuts) * seen[rounds, match.track], rows, columns))
+    shares, rows, columns = map(np.concatenate, zip(*pieces, strict=True))
+    covered = np.bincount(rows, shares)[rows] / lengths[rows % len(lengths)]
+    kept = covered >= MOSTLY_SEEN
+    return sparse.csr_array(
+        (shares[kept] / covered[kept], (rows[kept], columns[kept])), (series.counts.size, seen.size)
     )
-
-
-def fit_sensing(counted: Any, model: Callable[[Sensing], Any], furthest: float, soft: bool) -> Sensing | None:
-    """The range makes the totals agree, and the softness makes the changes in time agree best.
-
-    `counted` and what `model` gives are by robot and stretch of time, and NaN where either is unknown.
-    """
-
-    def fitted(softness: float) -> Sensing | None:
-        reach = range_for(np.nansum(counted), lambda r: np.nansum(model(Sensing(r, softness))), furthest)
-        return Sensing(reach, softness) if reach else None
-
-    def misfit(softness: float) -> float:
-        if not (sensing := fitted(softness)):
-            return float(np.nansum(counted))
-        expected = model(sensing)
-        gains = np.nansum(counted, axis=1) / np.maximum(np.nansum(expected, axis=1), 1e-9)  # of each receiver
-        return float(np.nansum((counted - gains[:, None] * expected) ** 2)) / np.nansum(counted**2)
-
-    if not soft:
-        return fitted(0.0)
-    return fitted(float(minimize_scalar(misfit, bounds=(0, SOFTEST), options={"xatol": 0.02}).x))

@@ -1,6 +1,7 @@
 """A text file as rows of fields. Polars splits them, once the separator is known and comments are gone."""
 
 import csv
+import logging
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -23,6 +24,7 @@ TWO_SPACED_NUMBERS = r"\s*\d+ +(?!\d{3}\t\d+ \d{3})\d+\s"  # as in "1 2<tab>0,5"
 # %C3 begins a percent-encoded name. Whether #word is a name or a comment depends on the other lines.
 COMMENT = r"(?m)^[ \t]*(?:#(?:[ \t#]|$)|%(?:[^0-9A-F\n]|.[^0-9A-F\n]|.?$)|//|```|sep=).*"
 HASHED = r"(?m)^[ \t]*#.*"
+DIGITS = r"^[-\d.]+$"
 
 
 class Table:
@@ -96,7 +98,11 @@ class Table:
         if self.separator == SPACES:
             text = _replaced(_replaced(text, r"(?m)[ \t]#[ \t].*|^[ \t]+", ""), r"[ \t]{2,}|\t", SPACES)
         if "#" in text:
-            self._hashes_are_names = self._hashes_are_names or _has_hashed_names(text, self.separator)
+            if not self._hashes_are_names and _has_hashed_names(text, self.separator):
+                self._hashes_are_names = True
+                logging.getLogger("antswarm").info(
+                    "#name is read as a name. A comment needs a space after #."
+                )
             alone = rf"(?m)^[ \t]*#[^\n{re.escape(self.separator)}]*$"
             text = _replaced(text, alone if self._hashes_are_names else HASHED, "")
         return text
@@ -141,13 +147,14 @@ def _has_hashed_names(text: str, separator: str) -> bool:
         return False
     first, widths = fields.list.first().str.strip_chars(), fields.list.len()
     hashed = first.str.starts_with("#")
-    fitting = first.str.contains(r"^#\w\S*$") & (widths == widths[-1]) & (widths > 1)
+    fitting = first.str.contains(r"^#\w\S*$") & (widths == widths.mode().max()) & (widths > 1)
     in_body = fitting & ((~hashed).cum_sum() > 0)
     if fields.filter(fitting).list.get(1).str.contains(r"^ *#\w").any() or 2 * fitting.sum() > len(first) > 2:
         return True
-    if not (in_body.any() or fitting.sum() > 2) or first.filter(~hashed)[1:].str.contains(r"^[-\d.]+$").all():
+    if not (in_body.any() or fitting.sum() > 2) or first.filter(~hashed)[1:].str.contains(DIGITS).all():
         return False
     known = fields.filter(~hashed).explode().str.strip_chars()
+    known = known.filter(~known.str.contains(DIGITS))
     return not first.filter(fitting).str.slice(1).is_in(known.implode()).all()
 
 

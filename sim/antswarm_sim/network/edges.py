@@ -27,7 +27,7 @@ OTHER_FORMATS = {
     "JSON": r'[\[{]\s*["\[{]',
 }
 # KONECT's sign, and Matrix Market's size line for a matrix that is not square.
-TWO_KINDS = r"(?im)\A\W*%\s*bip\b|\A%%MatrixMarket.*\n(?:%.*\n)*\s*(\d+)\s+(?!\1\s)\d+\s"
+TWO_KINDS = r"(?im)%\s*bip\b|\A%%MatrixMarket.*\n(?:%.*\n)*\s*(\d+)\s+(?!\1\s)\d+\s"
 TWO_KINDS_HEADER = (
     r"(?:user|customer|author|actor)(?:id)? (?:item|product|movie|film|book|paper|group)(?:id)?"
 )

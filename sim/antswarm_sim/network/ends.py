@@ -45,7 +45,8 @@ def find_ends(table: Table, names: tuple[str, str] | None) -> Ends:
         columns = [header.column(name) for name in names]
         ends = Ends(header.line, columns, header.names if header.line else [], header.width)
     else:
-        ends = usual_header(table) or Ends(0, [0, 1], [])
+        has_size_line = table.first_lines[0].startswith("%%MatrixMarket")
+        ends = usual_header(table) or Ends(min(table.head) if has_size_line else 0, [0, 1], [])
     rows = {line: fields for line, fields in table.head.items() if line > ends.after}
     titles = {line: rows.pop(line) for line in _titles(rows, ends.columns)}
     ends = ends._replace(after=max(titles, default=ends.after))
@@ -68,8 +69,8 @@ def usual_header(table: Table) -> Ends | None:
         found = [[i for i, name in enumerate(fields) if re.fullmatch(end, plain_name(name))] for end in ENDS]
         if all(found) and not any(stems[line] & stems[other] - {""} for other in stems if other != line):
             return Ends(line, [found[0][0], found[1][0]], fields, len(fields))
-        if len(fields) == len(table.head[max(table.head)]) and all(fields) and line > min(table.head):
-            break  # edges have surely begun
+        if len(fields) == len(table.head[max(table.head)]) and all(fields):
+            break  # this may be the first edge
     return None
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from antswarm_sim.dataframes import pl
 from antswarm_sim.delimited.columns import Header, find_header, plain_name, without_unit
-from antswarm_sim.delimited.numbers import is_number, parse_numbers
+from antswarm_sim.delimited.numbers import parse_numbers
 from antswarm_sim.delimited.table import Table
 from antswarm_sim.delimited.times import CLOCK
 from antswarm_sim.errors import BadInput
@@ -27,6 +27,7 @@ LONGITUDES = ("lon", "long", "longitude", "lng", "location-long")
 LATITUDES = ("lat", "latitude", "location-lat")
 XS, YS = ("x", *LONGITUDES, "easting"), ("y", *LATITUDES, "northing")
 USUAL = set(map(plain_name, IDS + FRAMES + CLOCKS + XS + YS))
+ROW_TITLES = {"individuals", "bodyparts", "name", "type"}  # DeepLabCut's and Motive's
 NO_POSITION = r"(?i)(?:\b|_)(?:v|vel|velocity|speed|acc|accel|acceleration|rot|rotation|orientation)(?:\b|_)"
 
 
@@ -145,7 +146,7 @@ def _stacked_points(header: Header, reading: Reading) -> list[Point]:
     """Where every position's columns are just called x and y, the rows above say whose they are."""
     names = list(map(without_unit, header.names))
     above = [row + [""] * len(names) for line, row in header.table.head.items() if line < header.line]
-    rows = {plain_name(row[0] or row[1]): row for row in above}
+    rows = {key: row for row in above for key in ROW_TITLES.intersection(map(str.lower, row))}
     x_name = plain_name(reading.x or "x")
     if not above or names.count(x_name) < (1 if "bodyparts" in rows else 2):
         return []
@@ -153,29 +154,28 @@ def _stacked_points(header: Header, reading: Reading) -> list[Point]:
     if "type" in rows:
         columns = [i for i in columns if rows["type"][i].lower() == "rigid body"] or columns
     blank = [""] * len(names)
+    parts = rows.get("bodyparts", blank)
     individuals = rows.get("individuals") or rows.get("name") or (blank if "bodyparts" in rows else above[-1])
     columns = [i for i in columns if individuals[i] != "single"]  # DeepLabCut's word for the scenery
-    y_name = plain_name(reading.y or (_floor_axis(header, columns) if "name" in rows else "y"))
 
     def beside(x: int, name: str) -> int | None:
-        return next((i for i in range(x + 1, min(x + 3, len(names))) if names[i] == name), None)
+        near = [i for i in (x + 1, x + 2, x - 1, x - 2) if 0 <= i < len(names) and names[i] == name]
+        alike = (i for i in near if all(row[i] in ("", row[x]) for row in (individuals, parts, above[-1])))
+        return next(alike, None)
 
+    y_name = plain_name(reading.y or "y")
+    if "name" in rows and not reading.y:  # in motion capture, either Y or Z points up
+        y_name = max("yz", key=lambda axis: _spread(header, [beside(x, axis) for x in columns]))
+    points = ((x, beside(x, y_name)) for x in columns)
     return [
-        Point(x, y, individuals[x], rows.get("bodyparts", blank)[x], beside(x, "likelihood"))
-        for x in columns
-        if (y := beside(x, y_name))
+        Point(x, y, individuals[x], parts[x], beside(x, "likelihood")) for x, y in points if y is not None
     ]
 
 
-def _floor_axis(header: Header, xs: list[int]) -> str:
-    """In motion capture, either Y or Z points up. It is the one along which the bodies hardly spread."""
-
-    def spread(offset: int) -> float:
-        texts = [text.replace(",", ".") for x in xs for text in header.sample(x + offset) if is_number(text)]
-        return np.ptp(parse_numbers(pl.Series(texts or ["0"]), "point").fill_null(0).to_numpy())
-
-    has_z = all(list(map(without_unit, header.names[x + 2 : x + 3])) == ["z"] for x in xs)
-    return "z" if has_z and spread(2) > spread(1) else "y"
+def _spread(header: Header, columns: list[int | None]) -> float:
+    texts = [text.replace(",", ".") for c in columns if c is not None for text in header.sample(c)]
+    values = parse_numbers(pl.Series(texts, dtype=pl.String), "point").drop_nulls().drop_nans()
+    return np.ptp(values.to_numpy()) if len(values) else -1
 
 
 def _one_part(table: Table, points: list[Point], wanted: str | None) -> list[Point]:

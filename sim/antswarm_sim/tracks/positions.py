@@ -30,7 +30,7 @@ def without_lost(fixes: Fixes, reading: Reading) -> Fixes:
                 raise BadInput(f"every position is {value:g},{value:g}")
             count = int(np.count_nonzero(there))
             logging.getLogger("antswarm").info(
-                f'{count:,} positions of {value:g},{value:g} are taken for "not seen". --lost none keeps them.'
+                f"{count:,} positions of {value:g},{value:g} count as not seen. --lost none keeps them."
             )
             fixes = replace(fixes.without(np.flatnonzero(there)), skipped=fixes.skipped + count)
     return fixes

@@ -46,8 +46,8 @@ def read_fixes(paths: Paths, reading: Reading, prefer_clock: bool = False) -> Fi
         layout = find_layout(Table(file), reading, len(files) > 1, prefer_clock)
         described[layout.description] = None
         mark = reading.decimal or decimal_mark(layout.header, [c for p in layout.points[:20] for c in p[:2]])
-        for block in _blocks(layout, reading, mark, name):
-            gathered.add(block)
+        if not sum(map(gathered.add, _blocks(layout, reading, mark, name))) and len(files) > 1:
+            notices.warning("%r has no positions.", str(file))
     columns, ids, times = gathered.complete()
     if not len(columns[0]):
         where = f" where {reading.where}" if reading.where else ""
@@ -55,12 +55,13 @@ def read_fixes(paths: Paths, reading: Reading, prefer_clock: bool = False) -> Fi
     if skipped := gathered.rows - len(columns[0]):
         notices.info("Rows that lack an id, a time or a position count as absent: %d of them.", skipped)
     robots, names = merge_ids(ids)
+    _warn_of_slips(names)
     parsed = parse_times(*_time_and_date(times), reading.time_format, reading.zone, mark)
     moments, frames = np.unique(parsed.values, return_inverse=True)
     _renumber(columns[0], robots)
     _renumber(columns[1], frames.astype(np.int32))
     words = "; ".join(list(described)[:3]) + (f", in {len(files):,} files" if len(files) > 1 else "")
-    if layout.points[0].likelihood:
+    if layout.points[0].likelihood is not None:
         words += f", with a likelihood of {reading.likelihood:g} or more"
     return Fixes(
         in_order_of_time(columns),
@@ -81,7 +82,8 @@ class Gathered:
         self._ids, self._times = Spellings(), Spellings()
         self._buffers = [bytearray() for _ in TYPES]  # these grow in place, while joined blocks are copies
 
-    def add(self, block: pl.DataFrame) -> None:
+    def add(self, block: pl.DataFrame) -> int:
+        """Returns how many of its rows have a position."""
         self.rows += len(block)
         if self.rows > MAX_FIXES:
             raise BadInput(f"the tracks are past the limit of {MAX_FIXES:,} positions")
@@ -92,6 +94,7 @@ class Gathered:
         columns = self._ids.number(block["id"]), self._times.number(block["time"]), x, y, marked
         for buffer, column in zip(self._buffers, columns, strict=True):
             buffer += np.ascontiguousarray(column).data
+        return len(x)
 
     def complete(self) -> tuple[list[Any], pl.Series, pl.Series]:
         """The columns of the rows that have an id and a time, and the spellings of both."""
@@ -168,13 +171,19 @@ def _positions(block: pl.DataFrame, point: Point, reading: Reading, file_id: str
     if "id" not in columns:
         columns["id"] = pl.repeat(point.individual or file_id, len(block), eager=True)
     x = block[str(point.x)]
-    if point.likelihood:
+    if point.likelihood is not None:
         x = x.set(block[str(point.likelihood)] < reading.likelihood, np.nan)
     return pl.DataFrame(columns | {"x": x, "y": block[str(point.y)]})
 
 
 def _given(texts: pl.Series) -> pl.Series:
     return ~texts.str.contains(MISSING).fill_null(True)
+
+
+def _warn_of_slips(names: pl.Series) -> None:
+    plain = names.cast(pl.String).str.normalize("NFKC").str.to_lowercase().str.strip_chars_end(".")
+    if len(alike := plain.filter(plain.is_duplicated())):
+        notices.warning("The ids %r and %r count as two individuals.", *names.filter(plain == alike[0])[:2])
 
 
 def _time_and_date(texts: pl.Series) -> tuple[pl.Series, pl.Series | None]:
