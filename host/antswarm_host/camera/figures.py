@@ -56,7 +56,7 @@ def against_camera(camera: Camera) -> Figure:
         counts.annotate(legible(label, 12), (x, y), (4, 3), textcoords="offset points", fontsize=7)
     counts.axline((0, 0), slope=1, label="equal", **TRUTH)
     counts.set(xlabel="Encounters by the camera", ylabel="Encounters counted by the robot", xlim=0, ylim=0)
-    counts.legend(loc="upper left")
+    counts.legend(loc="lower right")
     shares = TwoSlopeNorm(1, 0, max(2, *map(max, camera.occupancy)))
     image = floor.imshow(camera.occupancy, "RdBu_r", shares, origin="lower", extent=camera.bounds)
     floor.set(xlabel="x (m)", ylabel="y (m)")

@@ -15,7 +15,7 @@ from antswarm_sim.arena.layout import Layout
 # These are judgements.
 STUCK_SECONDS = 20  # a lazy walk rests for this long about once a day
 STUCK_METRES = 0.04
-UNEVEN = 1.15  # bodies and their sonars alone move the ratio by less
+EVEN = (0.8, 1.15)  # bodies, walls and sonars alone leave the ratio between these
 CONTACT_SHARE = 0.01  # the closest pairs in range, which are taken to touch
 FEWEST_PAIRS = 200
 STRETCHES = 8
@@ -54,7 +54,7 @@ def measure_spread(
         stdtrit(STRETCHES - 1, 0.975) * (found - ratio * even).std(ddof=1) * STRETCHES**0.5 / even.sum()
     )
     low, high = max(0.0, ratio - margin), ratio + margin
-    gathered, apart = low > 1 and ratio > UNEVEN, high < 1 and ratio < 1 / UNEVEN
+    gathered, apart = low > 1 and ratio > EVEN[1], high < 1 and ratio < EVEN[0]
     return Spread(reach, ratio, low, high, "gathered" if gathered else "apart" if apart else "even")
 
 

@@ -61,7 +61,7 @@ class Camera(Struct, frozen=True, kw_only=True):
         ways = [robot.matched_by for robot in self.matched]
         how = ", ".join(f"{ways.count(way)} by {way}" for way in dict.fromkeys(ways))
         missed = [robot.label for robot in self.robots if not robot.tracks]
-        stuck = [f"{robot.label} for {robot.stuck_seconds:.0f} s" for robot in self.stuck]
+        stuck = [f"robot {robot.label} for {robot.stuck_seconds:.0f} s" for robot in self.stuck]
         return {
             "Clock": f"the trial began at {self.offset:.1f} s; {self.seconds:,.0f} s of it were filmed",
             "Matched": f"{len(ways)} of {len(self.robots)} robots ({how})"
@@ -79,7 +79,7 @@ def _spread_in_words(spread: Spread | None) -> str:
     verdict = {
         "even": "even",
         "gathered": "robots gathered, so encounters overstate density",
-        "apart": "robots kept apart, so encounters understate density",
+        "apart": "robots kept apart",
     }[spread.verdict]
     ratio = f"{spread.ratio:.2f} ({spread.low:.2f} to {spread.high:.2f})"
     return f"{verdict}: {ratio} times the near pairs of a random scatter"

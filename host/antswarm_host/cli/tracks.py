@@ -208,7 +208,9 @@ def _findings(result: "Tracks") -> dict[str, str]:
         lines["Sensing area"] = f"{shown(result.sensing_area)} square {result.unit}s would make the two agree"
     if result.gathered and result.true_density:
         times = result.density / result.true_density
-        lines["Spread"] = f"individuals gather, so encounters overstate density {times:,.1f} times"
+        lines["Spread"] = (
+            f"individuals gather, so encounters overstate density {shown(round(times, 1))} times"
+        )
     elif result.gathered is not None:
         lines["Spread"] = "no sign that individuals gather"
     return lines

@@ -51,7 +51,7 @@ class Spellings:
             self._slots = np.zeros(2 * len(self._known), np.int32)
             self._insert(known)
         numbers, firsts = self._insert(texts.hash().to_numpy(writable=True).view(np.int64))
-        self._texts.append(texts.filter(firsts))
+        self._texts.append(texts.filter(firsts) + "")  # a copy, since a view would keep its block alive
         return numbers
 
     @property

@@ -1,6 +1,8 @@
 """The rows below a header, with some columns as text and some as numbers."""
 
+import re
 from collections.abc import Iterator, Mapping
+from itertools import takewhile
 
 from antswarm_sim.dataframes import pl
 from antswarm_sim.delimited.columns import Header
@@ -38,10 +40,11 @@ def records(
 def without_summary(block: pl.DataFrame, has_ids: bool) -> pl.DataFrame:
     """Drops rows such as a spreadsheet's Total. Among ids, only a word that ends the table, once, is one."""
     first = block["0"]
-    suspects = first.tail(MAX_SUMMARY_ROWS) if has_ids else first
-    if first.dtype != pl.String or not (suspects >= "A").any():
+    if first.dtype != pl.String:
         return block
-    is_summary = pl.col("0").str.contains(SUMMARY).fill_null(False)
     if has_ids:
-        is_summary = (is_summary & pl.col("0").is_unique()).cast(pl.Int8).cum_min(reverse=True) > 0
-    return block.filter(~is_summary)
+        last = first.tail(MAX_SUMMARY_ROWS).reverse()
+        summary = takewhile(lambda id: id and re.match(SUMMARY, id) and (first == id).sum() == 1, last)
+        return block.head(len(block) - len(list(summary)))
+    has_words = (first >= "A").any()  # the pattern is slow, and numbers sort before letters
+    return block.filter(~first.str.contains(SUMMARY).fill_null(False)) if has_words else block

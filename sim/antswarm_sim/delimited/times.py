@@ -1,12 +1,13 @@
 """Times as seconds, from numbers, clock times and dates in their usual spellings. Polars parses them."""
 
+import re
 from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from antswarm_sim.dataframes import pl
-from antswarm_sim.delimited.numbers import DecimalMark, parse_numbers
+from antswarm_sim.delimited.numbers import DecimalMark, is_number, parse_numbers
 from antswarm_sim.errors import BadInput
 
 DAY = 86_400
@@ -55,12 +56,14 @@ def parse_times(
     try:
         if format:
             return _by_format(texts, format, zone)
-        return _from_stamps(texts, zone) or _labels(texts)
+        return (not zone and _from_iso(texts)) or _from_stamps(texts, zone) or _labels(texts)
     except (pl.exceptions.ComputeError, pl.exceptions.InvalidOperationError) as error:
         raise BadInput(f"check --zone and --time-format: {str(error).splitlines()[0]}") from None
 
 
 def _as_numbers(texts: pl.Series, mark: DecimalMark) -> pl.Series | None:
+    if not any(map(is_number, texts.gather_every(len(texts) // 100 + 1))):
+        return None
     numbers = texts.cast(pl.Int64, strict=False)  # a float would round nanoseconds
     if not numbers.has_nulls():
         return numbers if numbers.abs().max() < 2**62 else numbers.cast(pl.Float64)  # type: ignore[operator]
@@ -91,6 +94,15 @@ def _by_format(texts: pl.Series, format: str, zone: str | None) -> Times:
     if zone and not moments.dtype.time_zone:  # type: ignore[attr-defined]
         moments = moments.dt.replace_time_zone(zone, ambiguous="earliest")
     return _since_earliest(moments.dt.epoch("us"), f"written as {format}")
+
+
+def _from_iso(texts: pl.Series) -> Times | None:
+    """The commonest spelling, many times faster than `_from_stamps` reads it."""
+    if not (found := re.fullmatch(r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d:[\d.]+(Z?)", texts[0])):
+        return None
+    moments = texts.str.to_datetime(f"%F{found[1]}%T%.f{found[2]}", time_unit="us", strict=False, cache=False)
+    words = f"dates year first, clock times, {'in UTC' if found[2] else 'no zones'}"
+    return None if moments.has_nulls() else _since_earliest(moments.dt.epoch("us"), words)
 
 
 def _from_stamps(texts: pl.Series, zone: str | None) -> Times | None:

@@ -61,7 +61,7 @@ def count_encounters(fixes: Fixes, reach: float, progress: Callable[[float], Non
     frames: Any = jit.columns(Counts, len(starts) - 1)
     most = int(np.diff(starts).max())
     cells, numbers = np.zeros(2 * CELLS_PER_FIX * most + 2, np.int32), np.zeros((2, most), np.int32)
-    grid = Grid(cells, *numbers, *np.zeros((3, most)), *np.zeros((2, most), np.int64))  # type: ignore[call-arg]
+    grid = Grid(cells, *numbers, *np.zeros((3, most)), *np.zeros((2, most), np.int64))
     stride = max(1, min(SLICE_PAIRS // most**2, SLICE_ROWS * (len(starts) - 1) // len(rows.x)))
     for first in range(0, len(starts) - 1, stride):
         progress(starts[first] / len(rows.x))

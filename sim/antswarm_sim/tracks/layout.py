@@ -18,7 +18,16 @@ from antswarm_sim.delimited.times import CLOCK
 from antswarm_sim.errors import BadInput
 from antswarm_sim.tracks.options import FILE_NAME, Reading
 
-IDS = ("id", "individual-local-identifier", "individual", "robot", "track_id", "track", "animal_id", "animal")
+IDS: tuple[str, ...] = (
+    "id",
+    "individual-local-identifier",
+    "individual",
+    "robot",
+    "track_id",
+    "track",
+    "animal_id",
+    "animal",
+)
 IDS += ("particle", "ind", "tag_id", "tag", "name")
 FRAMES = ("frame", "frame_idx", "frame_index", "frame_number", "coords", "round", "step")
 CLOCKS = ("timestamp", "datetime", "time", "seconds", "t", "hour", "date")

@@ -51,7 +51,7 @@ def _means_lost(rows: Rows, there: Any, value: float) -> bool:
         return True
     # Where fixes are far apart in time, any step is long. But only a wall leads to one exact place again.
     arrivals = np.count_nonzero(same & at[1:] & ~at[:-1])
-    return arrivals > 2 and not ((own.x == value) != (own.y == value)).any()
+    return bool(arrivals > 2 and not ((own.x == value) != (own.y == value)).any())
 
 
 def with_units(fixes: Fixes, reading: Reading, reach: float | None) -> Fixes:

@@ -41,10 +41,10 @@ def read_fixes(paths: Paths, reading: Reading, prefer_clock: bool = False) -> Fi
     if reading.where and "=" not in reading.where:
         raise BadInput(f"where cannot be {reading.where!r}: expected COLUMN=VALUE")
     files = find_files([paths] if isinstance(paths, str | os.PathLike) else paths)
-    gathered, described = Gathered(), {}
+    gathered, described = Gathered(), []
     for file, name in zip(files, _file_ids(files), strict=True):
         layout = find_layout(Table(file), reading, len(files) > 1, prefer_clock)
-        described[layout.description] = None
+        described.append(layout.description)
         mark = reading.decimal or decimal_mark(layout.header, [c for p in layout.points[:20] for c in p[:2]])
         if not sum(map(gathered.add, _blocks(layout, reading, mark, name))) and len(files) > 1:
             notices.warning("%r has no positions.", str(file))
@@ -60,7 +60,9 @@ def read_fixes(paths: Paths, reading: Reading, prefer_clock: bool = False) -> Fi
     moments, frames = np.unique(parsed.values, return_inverse=True)
     _renumber(columns[0], robots)
     _renumber(columns[1], frames.astype(np.int32))
-    words = "; ".join(list(described)[:3]) + (f", in {len(files):,} files" if len(files) > 1 else "")
+    words = "; ".join(list(dict.fromkeys(described))[:3]) + (
+        f", in {len(files):,} files" if len(files) > 1 else ""
+    )
     if layout.points[0].likelihood is not None:
         words += f", with a likelihood of {reading.likelihood:g} or more"
     return Fixes(
@@ -115,10 +117,10 @@ class Gathered:
 def in_order_of_time(columns: list[Any]) -> Rows:
     """Sorts the columns of `Rows` one at a time, so that each can be freed before the next is copied."""
     if (columns[1][1:] < columns[1][:-1]).any():
-        order = np.empty(len(columns[1]), np.int32)
+        order = np.empty(len(columns[1]), np.intp)
         _counting_sort(columns[1], np.zeros(columns[1].max() + 2, np.int32), order)
         for i in range(len(columns)):
-            columns[i] = columns[i][order]
+            columns[i] = columns[i].take(order)
     return Rows(*columns)
 
 
@@ -163,17 +165,25 @@ def _blocks(layout: Layout, reading: Reading, mark: DecimalMark, file_id: str) -
         if "date" in layout.texts:
             dated = pl.when(_given(block["time"]) & _given(block["date"]))
             block = block.with_columns(time=dated.then(pl.col("time") + JOINT + pl.col("date")))
-        yield pl.concat(_positions(block, point, reading, file_id) for point in layout.points)
+        yield _long(block, layout.points, reading.likelihood, file_id)
 
 
-def _positions(block: pl.DataFrame, point: Point, reading: Reading, file_id: str) -> pl.DataFrame:
-    columns = {name: block[name] for name in ("id", "time", "marked") if name in block.columns}
-    if "id" not in columns:
-        columns["id"] = pl.repeat(point.individual or file_id, len(block), eager=True)
-    x = block[str(point.x)]
-    if point.likelihood is not None:
-        x = x.set(block[str(point.likelihood)] < reading.likelihood, np.nan)
-    return pl.DataFrame(columns | {"x": x, "y": block[str(point.y)]})
+def _long(block: pl.DataFrame, points: list[Point], least_likelihood: float, file_id: str) -> pl.DataFrame:
+    """A row for each point of each row."""
+    given = block.to_dict()
+    xs, ys = (
+        [given[str(column)].to_numpy() for column in axis] for axis in list(zip(*points, strict=True))[:2]
+    )
+    for i, point in enumerate(points):
+        if point.likelihood is not None:
+            xs[i] = np.where(given[str(point.likelihood)].to_numpy() < least_likelihood, np.nan, xs[i])
+    columns = {name: given[name] for name in ("id", "time", "marked") if name in given}
+    if "id" in columns:
+        return pl.DataFrame(columns | {"x": xs[0], "y": ys[0]})
+    rows, which = np.divmod(np.arange(len(block) * len(points), dtype=np.uint32), len(points))
+    ids = pl.Series([point.individual or file_id for point in points])[which]
+    places = {"id": ids, "x": np.column_stack(xs).ravel(), "y": np.column_stack(ys).ravel()}
+    return pl.DataFrame({name: column[rows] for name, column in columns.items()} | places)
 
 
 def _given(texts: pl.Series) -> pl.Series:
