@@ -10,8 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from antswarm import make_scenario
-from antswarm_host.camera.trial import match_camera
+from antswarm import make_scenario, match_camera
 from antswarm_host.cli.output import print_table
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))

@@ -20,6 +20,7 @@ _HOMES = {
     "antswarm_sim.network.netsize": "estimate_size",
     "antswarm_sim.network.sensors": "sample_grid random_grid read_grid",
     "antswarm_sim.tracks": "count_tracks",
+    "antswarm_host.camera.trial": "match_camera",
     "antswarm_host.virtual.fleet": "VirtualFleet",
     "antswarm_host.virtual.demo": "demo",
     "antswarm_host.fleet.flash": "flash",

@@ -4,8 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from antswarm import BadInput, Log, make_scenario, simulate, store_result
-from antswarm_host.camera.trial import match_camera
+from antswarm import BadInput, Log, calibrate, make_scenario, match_camera, merge, simulate, store_result
 from rigs.camera import SHIFT, film, poses, rightly_matched
 
 
@@ -153,3 +152,30 @@ def test_options_that_do_not_go_together(antswarm, trial):
     with Log(log) as opened:
         opened.revise(1, unit="cell")
     antswarm("tracks", path, "--log", log).assert_refused("lattice")
+
+
+def test_the_report_shows_the_latest_film_also_after_a_merge(antswarm, trial, tmp_path):
+    log, rows, path = trial
+    film(rows, path)
+    match_camera(path, log)
+    named = rows.with_columns(robot=pl.format("<b>{}", "robot"))
+    named.write_csv(path)
+    match_camera(path, log, arena="4x3")
+    merge([log], tmp_path / "all.db")
+    facts = antswarm("report", "all.db", "--html", "page.html", "--json").json
+    assert [camera["spread"]["verdict"] for camera in facts["cameras"]] == ["gathered"]
+    assert any("saw robots gather" in line for line in facts["cautions"])
+    page = (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert "40 of 40 robots" in page
+    assert "&lt;b&gt;7" in page and "<b>7<" not in page
+
+
+def test_the_camera_keeps_a_calibration_right_when_robots_use_half_of_the_floor(antswarm, trial):
+    log, rows, path = trial
+    antswarm("calibrate", log, "--camera").assert_refused("no film")
+    film(rows, path)
+    match_camera(path, log, arena="4x3")
+    true_area = make_scenario(arena="4x3", robots=40).scale().sensing_area
+    corrected = calibrate(log, arena="4x3", camera=True)
+    assert corrected.excess == pytest.approx(2, rel=0.08)
+    assert corrected.calibration.sensing_area == pytest.approx(true_area, rel=0.05)

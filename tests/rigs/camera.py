@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from antswarm import make_scenario, simulate, store_result
+from antswarm import make_scenario, simulate, store_result, write_positions
 
 SHIFT = 1234.56  # the camera's time when the simulation starts
 
@@ -12,13 +12,8 @@ def poses(log, samples=100, **settings):
     """Logs a trial, and returns each robot's position at the end of each round."""
     scenario = make_scenario(**{"arena": "3x2", "robots": 40} | settings)
     store_result(simulate(scenario, samples=samples), log)
-    world, frames = scenario.world(), []
-    for _ in range(scenario.total_rounds):
-        world.advance(1)
-        x, y = np.array(world.positions()).T
-        rows = pl.DataFrame({"time": world.seconds, "robot": np.arange(len(x)), "x": x, "y": y})
-        frames.append(rows.filter(world.present))
-    return pl.concat(frames)
+    write_positions(scenario, path := log.with_suffix(".csv"))
+    return pl.read_csv(path).select("time", "robot", "x", "y")
 
 
 def film(rows, path, seed=0, dropped=0.05, noise=0.0):

@@ -1,13 +1,14 @@
 """The sensing area, from trials in which the density was known."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from antswarm_host.calibration.observed import Observed, Progress, choose_trials, run_twins, with_twin
+from antswarm_host.camera.excess import excess_meetings
 from antswarm_host.log.records import REAL, SIMULATED
 from antswarm_host.log.store import Log
 from antswarm_sim.arena.calibration import ROBOT_SETTINGS, TRIAL_SETTINGS, Calibration
@@ -29,6 +30,7 @@ class Calibrated:
     calibration: Calibration
     trials: list[int]
     burn_in: float  # seconds left out
+    excess: float = 1.0  # the multiple by which the camera showed the counts to be raised
 
 
 def calibrate(
@@ -37,6 +39,7 @@ def calibrate(
     *,
     area: float | None = None,
     burn_in: float | None = None,
+    camera: bool = False,
     progress: Progress = lambda share_done: None,
     **settings: Any,
 ) -> Calibrated:
@@ -44,18 +47,23 @@ def calibrate(
 
     `settings`, such as `robots`, `arena` and `obstacles`, say what the log does not; `area` stands for a
     square arena. The first `burn_in` seconds are left out: by default, as many as a heap took to spread.
+    With `camera`, the trials' films correct for an uneven spread, and nothing is left out.
     """
     if area is not None:
         settings["arena"] = _square(area, settings.get("arena"))
     if burn_in is not None and not 0 <= burn_in < math.inf:
         raise BadInput(f"burn-in cannot be {burn_in:g}: expected 0 seconds or more")
+    if camera and burn_in:
+        raise BadInput("the camera corrects for a heap, so give it or a burn-in, not both")
     with Log(log) as opened:
         trials = choose_trials(opened, trial)
         if trials[0].unit != ArenaScenario.unit:
             raise BadInput(f"trial {trials[0].trial} ran on a lattice, where the sensing area is one cell")
-        counted, twin = with_twin(opened, trials, None, burn_in, **settings)
-    assert isinstance(twin, ArenaScenario)
-    _check(counted, twin)
+        counted, twin = with_twin(opened, trials, None, 0 if camera else burn_in, **settings)
+        assert isinstance(twin, ArenaScenario)
+        _check(counted, twin)
+        excess = excess_meetings(opened, trials, twin) if camera else 1.0
+    counted = replace(counted, rates=[rates / excess for rates in counted.rates])
     density = true_density(counted.others, twin.area)
     twin = fit_range(twin.lasting(counted.rounds), counted.rate * twin.true_density / density)
     twins, scale = run_twins(twin, counted.rounds, progress), twin.scale()
@@ -82,7 +90,9 @@ def calibrate(
         rehearsal=trials[0].kind != REAL,
         **robots,
     )
-    return Calibrated(calibration, [one.trial for one in trials], counted.burn_in_rounds * twin.round_seconds)
+    return Calibrated(
+        calibration, [one.trial for one in trials], counted.burn_in_rounds * twin.round_seconds, excess
+    )
 
 
 def apply_calibration(log: Path | str, calibration: Calibration, trial: int | str | None = None) -> list[int]:

@@ -38,6 +38,8 @@ class Camera(Struct, frozen=True, kw_only=True):
     read: dict[str, str]  # which "columns" were read, and how their "times" and "units" were taken
     offset: float  # the camera's time at which the trial began to count
     seconds: float  # of the trial that were filmed
+    trial_seconds: float
+    whole_floor: bool  # whether it was all in view
     seen: float  # the share of the running robots in a frame, on average
     range: float | None  # from which half of the beacons are counted, for an average pair of robots
     no_range: str | None  # why it could not be measured
@@ -62,8 +64,9 @@ class Camera(Struct, frozen=True, kw_only=True):
         how = ", ".join(f"{ways.count(way)} by {way}" for way in dict.fromkeys(ways))
         missed = [robot.label for robot in self.robots if not robot.tracks]
         stuck = [f"robot {robot.label} for {robot.stuck_seconds:.0f} s" for robot in self.stuck]
+        filmed = f"{self.seconds:,.0f} of its {self.trial_seconds:,.0f} s"
         return {
-            "Clock": f"the trial began at {self.offset:.1f} s; {self.seconds:,.0f} s of it were filmed",
+            "Clock": f"the trial began at {self.offset:.1f} s; {filmed} were filmed",
             "Matched": f"{len(ways)} of {len(self.robots)} robots ({how})"
             + (f"; not {_some(missed)}" if missed else ""),
             "Seen": f"{self.seen:.0%} of the running robots, on average",

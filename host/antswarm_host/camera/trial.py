@@ -16,6 +16,7 @@ from antswarm_host.camera.matching import Match, Series, Totals, by_label, match
 from antswarm_host.camera.pairs import Pairs
 from antswarm_host.camera.result import Camera, Filmed
 from antswarm_host.camera.sensing import Comparison
+from antswarm_host.camera.stored import store_camera
 from antswarm_host.log.store import Log
 from antswarm_sim.errors import BadInput
 from antswarm_sim.limits import check_limits
@@ -41,10 +42,11 @@ def match_camera(
     offset: float | None = None,
     arena: str | None = None,
     range: float | None = None,
+    store: bool = True,
     progress: Callable[[float], None] = lambda share_done: None,
     **options: Any,
 ) -> Camera:
-    """Match a camera's tracks to a trial's robots, and measure what the robots could not.
+    """Match tracks to a trial's robots, measure what the robots could not, and `store` that in the log.
 
     `scale` is in metres for each unit of x. `corners` are the arena's, as x and y in order around it. With
     `range`, the camera's counts are for a disc of that size. `options` are as for `count_tracks`.
@@ -87,12 +89,14 @@ def match_camera(
     if sensing and sensing.own_ranges is not None:
         robots = [replace(r, range=_known(own)) for r, own in zip(robots, sensing.own_ranges, strict=True)]
     bounds, cells = occupancy(film.middles[during])
-    return Camera(
+    camera = Camera(
         trial=logged.trial.trial,
         files=tuple(Path(file).name for file in paths),
         read=film.read,
         offset=film.start + start * logged.round_seconds,
         seconds=(during.stop - during.start) * logged.round_seconds,
+        trial_seconds=logged.trial.rounds * logged.round_seconds,
+        whole_floor=not partial,
         seen=seen,
         range=sensing.range if sensing else None,
         no_range=None if sensing else no_range,
@@ -103,6 +107,10 @@ def match_camera(
         bounds=bounds,
         occupancy=cells,
     )
+    if store:
+        with Log(log) as opened:
+            store_camera(opened, camera)
+    return camera
 
 
 def _pairs(film: Film, series: Series, area: float, reach: float | None) -> tuple[Pairs, float]:

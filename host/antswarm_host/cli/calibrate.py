@@ -58,6 +58,9 @@ def area_command(
     burn_in: Annotated[
         float | None, Option(help="Seconds to leave out. Default: until a heap has spread.")
     ] = None,
+    camera: Annotated[
+        bool, Option("--camera", help="Correct for the spread that `tracks --log` saw.")
+    ] = False,
     json: Json = False,
 ) -> None:
     """Measure the sensing area from a trial with a known count and area."""
@@ -69,14 +72,14 @@ def area_command(
     check_output(out, log, scenario)
     settings = {"burn_in": burn_in, "area": area} | _twin_settings(scenario, robots=robots, arena=arena)
     with progress("Simulating twins") as update:
-        result = calibrate(log, trial, progress=update, **settings)
+        result = calibrate(log, trial, camera=camera, progress=update, **settings)
     calibration = result.calibration
     with replacing(out) as draft:
         draft.write_bytes(calibration.as_json())
     if json:
         print_json(
             msgspec.to_builtins(calibration)
-            | {"trials": result.trials, "burn_in": result.burn_in, "file": out}
+            | {"trials": result.trials, "burn_in": result.burn_in, "excess": result.excess, "file": out}
         )
         return
     print(
@@ -84,6 +87,8 @@ def area_command(
         f"(standard error {calibration.area_error:.1%}), from {_trials(result.trials)} "
         f"at {calibration.density:.4g} robots per square metre."
     )
+    if camera:
+        print(f"By the camera, robots met {result.excess:.3f} times as often as evenly spread ones do.")
     if result.burn_in:
         print(f"The first {result.burn_in:g} s were left out, while the robots spread.")
     print(f"Give --calibration {printable(str(out))} to `trial run`, `plan`, `sim` or `calibrate apply`.")
@@ -178,7 +183,7 @@ def _twin_settings(scenario: Path | None, **options: Any) -> dict[str, Any]:
     kept = {
         name: settings[name] for name in settings.keys() - {"calibration", "controller", "param", "burn_in"}
     }
-    if clash := kept.keys() & {"log", "trial", "area", "progress"}:
+    if clash := kept.keys() & {"log", "trial", "area", "camera", "progress"}:
         raise BadInput(f"unknown setting {min(clash)!r} in {scenario}")
     return kept | {name: value for name, value in options.items() if value is not None}
 

@@ -146,6 +146,14 @@ class Note(NamedTuple):
     text: str
 
 
+class Filming(NamedTuple):
+    """What a camera showed about a trial. The latest stands."""
+
+    trial: int
+    written: str
+    result: str  # JSON
+
+
 class Exclusion(NamedTuple):
     trial: int
     id: str
@@ -175,5 +183,16 @@ class TrueValues(NamedTuple):
 
 
 Record = (
-    Robot | Sighting | Sample | Final | PropertyCount | Value | Event | Note | Exclusion | Span | TrueValues
+    Robot
+    | Sighting
+    | Sample
+    | Final
+    | PropertyCount
+    | Value
+    | Event
+    | Note
+    | Filming
+    | Exclusion
+    | Span
+    | TrueValues
 )

@@ -109,6 +109,13 @@ CREATE TABLE IF NOT EXISTS notes (
     PRIMARY KEY (trial, written, text)
 ) WITHOUT ROWID;
 
+CREATE TABLE IF NOT EXISTS filmings (
+    trial INTEGER NOT NULL,
+    written TEXT NOT NULL,
+    result TEXT NOT NULL,
+    PRIMARY KEY (trial, written)
+) WITHOUT ROWID;
+
 CREATE TABLE IF NOT EXISTS exclusions (
     trial INTEGER NOT NULL,
     id TEXT NOT NULL,

@@ -19,6 +19,7 @@ from antswarm_host.log.records import (
     WHOLE_TRIAL,
     Event,
     Exclusion,
+    Filming,
     Final,
     Note,
     PropertyCount,
@@ -53,6 +54,7 @@ TABLES: dict[Any, str] = {
     Value: "named_values",
     Event: "events",
     Note: "notes",
+    Filming: "filmings",
     Exclusion: "exclusions",
     Span: "spans",
     TrueValues: "truths",
@@ -214,6 +216,9 @@ class Log(Database):
 
     def notes(self, trial: int | None = None) -> list[Note]:
         return self._records(Note, trial)
+
+    def filmings(self, trial: int | None = None) -> list[Filming]:
+        return self._records(Filming, trial)
 
     def events(self, trial: int | None = None) -> list[Event]:
         return self._records(Event, trial)

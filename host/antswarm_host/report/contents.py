@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from antswarm_host.camera.figures import against_camera
+from antswarm_host.camera.result import Camera
 from antswarm_host.log.records import SIMULATED
 from antswarm_host.report.across_conditions import charts_across
 from antswarm_host.report.chart import Chart
@@ -41,6 +43,13 @@ def draw_contents(study: Study, calibration: Calibration | None) -> Contents:
         "across": list(charts_across(study.conditions)),
         "twins": [chart for twin in twins for chart in lettered(twin.condition, [twin.chart])],
         **{c.letter: lettered(c, charts_over_time(c, study.tolerance)) for c in detailed},
+        **{f"camera-{camera.trial}": [_camera_chart(camera)] for camera in study.cameras[:MOST_DETAILED]},
         "robots": [robot_table_chart(robot_table)],
     }
     return Contents(sections, twins, robot_table)
+
+
+def _camera_chart(camera: Camera) -> Chart:
+    caption = "Left: each robot's encounters against the camera's. Right: where on the floor the robots were."
+    title = f"Trial {camera.trial} against its camera"
+    return Chart(f"camera-{camera.trial}", title, caption, against_camera(camera), wide=True)

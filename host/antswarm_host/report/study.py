@@ -6,6 +6,8 @@ from pathlib import Path
 from string import ascii_uppercase
 from typing import Any
 
+from antswarm_host.camera.result import Camera
+from antswarm_host.camera.stored import read_cameras
 from antswarm_host.figures import legible
 from antswarm_host.log import frames
 from antswarm_host.log.conditions import described, differing_settings, replicate_groups
@@ -74,6 +76,7 @@ class Study:
     notes: list[Note]
     events: list[Event]
     exclusions: dict[int, dict[str, str]]
+    cameras: list[Camera]
 
     @property
     def missing(self) -> pl.DataFrame:
@@ -101,8 +104,11 @@ def read_study(path: Path | str, which: Choice, tolerance: float) -> Study:
         events = [event for event in log.events() if event.trial in numbers]
         notes = [note for note in log.notes() if note.trial in numbers]
         exclusions = log.exclusions(list(numbers))
+        cameras = read_cameras(log, trials)
     suspects = [s for c in conditions for s in find_suspects(c.used, c.timeline, c.trials, events, len(used))]
-    return Study(log.path, tolerance, trials, robots, conditions, sorted(suspects), notes, events, exclusions)
+    return Study(
+        log.path, tolerance, trials, robots, conditions, sorted(suspects), notes, events, exclusions, cameras
+    )
 
 
 def _conditions(log: Log, trials: list[Trial], used: pl.DataFrame, tolerance: float) -> list[Condition]:

@@ -5,6 +5,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from msgspec import to_builtins
+
 from antswarm_host.figures import check_format, save, styled
 from antswarm_host.files import check_output, replacing
 from antswarm_host.log.store import Choice
@@ -80,6 +82,7 @@ def _facts(study: Study, contents: Contents) -> dict[str, Any]:
             for condition in study.conditions
         ],
         "twins": {twin.condition.letter: list(map(asdict, twin.measures)) for twin in contents.twins},
+        "cameras": to_builtins(study.cameras),
         "suspects": [suspect._asdict() for suspect in study.suspects],
         "missing": study.missing.select("trial", "id", "label").to_dicts(),
         "excluded_robots": study.excluded_robots.select("trial", "id", "label").to_dicts(),
