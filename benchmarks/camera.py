@@ -30,9 +30,12 @@ CASES = {
 
 
 def case(folder: Path, samples: int = 100, **settings: object) -> list[str]:
-    true_range = make_scenario(**{"arena": "3x2", "robots": 40} | settings).range
     results = []
     for seed in range(FLEETS):
+        scenario = make_scenario(**{"arena": "3x2", "robots": 40, "seed": seed} | settings)
+        bodies = scenario.world().bodies  # a fleet's radios are not the nominal ones, even on average
+        decibels = (bodies.sending_gain + bodies.receiving_gain).mean() * (scenario.sensor == "rssi")
+        true_range = scenario.range * 10 ** (decibels / (10 * scenario.radio.exponent))
         log = folder / f"{time.time_ns()}.db"
         ids = film(poses(log, samples, seed=seed, **settings), folder / "film.csv", seed)
         began = time.process_time()

@@ -1,7 +1,7 @@
 """`tracks` beside the usual script, and how often its intervals cover.
 
 The usual script is pandas, with SciPy's k-d tree on each frame. Each side reads the file in a process of
-its own, after a small one that loads its libraries.
+its own, after a small one that loads its libraries. The argument `speed` or `coverage` runs only that part.
 """
 
 import multiprocessing
@@ -11,6 +11,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from scipy.signal import lfilter
@@ -93,24 +94,38 @@ def coverage(path: Path, individuals: int, frames: int, step: float, lasting: in
 
     random, side, kept = np.random.default_rng(0), (individuals / 0.5) ** 0.5, 1 - 1 / lasting
     truth = (individuals - 1) * (np.pi / side**2 - 8 / 3 / side**3 + 0.5 / side**4) / np.pi
-    held = []
+    swarms = []
     for _ in range(SWARMS):
         kicks = random.normal(0, step * (1 - kept**2) ** 0.5, (2, frames, individuals))
         places = random.random((2, 1, individuals)) * side + lfilter([1], [1, -kept], kicks, axis=1).cumsum(
             axis=1
         )
         write_tracks(path, *abs((places + side) % (2 * side) - side).reshape(2, -1), individuals)
-        tracks = count_tracks(path, range=1, marked=range(individuals // 4))
+        swarms.append(count_tracks(path, range=1, marked=range(individuals // 4)))
+    return [*map(str, (individuals, frames, step, lasting)), *shares_held(swarms, truth)]
+
+
+def coverage_of_robots(path: Path) -> list[str]:
+    """The truth is the mean over all the fleets, since bodies and walls cut the disc."""
+    from antswarm import count_tracks, make_scenario, write_positions
+
+    fleets = []
+    for seed in range(SWARMS):
+        write_positions(make_scenario(arena="3x2", robots=40, board="microbit-maqueen", seed=seed), path)
+        fleets.append(count_tracks(path, range=0.3, marked=range(10)))
+    return ["40 micro:bits", "600", "", "", *shares_held(fleets, np.mean([one.density for one in fleets]))]
+
+
+def shares_held(swarms: list[Any], truth: Any) -> list[str]:
+    held = []
+    for tracks in swarms:
         rows = tracks.individuals
         own = (rows["density_low"] <= truth) & (truth <= rows["density_high"])
         fraction = (rows["fraction_low"] <= rows["true_fraction"]) & (
             rows["true_fraction"] <= rows["fraction_high"]
         )
         held.append((own.mean(), fraction.mean(), tracks.density_low <= truth <= tracks.density_high))
-    return [
-        *map(str, (individuals, frames, step, lasting)),
-        *(f"{share:.1%}" for share in np.mean(held, axis=0)),
-    ]
+    return [f"{share:.1%}" for share in np.mean(held, axis=0)]
 
 
 if __name__ == "__main__":
@@ -131,4 +146,5 @@ if __name__ == "__main__":
                 "own fraction",
                 "swarm's density",
             ]
-            print_table(header, (coverage(folder / "walks.csv", *walk) for walk in WALKS))
+            walks = [coverage(folder / "walks.csv", *walk) for walk in WALKS]
+            print_table(header, [*walks, coverage_of_robots(folder / "robots.csv")])

@@ -1,4 +1,5 @@
 import shutil
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -179,3 +180,12 @@ def test_the_camera_keeps_a_calibration_right_when_robots_use_half_of_the_floor(
     corrected = calibrate(log, arena="4x3", camera=True)
     assert corrected.excess == pytest.approx(2, rel=0.08)
     assert corrected.calibration.sensing_area == pytest.approx(true_area, rel=0.05)
+
+
+def test_robots_that_rest_in_heaps_are_not_guessed_at(tmp_path):
+    gather = str(Path(__file__).parents[2] / "examples" / "controllers" / "gather.py")
+    rows = poses(tmp_path / "log.db", board="microbit-maqueen", controller=gather)
+    ids = film(rows, tmp_path / "film.csv")
+    camera = match_camera(tmp_path / "film.csv", tmp_path / "log.db")
+    assert rightly_matched(camera, ids) == len(camera.matched) < 20
+    assert camera.spread.verdict == "gathered"

@@ -55,7 +55,7 @@ def measure_spread(
     )
     low, high = max(0.0, ratio - margin), ratio + margin
     gathered, apart = low > 1 and ratio > EVEN[1], high < 1 and ratio < EVEN[0]
-    return Spread(reach, ratio, low, high, "gathered" if gathered else "apart" if apart else "even")
+    return Spread(ratio, low, high, "gathered" if gathered else "apart" if apart else "even")
 
 
 def _chance_of_pair(layout: Layout | None, in_view: Any, contact: float, reach: float) -> float:

@@ -22,7 +22,9 @@ FEWEST_TO_CENTRE = 8  # robots; with fewer, their mean is much of each one's own
 ENOUGH = 2.5  # for a robot's first track
 ENOUGH_FOR_MORE = 4.0  # for its further ones, which are picked from many
 OWN_CLOCK = 2.5  # the further evidence that a robot needs to have begun at a time of its own
+MARGIN = 3.0  # by which a match must beat an exchange of tracks with any other robot
 SURE = 4.0  # for the trial as a whole, in standard errors above what the best of unrelated tracks gives
+FEWEST_CHECKED = 6  # labels, of which most must agree with the counts
 MOST_OVERLAP = 2  # rounds in which two tracks of one robot may both be seen
 
 
@@ -121,7 +123,8 @@ def match_tracks(
     pairs = {(match.robot, match.track) for match in matches}
     labelled = max(labels, key=lambda way: len(pairs & way.items()))
     # A tracker's own numbers look like labels too, so labels hold only where most counts bear them out.
-    if 2 * len(pairs & labelled.items()) > len(labelled.keys() & {robot for robot, _ in pairs}):
+    checked = len(labelled.keys() & {robot for robot, _ in pairs})
+    if 2 * len(pairs & labelled.items()) > max(checked, min(len(labelled), FEWEST_CHECKED)):
         matches = [m._replace(by="label") if labelled.get(m.robot) == m.track else m for m in matches]
         robots, tracks = _left(matches, len(series.counts), seen)
         matches += [Match(r, labelled[r], offset, "label") for r in robots if labelled.get(r) in tracks]
@@ -174,12 +177,14 @@ def _by_counts(
     evidence = np.maximum(together, best - OWN_CLOCK)
     firsts = evidence[linear_sum_assignment(evidence, maximize=True)]
     firsts = firsts[firsts > 0]
-    if (firsts - math.sqrt(2 * math.log(evidence.shape[1]))).sum() <= SURE * math.sqrt(len(firsts)):
+    pairs = _unrivalled(_assigned(evidence, seen), evidence)
+    if not pairs or (firsts - math.sqrt(2 * math.log(evidence.shape[1]))).sum() <= SURE * math.sqrt(
+        len(firsts)
+    ):
         raise BadInput(
             "no track's encounters rise and fall with any robot's counts; check that the film is of this "
-            f"trial, and check --fps{' and --offset' if given is not None else ''}"
+            f"trial and its robots move, and check --fps{' and --offset' if given is not None else ''}"
         )
-    pairs = _assigned(evidence, seen)
     robots, tracks = np.array(list(dict(reversed(pairs)).items()), int).reshape(-1, 2).T  # their first tracks
     tried, z = likeness.near(common, 1, robots, tracks)  # robots begin their rounds at different moments
     own = dict(zip(robots, tried[z.argmax(axis=0)], strict=True))
@@ -205,3 +210,11 @@ def _assigned(evidence: Any, seen: Any) -> list[tuple[int, int]]:
             free[:, track] = 0
             free[robot, seen[seen[:, track]].sum(axis=0) > MOST_OVERLAP] = 0
     return pairs
+
+
+def _unrivalled(pairs: list[tuple[int, int]], evidence: Any) -> list[tuple[int, int]]:
+    """Robots that rest in one heap count alike, and then cannot be told apart."""
+    robots, tracks = np.array(pairs, int).reshape(-1, 2).T
+    gains = evidence[robots, tracks][:, None] - evidence[np.ix_(robots, tracks)]
+    rivalled = (gains + gains.T < MARGIN) & (robots[:, None] != robots)
+    return [pair for pair, rivals in zip(pairs, rivalled, strict=True) if not rivals.any()]

@@ -6,13 +6,21 @@ from msgspec import Struct
 
 
 class Spread(Struct, frozen=True):
-    """Pairs of robots `within` some distance, as a multiple of those among evenly spread robots."""
+    """Pairs of robots within range of each other, as a multiple of those among evenly spread robots."""
 
-    within: float
     ratio: float
     low: float
     high: float
     verdict: Literal["even", "gathered", "apart"]
+
+
+class Hearing(Struct, frozen=True):
+    """The fitted model of sensing, with which other paths can be counted alike."""
+
+    range: float
+    softness: float  # the standard deviation of the logarithm of a beacon's reach; 0 for a sharp disc
+    furthest: float  # beyond which it counts nothing
+    chance: float  # that one robot of this trial counted a given other in a round, had both been average
 
 
 class Filmed(Struct, frozen=True, kw_only=True):
@@ -39,10 +47,10 @@ class Camera(Struct, frozen=True, kw_only=True):
     offset: float  # the camera's time at which the trial began to count
     seconds: float  # of the trial that were filmed
     trial_seconds: float
-    whole_floor: bool  # whether it was all in view
     seen: float  # the share of the running robots in a frame, on average
     range: float | None  # from which half of the beacons are counted, for an average pair of robots
     no_range: str | None  # why it could not be measured
+    hearing: Hearing | None
     spread: Spread | None
     robots: tuple[Filmed, ...]
     unmatched_tracks: tuple[str, ...]

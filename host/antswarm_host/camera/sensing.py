@@ -22,8 +22,9 @@ MOST_STEPS = 20
 
 class Sensing(NamedTuple):
     range: float  # from which half of the beacons are counted, for an average pair of robots
+    softness: float
     met: Any  # each pair's chance of an encounter, if its receiver were an average one
-    own_ranges: Any = None  # of each robot as a receiver
+    own_ranges: Any  # of each robot as a receiver; NaN where it is not fitted
 
 
 class Comparison:
@@ -56,7 +57,11 @@ class Comparison:
         usable &= (usual / UNLIKE < ratios) & (ratios < usual * UNLIKE)
         reach = self.pairs.disc_for(counted[usable].sum(), lambda met: np.nansum(self.expected(met)[usable]))
         if reach is None or sharp:
-            return Sensing(reach, self.pairs.nearest <= reach) if reach else None
+            return (
+                Sensing(reach, 0.0, self.pairs.nearest <= reach, np.full(self.robots, np.nan))
+                if reach
+                else None
+            )
         return self._fit_radios(reach, usable, expected)
 
     def _fit_radios(self, disc: float, usable: Any, roughly: Any) -> Sensing:
@@ -103,7 +108,17 @@ class Comparison:
         own_ranges = np.where(usable, np.exp(found[0] + receiving + usual_sender), np.nan)
         found[2 : 2 + places] = usual_receiver
         met = 1 - ndtr(-margins(found)).prod(axis=0)
-        return Sensing(math.exp(found[0] + usual_receiver + usual_sender), met, own_ranges)
+        return Sensing(math.exp(found[0] + usual_receiver + usual_sender), float(found[1]), met, own_ranges)
+
+
+def meeting_chance(pairs: Pairs, running: Any, reach: float, softness: float) -> float:
+    """That an average robot counts a given other in a round, among those `running` by round and track."""
+    met = pairs.nearest <= reach
+    if softness:
+        met = 1 - ndtr(np.log(pairs.distances / np.float32(reach)) / np.float32(softness)).prod(axis=0)
+    present = running.sum(axis=1)
+    both = running.flat[pairs.receiver] & running.flat[pairs.sender]
+    return float(met[both].sum(dtype=float) / max(1, (present * (present - 1)).sum()))
 
 
 def _trimmed_mean(values: Any) -> float:

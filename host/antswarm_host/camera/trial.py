@@ -4,7 +4,7 @@ import math
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
@@ -14,8 +14,8 @@ from antswarm_host.camera.floor import measure_spread, occupancy, seen_floor, st
 from antswarm_host.camera.logged import Logged, read_logged
 from antswarm_host.camera.matching import Match, Series, Totals, by_label, match_tracks
 from antswarm_host.camera.pairs import Pairs
-from antswarm_host.camera.result import Camera, Filmed
-from antswarm_host.camera.sensing import Comparison
+from antswarm_host.camera.result import Camera, Filmed, Hearing
+from antswarm_host.camera.sensing import Comparison, Sensing, meeting_chance
 from antswarm_host.camera.stored import store_camera
 from antswarm_host.log.store import Log
 from antswarm_sim.errors import BadInput
@@ -28,7 +28,19 @@ from antswarm_sim.tracks.reading import Paths, read_fixes
 # These are judgements.
 FURTHEST = 3  # times the range of a disc that would count as the robots did; nothing is heard from beyond
 MOST_IN_VIEW = 0.7  # of the floor; bodies keep their centres from filling all of it
+FEWEST_MATCHED = 0.25  # of the robots in view, for a range
 NEARLY_ALL = 0.9
+
+
+class View(NamedTuple):
+    """What the camera saw of the swarm during the trial."""
+
+    still: Any  # by round of the trial and track
+    unmatched: Any  # tracks
+    sending: Any  # by round of the film and track: whether it is a robot that could be heard
+    seen: float  # the share of the running robots in a frame
+    partial: bool  # whether much of the floor is out of view
+    weight: float  # of each seen sender, to stand for the unseen ones too
 
 
 def match_camera(
@@ -68,42 +80,37 @@ def match_camera(
     if not film.seen[during].any():
         raise BadInput(f"the film begins at {film.start:g} s, and at this offset shows nothing of the trial")
 
-    still = still_rounds(film.middles[during], logged.round_seconds)
-    unmatched = np.setdiff1d(np.flatnonzero(film.seen[during].any(axis=0)), [m.track for m in matches])
-    sending = _sending(film, logged, matches, unmatched[still[:, unmatched].mean(axis=0) > NEARLY_ALL])
-    seen = min(1.0, float(sending[during].sum(axis=1).mean()) / logged.running)
-    partial = bool(logged.layout and seen < NEARLY_ALL and in_view.area < MOST_IN_VIEW * logged.layout.area)
-    # On a floor that is all in view, the robots that the camera missed are spread as the others are.
-    missed = 1 if partial else max(logged.running - 1, 1) / max(seen * logged.running - 1, 1)
-    comparison = Comparison(pairs, series, matches, film.seen, sending * missed)
-    sensing, no_range = (
-        None,
-        "the camera sees only part of the floor" if partial else "the sensor only looks ahead",
-    )
-    if not (partial or logged.trial.scale.saturating):
-        sensing = comparison.fit(disc, logged.usable, sharp=logged.trial.settings.get("sensor") == "disc")
-        no_range = "the robots' counts are too few, or unlike the camera's at any range"
+    view = _view(logged, film, matches, during, in_view.area)
+    comparison = Comparison(pairs, series, matches, film.seen, view.sending * view.weight)
+    sensing, no_range = _sensing(logged, view, comparison, disc)
     met = sensing.met if sensing and not range else pairs.nearest <= (range or disc)
-    robots = _filmed(logged, film, matches, still)
-    robots = _with_counts(robots, series, comparison, met, bool(sensing or range))
-    if sensing and sensing.own_ranges is not None:
+    robots = _with_counts(
+        _filmed(logged, film, matches, view.still), series, comparison, met, bool(sensing or range)
+    )
+    hearing, counting = None, np.zeros_like(view.sending)
+    counting[during] = view.sending[during]
+    if sensing:
         robots = [replace(r, range=_known(own)) for r, own in zip(robots, sensing.own_ranges, strict=True)]
+        chance = meeting_chance(pairs, counting, sensing.range, sensing.softness)
+        hearing = Hearing(sensing.range, sensing.softness, pairs.furthest, chance)
     bounds, cells = occupancy(film.middles[during])
     camera = Camera(
         trial=logged.trial.trial,
         files=tuple(Path(file).name for file in paths),
         read=film.read,
         offset=film.start + start * logged.round_seconds,
-        seconds=(during.stop - during.start) * logged.round_seconds,
+        seconds=min(during.stop - during.start, logged.trial.rounds) * logged.round_seconds,
         trial_seconds=logged.trial.rounds * logged.round_seconds,
-        whole_floor=not partial,
-        seen=seen,
+        seen=view.seen,
         range=sensing.range if sensing else None,
-        no_range=None if sensing else no_range,
-        spread=measure_spread(pairs, sending, during, disc, None if partial else logged.layout, in_view),
+        no_range=no_range,
+        hearing=hearing,
+        spread=measure_spread(
+            pairs, view.sending, during, disc, None if view.partial else logged.layout, in_view
+        ),
         robots=tuple(robots),
-        unmatched_tracks=tuple(film.names[track] for track in unmatched),
-        stuck_tracks=tuple(film.names[track] for track in unmatched if still[:, track].any()),
+        unmatched_tracks=tuple(film.names[track] for track in view.unmatched),
+        stuck_tracks=tuple(film.names[track] for track in view.unmatched if view.still[:, track].any()),
         bounds=bounds,
         occupancy=cells,
     )
@@ -125,14 +132,35 @@ def _pairs(film: Film, series: Series, area: float, reach: float | None) -> tupl
     return pairs, pairs.disc_for(rate * present.sum(), np.sum) or guess
 
 
-def _sending(film: Film, logged: Logged, matches: list[Match], scenery: Any) -> Any:
-    """By round and track: whether it is a robot that could be heard. One that has stopped is still seen."""
+def _view(logged: Logged, film: Film, matches: list[Match], during: slice, area_in_view: float) -> View:
+    still = still_rounds(film.middles[during], logged.round_seconds)
+    unmatched = np.setdiff1d(np.flatnonzero(film.seen[during].any(axis=0)), [m.track for m in matches])
     sending = film.seen.copy()
-    sending[:, scenery] = False
     for match in matches:
-        if match.robot in logged.short:
+        if match.robot in logged.short:  # a robot that has stopped is still seen
             sending[max(0, round(match.offset + logged.short[match.robot])) :, match.track] = False
-    return sending
+    # Where there are more tracks than robots, those that never move are scenery.
+    surplus = round(sending[during].sum(axis=1).mean() - logged.running)
+    sending[:, unmatched[still[:, unmatched].mean(axis=0) > NEARLY_ALL][: max(0, surplus)]] = False
+    seen = min(1.0, float(sending[during].sum(axis=1).mean()) / logged.running)
+    partial = bool(logged.layout and seen < NEARLY_ALL and area_in_view < MOST_IN_VIEW * logged.layout.area)
+    # On a floor that is all in view, the robots that the camera missed are spread as the others are.
+    weight = 1 if partial else max(logged.running - 1, 1) / max(seen * logged.running - 1, 1)
+    return View(still, unmatched, sending, seen, partial, weight)
+
+
+def _sensing(
+    logged: Logged, view: View, comparison: Comparison, disc: float
+) -> tuple[Sensing | None, str | None]:
+    """The fit, or else why there is none."""
+    if view.partial:
+        return None, "the camera sees only part of the floor"
+    if logged.trial.scale.saturating:
+        return None, "the sensor only looks ahead"
+    if np.isfinite(comparison.counted).any(axis=1).sum() < FEWEST_MATCHED * view.seen * len(logged.robots):
+        return None, "too few robots are matched"
+    sensing = comparison.fit(disc, logged.usable, sharp=logged.trial.settings.get("sensor") == "disc")
+    return sensing, None if sensing else "the robots' counts are too few, or unlike the camera's at any range"
 
 
 def _filmed(logged: Logged, film: Film, matches: list[Match], still: Any) -> list[Filmed]:

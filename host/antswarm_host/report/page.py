@@ -73,7 +73,7 @@ def cautions(study: Study) -> list[str]:
         lines.append(f"Suspect, and still counted in the results: {_some(names)}.")
     if gathered := [f"trial {c.trial}" for c in study.cameras if c.spread and c.spread.verdict == "gathered"]:
         lines.append(f"The camera saw robots gather, so encounters overstate density: {_some(gathered)}.")
-    if stuck := [f"{robot.label} in trial {c.trial}" for c in study.cameras for robot in c.stuck]:
+    if stuck := [f"{len(c.stuck):,} in trial {c.trial}" for c in study.cameras if c.stuck]:
         lines.append(f"The camera saw robots stand still: {_some(stuck)}.")
     if len(study.excluded_robots) or study.excluded_trials:
         names = [

@@ -14,7 +14,7 @@ from antswarm_sim.tracks.counting import BATCHES
 
 WANTED_FREEDOM = 40  # a judgement: fewer individuals use more waves to get there
 MOST_WAVES = 4
-POOLED_WAVES = 5
+POOLED_WAVES = 2  # more would be narrower, but cover too seldom where individuals mix slowly
 # Walks on a plane meet again after any delay, so power keeps rising below the slowest wave that can be seen.
 # A judgement, which `benchmarks/tracks.py` checks: by this power of its rise from waves four times as fast.
 RISE = 0.5
