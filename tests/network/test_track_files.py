@@ -256,3 +256,10 @@ def test_public_files(public_data, name, options, individuals, encounters):
     """The counts are those of a separate script for each file, which compared every pair."""
     rows = count_tracks(public_data(name), **options).individuals
     assert (len(rows), rows["encounters"].sum()) == (individuals, encounters)
+
+
+def test_one_pair_of_columns_is_no_wide_file(count):
+    text = (INPUTS / "own-clocks.csv").read_text().replace("id,frame,x,y", "bird,frame,pos_x,pos_y")
+    with pytest.raises(BadInput, match="name one with --id"):
+        count(text)
+    assert counts(count(text, id="bird")) == TWO_MEET

@@ -1,6 +1,7 @@
 """How much more often a trial's robots met than they would have, had they been spread as its twin's are."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
@@ -40,7 +41,7 @@ def excess_meetings(log: Log, trials: Sequence[Trial], twin: ArenaScenario) -> f
 
 def _film_of(twin: ArenaScenario) -> Film:
     rounds = max(100, TWIN_ROBOT_ROUNDS // twin.robots)
-    world = replace(twin.lasting(rounds), start="uniform", replicates=1).world()
+    world: Any = replace(twin.lasting(rounds), start="uniform", replicates=1).world()
     steps = np.rint((np.arange(rounds)[:, None] + MOMENTS) * twin.steps_per_round).astype(int)
     places = np.empty((steps.size, twin.robots, 2), np.float32)
     for moment, wait in enumerate(np.diff(steps.ravel(), prepend=0).tolist()):

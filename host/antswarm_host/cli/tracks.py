@@ -18,26 +18,8 @@ if TYPE_CHECKING:
 
 SHOWN_INDIVIDUALS = 20
 SHOWN_ROBOTS = 50
-SHOWN_COLUMNS = (
-    "robot",
-    "marked",
-    "rounds",
-    "encounters",
-    "encounter_rate",
-    "density",
-    "density_low",
-    "density_high",
-    "fraction",
-)
-SHOWN_OF_ROBOTS = (
-    "label",
-    "tracks",
-    "matched_by",
-    "rounds",
-    "encounters",
-    "camera_encounters",
-    "correlation",
-)
+SHOWN_COLUMNS = "robot marked rounds encounters encounter_rate density density_low density_high fraction"
+SHOWN_OF_ROBOTS = "label tracks matched_by rounds encounters camera_encounters correlation"
 
 Decimal = Annotated[Literal["point", "comma"] | None, Option(help="Needed only where 1,234 could be either.")]
 
@@ -103,8 +85,8 @@ def tracks(
     alone |= {"marked": [name for name in marked.split(",") if name.strip()] or None}  # type: ignore[dict-item]
     filmed = {"trial": trial, "scale": scale, "arena": arena, "fps": fps, "offset": offset}
     filmed |= {"corners": corners and _numbers("corners", corners)}  # type: ignore[dict-item]
-    for name in (name for name, value in (alone if log else filmed).items() if value is not None):
-        raise BadInput(f"--{name.replace('_', '-')} {'cannot go with' if log else 'needs'} --log")
+    if misplaced := [name for name, value in (alone if log else filmed).items() if value is not None]:
+        raise BadInput(f"--{misplaced[0].replace('_', '-')} {'cannot go with' if log else 'needs'} --log")
     reading |= {name: value for name, value in (filmed if log else alone).items() if value is not None}
     inputs = [*files, *(file for file in find_files(files) if isinstance(file, Path)), log]
     check_output(csv, *inputs)
@@ -181,9 +163,9 @@ def _write(rows: "pl.DataFrame", csv: Path | None, result: "Tracks | Camera", pl
 
 
 def _print(
-    rows: "pl.DataFrame", columns: tuple[str, ...], most: int, read: dict[str, str], findings: dict[str, str]
+    rows: "pl.DataFrame", columns: str, most: int, read: dict[str, str], findings: dict[str, str]
 ) -> None:
-    table = rows.select(name for name in columns if name in rows.columns)
+    table = rows.select(name for name in columns.split() if name in rows.columns)
     print_table(table.columns, table.head(most).rows())
     if len(table) > most:
         print(f"... and {len(table) - most:,} more, which --csv and --json include")

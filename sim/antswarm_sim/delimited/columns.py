@@ -40,10 +40,12 @@ class Header(NamedTuple):
         if found is None and name.isdecimal() and 0 < int(name) <= len(self.names):
             return int(name) - 1
         if found is None:
-            advice = f"; name one with --{option}" if option else ""
-            names = ", ".join(self.names)[:300]
-            raise BadInput(f"{self.table.path} has no column {name!r}; it has {names}{advice}")
+            raise self.lacks(name, option)
         return found
+
+    def lacks(self, name: str, option: str) -> BadInput:
+        names, advice = ", ".join(self.names)[:300], f"; name one with --{option}" if option else ""
+        return BadInput(f"{self.table.path} has no column {name!r}; it has {names}{advice}")
 
     def sample(self, column: int) -> list[str]:
         """A column's values in the first rows."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from msgspec import structs
 
 from antswarm_sim.dataframes import as_frame, pl
 from antswarm_sim.delimited.ids import find_ids
@@ -73,7 +74,9 @@ def count_tracks(
         fixes = replace(fixes, rows=fixes.rows._replace(marked=chosen[fixes.rows.robot]))
     counted = count_encounters(fixes, range, progress)
     disc = math.pi * range**2
-    scale = Scale(sensing_area=disc, confidence=confidence)
+    scale = Scale(
+        sensing_area=disc, confidence=confidence, factors=variance_factors(counted.batches, confidence)
+    )
     individuals = _individuals(fixes.names, counted, scale, area)
     if not (len(marked) or reading.marked_column):
         individuals = individuals.drop(pl.selectors.matches("marked|fraction"))
@@ -101,20 +104,17 @@ def count_tracks(
     )
 
 
-def _with_factors(scale: Scale, factors: tuple[tuple[int, float], ...]) -> Scale:
-    return Scale(sensing_area=scale.sensing_area, confidence=scale.confidence, factors=factors)
-
-
 def _pooled(counted: Counted, scale: Scale) -> dict[str, Any]:
-    factor = pooled_factor(counted.frames, scale.confidence)
+    own = max((factor for _, factor in scale.factors), default=math.inf)
+    factor = pooled_factor(counted.frames, own, scale.confidence)
     totals = {name: column.sum(keepdims=True) for name, column in counted.totals.items()}
-    estimates = as_frame(estimate(totals, _with_factors(scale, ((1, factor),) if factor else ())))
+    estimates = as_frame(estimate(totals, structs.replace(scale, factors=((1, factor),) if factor else ())))
     return estimates.select("encounter_rate", "^density.*$").row(0, named=True)
 
 
 def _individuals(names: pl.Series, counted: Counted, scale: Scale, area: float | None) -> pl.DataFrame:
     totals, truths = counted.totals, counted.truths
-    estimates = estimate(totals, _with_factors(scale, variance_factors(counted.batches, scale.confidence)))
+    estimates = estimate(totals, scale)
     too_short = ~np.isin(np.arange(len(names)), counted.batched)
     for name in estimates:
         if name.endswith(("_low", "_high")):

@@ -37,14 +37,14 @@ def variance_factors(batches: Columns, confidence: float) -> tuple[tuple[int, fl
     return tuple(factors)
 
 
-def pooled_factor(frames: Columns, confidence: float) -> float | None:
-    """The variance factor of all individuals' encounters together."""
+def pooled_factor(frames: Columns, own: float, confidence: float) -> float | None:
+    """The variance factor of all encounters together. At worst, all individuals err as one with factor `own`."""
     count = len(frames["rounds"])
     if count < BATCHES or not frames["encounters"].any():
         return None
     firsts = np.arange(BATCHES) * count // BATCHES
     rounds, met = (np.add.reduceat(frames[name], firsts)[None] for name in ("rounds", "encounters"))
-    return _factor(rounds, met, POOLED_WAVES, confidence)
+    return min(_factor(rounds, met, POOLED_WAVES, confidence), own * int(frames["rounds"].max()))
 
 
 def _factor(rounds: Any, met: Any, waves: int, confidence: float) -> float:

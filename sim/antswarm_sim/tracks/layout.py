@@ -18,17 +18,8 @@ from antswarm_sim.delimited.times import CLOCK
 from antswarm_sim.errors import BadInput
 from antswarm_sim.tracks.options import FILE_NAME, Reading
 
-IDS: tuple[str, ...] = (
-    "id",
-    "individual-local-identifier",
-    "individual",
-    "robot",
-    "track_id",
-    "track",
-    "animal_id",
-    "animal",
-)
-IDS += ("particle", "ind", "tag_id", "tag", "name")
+IDS: tuple[str, ...] = ("id", "individual-local-identifier", "individual", "robot", "track_id", "track")
+IDS += ("animal_id", "animal", "particle", "ind", "tag_id", "tag", "name")
 FRAMES = ("frame", "frame_idx", "frame_index", "frame_number", "coords", "round", "step")
 CLOCKS = ("timestamp", "datetime", "time", "seconds", "t", "hour", "date")
 DATES = ("date", "day", "utc_date", "gmt_date")
@@ -96,9 +87,9 @@ def find_layout(table: Table, reading: Reading, one_of_several: bool, prefer_clo
     if points[0].individual:
         texts["id"] = None
     elif not (is_long or one_of_several):
-        header.column("id", "id")
+        raise header.lacks("id", "id")
     if texts["time"] is None and not points[0].individual:
-        header.column("frame", "time")
+        raise header.lacks("frame", "time")
     return Layout(header, {role: column for role, column in texts.items() if column is not None}, points)
 
 
@@ -140,13 +131,16 @@ def _label(name: str, axis: str) -> str | None:
 
 def _named_points(header: Header, reading: Reading, is_long: bool, one_of_several: bool) -> list[Point]:
     axes = [(reading.x or x, reading.y or y) for x, y in (("x", "y"), ("lon", "lat"), ("long", "lat"))]
-    x, y = header.find(*([reading.x] if reading.x else XS)), header.find(*([reading.y] if reading.y else YS))
+    x = header.find(*([reading.x] if reading.x else XS))
+    in_degrees = x is not None and without_unit(header.names[x]) in map(plain_name, LONGITUDES)
+    y = header.find(*([reading.y] if reading.y else LATITUDES if in_degrees else YS))
     if x is not None and y is not None and not reading.part:
         return [Point(x, y)]
     for axis_names in axes:
         xs, ys = ({_label(name, axis): i for i, name in enumerate(header.names)} for axis in axis_names)
         if labels := [label for label in xs if label and label in ys]:
-            are_parts = is_long or (one_of_several and not all(re.search(r"\d", label) for label in labels))
+            numbered = all(re.search(r"\d", label) for label in labels)
+            are_parts = is_long or len(labels) == 1 or (one_of_several and not numbered)
             return [Point(xs[k], ys[k], *(("", k) if are_parts else (k, ""))) for k in labels]
     return [Point(header.column(reading.x or "x", "x"), header.column(reading.y or "y", "y"))]
 
