@@ -11,6 +11,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -113,10 +114,10 @@ def coverage_of_robots(path: Path) -> list[str]:
     for seed in range(SWARMS):
         write_positions(make_scenario(arena="3x2", robots=40, board="microbit-maqueen", seed=seed), path)
         fleets.append(count_tracks(path, range=0.3, marked=range(10)))
-    return ["40 micro:bits", "600", "", "", *shares_held(fleets, np.mean([one.density for one in fleets]))]
+    return ["40 micro:bits", "600", "", "", *shares_held(fleets, fmean(one.density for one in fleets))]
 
 
-def shares_held(swarms: list[Any], truth: Any) -> list[str]:
+def shares_held(swarms: list[Any], truth: float) -> list[str]:
     held = []
     for tracks in swarms:
         rows = tracks.individuals

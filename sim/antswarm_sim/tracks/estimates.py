@@ -114,7 +114,8 @@ def _pooled(counted: Counted, scale: Scale) -> dict[str, Any]:
 
 def _individuals(names: pl.Series, counted: Counted, scale: Scale, area: float | None) -> pl.DataFrame:
     totals, truths = counted.totals, counted.truths
-    estimates = estimate(totals, scale)
+    of_fraction = variance_factors(counted.batches, scale.confidence, of_fraction=True) or scale.factors
+    estimates = estimate(totals, structs.replace(scale, of_fraction=Scale(factors=of_fraction)))
     too_short = ~np.isin(np.arange(len(names)), counted.batched)
     for name in estimates:
         if name.endswith(("_low", "_high")):

@@ -22,40 +22,53 @@ MOST_RISE = 4.0
 LEAST_FACTOR = 1e-6  # of counts that never vary
 
 
-def variance_factors(batches: Columns, confidence: float) -> tuple[tuple[int, float], ...]:
+def variance_factors(
+    batches: Columns, confidence: float, of_fraction: bool = False
+) -> tuple[tuple[int, float], ...]:
     """(rounds, factor) for each class of tracks of about one length. A row of `batches` is a track."""
     rounds = batches["rounds"].sum(axis=1)
+    excess, variances = (_marked_excess if of_fraction else _excess)(batches)
     lengths = np.floor(np.log(rounds.max(initial=1) / rounds) / np.log(4))
     factors = []
     for length in np.unique(lengths)[::-1]:
-        alike = (lengths == length) & batches["encounters"].any(axis=1)
-        if alike.any():
+        if (alike := (lengths == length) & (variances > 0)).any():
             # Each meeting is in two tracks, so half of them are news.
             waves = int(np.clip(round(2 * WANTED_FREEDOM / np.count_nonzero(alike)), 1, MOST_WAVES))
-            factor = _factor(batches["rounds"][alike], batches["encounters"][alike], waves, confidence)
+            factor = _factor(excess[alike], variances[alike], waves, confidence)
             factors.append((int(np.median(rounds[alike])), factor))
     return tuple(factors)
 
 
 def pooled_factor(frames: Columns, own: float, confidence: float) -> float | None:
-    """The variance factor of all encounters together. At worst, all individuals err as one with factor `own`."""
+    """The variance factor of all encounters. At worst, all individuals err as one, each by factor `own`."""
     count = len(frames["rounds"])
     if count < BATCHES or not frames["encounters"].any():
         return None
     firsts = np.arange(BATCHES) * count // BATCHES
-    rounds, met = (np.add.reduceat(frames[name], firsts)[None] for name in ("rounds", "encounters"))
-    return min(_factor(rounds, met, POOLED_WAVES, confidence), own * int(frames["rounds"].max()))
+    batches = {name: np.add.reduceat(column, firsts)[None] for name, column in frames.items()}
+    return min(_factor(*_excess(batches), POOLED_WAVES, confidence), own * int(frames["rounds"].max()))
 
 
-def _factor(rounds: Any, met: Any, waves: int, confidence: float) -> float:
-    """Variance over mean, enlarged so that a normal quantile gives Student's interval."""
-    totals = met.sum(axis=1, keepdims=True)
-    excess = met - totals * rounds / rounds.sum(axis=1, keepdims=True)
+def _excess(batches: Columns) -> tuple[Any, Any]:
+    """Each batch's encounters beyond its share, and each track's variance if encounters were independent."""
+    rounds, met = batches["rounds"], batches["encounters"]
+    return met - (met.sum(axis=1) / rounds.sum(axis=1))[:, None] * rounds, met.sum(axis=1).astype(float)
+
+
+def _marked_excess(batches: Columns) -> tuple[Any, Any]:
+    """The same for marked encounters. Bodies limit how many are near, but not which, so these vary more."""
+    met, marked = batches["encounters"], batches["marked_encounters"]
+    fractions = marked.sum(axis=1) / np.maximum(met.sum(axis=1), 1)
+    return marked - fractions[:, None] * met, marked.sum(axis=1) * (1 - fractions)
+
+
+def _factor(excess: Any, variances: Any, waves: int, confidence: float) -> float:
+    """The true variance over `variances`, enlarged so that a normal quantile gives Student's interval."""
     cosines = np.cos(np.pi * np.outer((np.arange(BATCHES) + 0.5) / BATCHES, np.arange(1, BATCHES)))
     weights = (excess @ cosines) ** 2
-    power = 2 * weights.sum(axis=0) / totals.sum()
+    power = 2 * weights.sum(axis=0) / variances.sum()
     slow, fast = power[:waves].mean(), power[2 * waves : 4 * waves].mean()
     rise = np.clip(slow / max(fast, LEAST_FACTOR), 1, MOST_RISE) ** RISE
-    tracks = max(1, totals.sum() ** 2 / (totals**2.0).sum() / 2)  # that are worth one independent track
+    tracks = max(1, variances.sum() ** 2 / (variances**2).sum() / 2)  # that are worth one independent track
     share = (1 + confidence) / 2
     return float(max(slow * rise * (stdtrit(waves * tracks, share) / ndtri(share)) ** 2, LEAST_FACTOR))
