@@ -29,6 +29,7 @@ VARIANTS = {
     "loss": {"loss": 0.2},
 }
 CHANGE_AT = 120
+LARGE_SECONDS = [30, 60, 600]
 
 
 def judged(value: Any, low: Any, high: Any, truth: Any) -> str:
@@ -72,7 +73,8 @@ def shared(board: dict[str, Any], fleets: int, large: int) -> None:
 
 def thousand(board: dict[str, Any], fleets: int, large: int) -> None:
     over_time(
-        simulate(**board, **LARGE, share=True, duration=600, samples=60, replicates=large), [30, 60, 600]
+        simulate(**board, **LARGE, share=True, duration=LARGE_SECONDS[-1], samples=20, replicates=large),
+        LARGE_SECONDS,
     )
     sizes = simulate(**board, **LARGE, census=True, duration=32, replicates=large)["swarm_size"]
     print(f"  census exact after 32 s: {np.mean(sizes == LARGE['robots']):.2%}")

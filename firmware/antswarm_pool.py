@@ -19,7 +19,7 @@ LARGEST = 0xFFFFFE  # that a beacon holds
 PLAUSIBLE_TIMES, PLAUSIBLE_MORE = 4, 8 * UNIT  # a count beyond these, set against one's own, is not believed
 SPREADING_ROUNDS = 4  # in each so many, the pool takes in as many robots again as the radio reaches
 RECENT_ROUNDS = 30
-RECENT_FACTOR = 4  # the variance factor over so short a time
+RECENT_FACTOR = 3  # the variance factor over so short a time
 CALM_ROUNDS = 10  # after a restart, before the next change can be noticed
 SURPRISE = 100 * UNIT  # encounters more or fewer than expected, beyond those of two rounds
 
@@ -92,11 +92,11 @@ def settle_pool(
     pool.smooth_rounds[i] = (UNIT << 10) // scatter * halves >> 4
     pool.smooth_total[i] = (mean << 8) // scatter * halves >> 2
     pool.smooth_marked[i] = (min(marked, mean) << 8) // scatter * halves >> 2
-    _follow(pool, i, pool.counts[i] + count, voices)
+    _follow(pool, i, pool.counts[i] + count, voices, rounds)
     pool.heard[i] = pool.counts[i] = pool.scatters[i] = 0
 
 
-def _follow(pool: Pool, i: int, counts: int, voices: int) -> None:
+def _follow(pool: Pool, i: int, counts: int, voices: int, rounds: int) -> None:
     """Page's test for a doubling (1 / ln 2 is 23 / 16) and for a halving, against the rate before it."""
     expected = pool.usual[i] * voices >> 4
     if pool.age[i] >= CALM_ROUNDS:
@@ -109,7 +109,7 @@ def _follow(pool: Pool, i: int, counts: int, voices: int) -> None:
     pool.recent[i] += (counts // voices - pool.recent[i]) // age
     if not (pool.rise[i] or pool.fall[i]):
         pool.usual[i] = pool.recent[i]
-    # Its variance is the pool's own, and that of counting for so few rounds.
-    rounds = 128 * age * voices // RECENT_FACTOR
-    rounds = pool.recent_rounds[i] = (rounds << 8) // (256 + (rounds << 8) // (pool.smooth_rounds[i] + 1))
-    pool.recent_total[i] = rounds * (pool.recent[i] >> 6) >> 8
+    # Its variance is the pool's own, and that of counting for fewer rounds.
+    worth = (age * voices << 15) // RECENT_FACTOR
+    worth //= 1 + (rounds - age << 8) // rounds + worth // (pool.smooth_rounds[i] + 1)
+    pool.recent_rounds[i], pool.recent_total[i] = worth, worth * (pool.recent[i] >> 6) >> 8

@@ -10,13 +10,15 @@ from msgspec.structs import replace
 from antswarm_interval import shared_factor
 from antswarm_sim.arena.scenario import ArenaScenario
 from antswarm_sim.errors import BadInput
-from antswarm_sim.estimates import Scale
+from antswarm_sim.estimates import POOL_FACTOR, Scale
 from antswarm_sim.lattice.scenario import LatticeScenario
 from antswarm_sim.lattice.spectrum import RESTING, spectrum_of
+from antswarm_sim.quorum import Question
 from antswarm_sim.scenario import MAX_ROUNDS, Scenario
 from antswarm_sim.stats import margins
 from antswarm_sim.stats.prediction import density_error, fraction_error
 
+MOST_POOLED = 200  # a judgement: the robots that a pool soon speaks for
 SHARING_PASSES = 3
 USUAL_GAIN = 0.2  # a first guess at what sharing gains, which the passes then measure
 
@@ -42,6 +44,7 @@ class Plan:
     variance_factor: float | None
     beside: list[Answer]
     advice: str | None  # why the goal is out of reach, and the cure
+    deciding: "list[Deciding]"  # with a quorum on density
 
 
 def plan(scenario: Scenario, error: float | None = None, quantity: Quantity = "density") -> Plan:
@@ -61,7 +64,47 @@ def plan(scenario: Scenario, error: float | None = None, quantity: Quantity = "d
         variance_factor=rounds and float(scale.factor(rounds, rate)),
         beside=goal.alternatives(),
         advice=None if rounds else goal.advice(answer.error),
+        deciding=plan_quorum(scenario if error is None or not rounds else scenario.lasting(rounds))
+        if scenario.quorum
+        else [],
     )
+
+
+@dataclass(frozen=True)
+class Deciding:
+    method: str
+    share: float  # of the robots that decide rightly, if the truth is a quarter above or below the threshold
+
+
+def plan_quorum(scenario: Scenario) -> list[Deciding]:
+    """Who decides a quorum on density in the scenario's time, as planned and with what would help."""
+    rounds = scenario.total_rounds - scenario.burn_in_rounds
+    others = {"as planned": scenario, "4 times as long": scenario.lasting(min(4 * rounds, scenario.longest))}
+    pooling = isinstance(scenario, ArenaScenario) and scenario.sensor != "proximity"
+    if pooling and not scenario.share:
+        others["--share"] = replace(scenario, share=True)
+    answers = [Deciding(method, _share_deciding(other, pooling)) for method, other in others.items()]
+    if pooling and not scenario.share and scenario.scale().spread and not scenario.scale().areas:
+        answers.append(Deciding("each robot calibrated", _share_deciding(scenario, pooling, calibrated=True)))
+    return answers
+
+
+def _share_deciding(scenario: Scenario, pooling: bool, calibrated: bool = False) -> float:
+    scale, rounds, pooled = (
+        scenario.scale(),
+        scenario.total_rounds - scenario.burn_in_rounds,
+        pooling and scenario.share,
+    )
+    rate = scale.rate(scenario.quorum or 0)
+    variance, error = float(scale.factor(rounds, rate)) / (rounds * rate), scale.robot_error
+    if pooled:
+        variance, error = (
+            POOL_FACTOR * (variance + error**2) / min(scenario.robots, MOST_POOLED),
+            scale.area_error,
+        )
+    elif calibrated:  # by a trial as long as this one
+        error = min(error, math.sqrt(variance + scale.area_error**2))
+    return Question(scale, rounds, scenario.quorum, pooled=pooled).share_deciding(variance, error)
 
 
 def _check(scenario: Scenario, error: float | None, quantity: Quantity) -> None:

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from antswarm_sim.errors import BadInput
 from antswarm_sim.estimates import Columns, Scale, estimate, estimate_reading
 from antswarm_sim.scenario import Scenario, World, replicate_seed
+from antswarm_sim.stats.swarm import SwarmEstimate, swarm_estimate
 from antswarm_sim.truth import true_fraction
 
 MAX_SAMPLES = 50_000_000  # replicates x samples x robots
@@ -45,6 +46,11 @@ class Result:
             **estimate(self.counts, self.scale, np.arange(self.scenario.robots)),
             **readings,
         }
+
+    @cached_property
+    def swarm(self) -> SwarmEstimate:
+        """One density for each replicate's whole swarm."""
+        return swarm_estimate(self.counts, self.scale, np.arange(self.scenario.robots))
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         return self.counts[name] if name in self.counts else self.columns[name]

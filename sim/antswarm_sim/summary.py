@@ -7,11 +7,13 @@ import numpy as np
 from antswarm_sim.counters import is_outcome
 from antswarm_sim.replicates import Result
 from antswarm_sim.stats.means import holds, mean_by_rounds
+from antswarm_sim.stats.swarm import SwarmEstimate
 
 
 def summarise(result: Result) -> dict[str, Any]:
     """Robots without an estimate are counted as `missing`. The others weigh the rounds that they counted."""
-    scenario = result.scenario
+    scenario, rounds, swarm = result.scenario, result["rounds"], result.swarm
+    swarm_truth = np.nansum(result.true_density * rounds, axis=1) / np.maximum(rounds.sum(axis=1), 1)
     summary = {
         "robots": scenario.robots,
         "marked_robots": scenario.marked_robots,
@@ -21,9 +23,12 @@ def summarise(result: Result) -> dict[str, Any]:
         "unit": scenario.unit,
         "confidence": scenario.confidence,
         "encounters": float(result["encounters"].mean()),
-        "density": _accuracy(result, "density", result.true_density),
-        "fraction": _accuracy(result, "fraction", result.true_fraction),
+        "density": _accuracy(*_with_bounds(result, "density"), result.true_density, rounds),
+        "fraction": _accuracy(*_with_bounds(result, "fraction"), result.true_fraction, rounds),
+        "swarm_density": _accuracy(*swarm[:3], swarm_truth, np.ones(scenario.replicates)),
     }
+    if scenario.replicates == 1:
+        summary["swarm"] = SwarmEstimate._make(values[0] for values in swarm).of_one()
     if named := [name for name in result.columns if is_outcome(name)]:
         summary["means"] = {name: _mean(result[name][~np.isnan(result[name])]) for name in named}
     if scenario.program:
@@ -39,9 +44,11 @@ def summarise(result: Result) -> dict[str, Any]:
     return summary
 
 
-def _accuracy(result: Result, name: str, truth: Any) -> dict[str, Any]:
-    value, low, high = (result[name + part] for part in ("", "_low", "_high"))
-    rounds = result["rounds"]
+def _with_bounds(result: Result, name: str) -> tuple[Any, Any, Any]:
+    return result[name], result[f"{name}_low"], result[f"{name}_high"]
+
+
+def _accuracy(value: Any, low: Any, high: Any, truth: Any, rounds: Any) -> dict[str, Any]:
     return {
         "truth": mean_by_rounds(truth, rounds),
         "mean": mean_by_rounds(value, rounds),

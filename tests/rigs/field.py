@@ -25,9 +25,10 @@ from antswarm_robot import Robot
 from antswarm_sim.arena.channel import WEAKEST_DBM, Channel, Transmission
 from antswarm_sim.controller.file import read_controller
 from antswarm_use_button import use_button
+from antswarm_use_census import use_census
 from antswarm_use_controller import CONTROLLER_FILE, stored_code, use_controller
+from antswarm_use_pool import use_pool
 from antswarm_use_quorum import use_quorum
-from antswarm_use_share import use_share
 
 # A board's collection takes milliseconds, and CPython's would take a good part of a second.
 antswarm_robot.collect = antswarm_use_controller.collect = lambda: None
@@ -37,7 +38,7 @@ BYTE_SECONDS = 10 / 115_200
 RING_BYTES = 128
 QUEUE_BYTES = 3000
 TICKS = 1 << 30
-MODULES = {"share": use_share, "quorum": use_quorum, "button": use_button}
+MODULES = {"share": use_pool, "census": use_census, "quorum": use_quorum, "button": use_button}
 
 
 class PowerCut(BaseException):

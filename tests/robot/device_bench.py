@@ -12,6 +12,8 @@ from antswarm_reading import Readings, add_reading
 from antswarm_remote import Remote
 from antswarm_robot import Robot
 from antswarm_use_button import use_button
+from antswarm_use_census import use_census
+from antswarm_use_pool import use_pool
 from antswarm_use_quorum import use_quorum
 from antswarm_use_share import use_share
 from antswarm_use_walks import use_walks
@@ -71,7 +73,8 @@ class Bench:
             "radio": RadioBody(self, self, self, KEY),
             "proximity": ProximityBody(self, self, self),
         }[kind]
-        self.robot = Robot(self, body, [use_share, use_quorum, use_button, use_walks, self.extras], "about")
+        sharing = [use_share] if kind == "lattice" else [use_pool, use_census]
+        self.robot = Robot(self, body, [*sharing, use_quorum, use_button, use_walks, self.extras], "about")
         Remote(self.robot, KEY) if kind == "radio" else None
 
     def start(self):

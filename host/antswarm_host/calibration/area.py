@@ -1,20 +1,25 @@
 """The sensing area, from trials in which the density was known."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 
+from antswarm_host.calibration.clumping import clumped_trials
 from antswarm_host.calibration.observed import Observed, Progress, choose_trials, run_twins, with_twin
 from antswarm_host.camera.excess import excess_meetings
-from antswarm_host.log.records import REAL, SIMULATED
+from antswarm_host.log.records import REAL, SIMULATED, Trial
+from antswarm_host.log.simulated import scenario_of
 from antswarm_host.log.store import Log
+from antswarm_sim.arena.areas import learn_areas
 from antswarm_sim.arena.calibration import ROBOT_SETTINGS, TRIAL_SETTINGS, Calibration
 from antswarm_sim.arena.scenario import ArenaScenario
 from antswarm_sim.arena.twin import CALIBRATED, fit_range, trial_scale
 from antswarm_sim.errors import BadInput
+from antswarm_sim.estimates import Scale
 from antswarm_sim.shapes import MAX_METRES
 from antswarm_sim.stats import inference
 from antswarm_sim.truth import true_density
@@ -31,6 +36,7 @@ class Calibrated:
     trials: list[int]
     burn_in: float  # seconds left out
     excess: float = 1.0  # the multiple by which the camera showed the counts to be raised
+    left_out: dict[int, str] = field(default_factory=dict)  # clumped trials, and why
 
 
 def calibrate(
@@ -40,6 +46,7 @@ def calibrate(
     area: float | None = None,
     burn_in: float | None = None,
     camera: bool = False,
+    evenly_spread: bool = False,
     progress: Progress = lambda share_done: None,
     **settings: Any,
 ) -> Calibrated:
@@ -48,6 +55,7 @@ def calibrate(
     `settings`, such as `robots`, `arena` and `obstacles`, say what the log does not; `area` stands for a
     square arena. The first `burn_in` seconds are left out: by default, as many as a heap took to spread.
     With `camera`, the trials' films correct for an uneven spread, and nothing is left out.
+    Otherwise clumped trials are not used, unless the caller knows that they were `evenly_spread`.
     """
     if area is not None:
         settings["arena"] = _square(area, settings.get("arena"))
@@ -59,14 +67,27 @@ def calibrate(
         trials = choose_trials(opened, trial)
         if trials[0].unit != ArenaScenario.unit:
             raise BadInput(f"trial {trials[0].trial} ran on a lattice, where the sensing area is one cell")
-        counted, twin = with_twin(opened, trials, None, 0 if camera else burn_in, **settings)
-        assert isinstance(twin, ArenaScenario)
-        _check(counted, twin)
-        excess = excess_meetings(opened, trials, twin) if camera else 1.0
-    counted = replace(counted, rates=[rates / excess for rates in counted.rates])
-    density = true_density(counted.others, twin.area)
-    twin = fit_range(twin.lasting(counted.rounds), counted.rate * twin.true_density / density)
-    twins, scale = run_twins(twin, counted.rounds, progress), twin.scale()
+        left_out: dict[int, str] = {}
+        while True:
+            counted, twin = with_twin(opened, trials, None, 0 if camera else burn_in, **settings)
+            assert isinstance(twin, ArenaScenario)
+            _check(counted, twin)
+            excess = excess_meetings(opened, trials, twin) if camera else 1.0
+            counted = replace(counted, rates=[rates / excess for rates in counted.rates])
+            density = true_density(counted.others, twin.area)
+            twin = fit_range(twin.lasting(counted.rounds), counted.rate * twin.true_density / density)
+            twins = run_twins(twin, counted.rounds, progress)
+            clumped = {} if camera or evenly_spread else clumped_trials(opened, trials, counted, twins)
+            if not clumped:
+                break
+            left_out |= clumped
+            if not (trials := [one for one in trials if one.trial not in clumped]):
+                number, reason = max(clumped.items())
+                raise BadInput(
+                    f"trial {number} may have been clumped, since {reason}; choose another --trial, "
+                    "correct it by --camera, or say --evenly-spread if you saw that it was"
+                )
+    scale = twin.scale()
     dispersion = inference.dispersion(counted.rates, twins.rates)
     # Robots of one trial are correlated, so the error is that of whole trials.
     estimates = scale.density(np.array([rates.mean() for rates in twins.rates]))
@@ -77,6 +98,13 @@ def calibrate(
         )
     robots: dict[str, Any] = {name: trials[0].settings.get(name) for name in TRIAL_SETTINGS}
     robots |= {name: getattr(twin, name) for name in ROBOT_SETTINGS}
+    fleet_seed = trials[0].settings.get("fleet_seed")
+    lasting_flaws = trials[0].kind != SIMULATED or fleet_seed is not None
+    if twin.sensor == "rssi" and lasting_flaws and not camera:
+        robots |= learn_areas(scale, _by_robot(counted), counted.rate, counted.rounds) | {
+            "fleet_seed": fleet_seed
+        }
+        error *= math.sqrt(len(counted.rates))  # it is one fleet, however often it ran
     calibration = Calibration(
         arena=twin.arena,
         obstacles=twin.obstacles,
@@ -91,23 +119,30 @@ def calibrate(
         **robots,
     )
     return Calibrated(
-        calibration, [one.trial for one in trials], counted.burn_in_rounds * twin.round_seconds, excess
+        calibration,
+        [one.trial for one in trials],
+        counted.burn_in_rounds * twin.round_seconds,
+        excess,
+        left_out,
     )
 
 
+def _by_robot(counted: Observed) -> dict[str, list[float]]:
+    ratios: dict[str, list[float]] = {}
+    for ids, rates in zip(counted.ids, counted.rates, strict=True):
+        for id, rate in zip(ids, rates / rates.mean(), strict=True):
+            ratios.setdefault(id, []).append(rate)
+    return ratios
+
+
 def apply_calibration(log: Path | str, calibration: Calibration, trial: int | str | None = None) -> list[int]:
-    """Give densities to real trials that are already logged: one, or all with the calibration's settings."""
+    """Give densities to trials that are already logged: one, or all with the calibration's settings."""
     with Log(log) as opened:
-        scales, cause = {}, f"{log} has no trial of real robots in an arena"
+        scales, cause = {}, f"{log} has no trial in an arena"
         for one in opened.trials() if trial is None else [opened.trial(trial)]:
-            if one.kind != SIMULATED and one.unit == ArenaScenario.unit:
-                settings: dict[str, Any] = {name: one.settings.get(name) for name in (*CALIBRATED, "share")}
-                settings |= {"arena": one.arena, "rounds": one.rounds, "confidence": one.scale.confidence}
-                settings["sensor"] = "proximity" if one.scale.saturating else "rssi"
+            if one.unit == ArenaScenario.unit:
                 try:
-                    if one.kind == REAL:
-                        calibration.check_physical()
-                    scales[one.trial] = trial_scale(calibration, **settings)
+                    scales[one.trial] = _scale_for(opened, one, calibration, named=trial is not None)
                 except BadInput as error:
                     cause = f"trial {one.trial}: {error}"
         if not scales:
@@ -116,6 +151,21 @@ def apply_calibration(log: Path | str, calibration: Calibration, trial: int | st
             for number, scale in scales.items():
                 opened.revise(number, scale=scale)
     return list(scales)
+
+
+def _scale_for(log: Log, trial: Trial, calibration: Calibration, named: bool) -> Scale:
+    if trial.kind == SIMULATED:
+        fleet_seed = trial.settings.get("fleet_seed")
+        if not named and (fleet_seed is None or fleet_seed != calibration.fleet_seed):
+            raise BadInput("it simulates another fleet than the calibration's; name it with --trial")
+        return msgspec.structs.replace(scenario_of(trial), calibration=calibration).scale()
+    if trial.kind == REAL:
+        calibration.check_physical()
+    settings: dict[str, Any] = {name: trial.settings.get(name) for name in (*CALIBRATED, "share")}
+    settings |= {"arena": trial.arena, "rounds": trial.rounds, "confidence": trial.scale.confidence}
+    settings["sensor"] = "proximity" if trial.scale.saturating else "rssi"
+    ids = [id for (id,) in log.query("SELECT id FROM robots WHERE trial = ?", [trial.trial])]
+    return trial_scale(calibration, **settings, ids=ids, robots=max(trial.true_robots or 1, len(ids)))
 
 
 def _square(area: float, arena: Any) -> str:

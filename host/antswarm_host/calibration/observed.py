@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -28,6 +28,7 @@ from antswarm_sim.validation import convert
 
 Progress = Callable[[float], None]
 
+BLOCKS = 8  # equal stretches of a trial, between which a robot's counts are compared
 MARKS = 40  # moments of a trial at which a burn-in may end
 TWIN_ROBOT_ROUNDS = 800_000
 FEWEST_TWINS = 20
@@ -35,6 +36,8 @@ MOST_TWINS = 200
 # A twin only counts, and never runs a file that a log names.
 NOT_FOR_TWINS = {
     "share",
+    "census",
+    "fleet_seed",
     "quorum",
     "quorum_fraction",
     "controller",
@@ -55,6 +58,9 @@ class Observed:
     burn_in_rounds: int = 0
     others: float = math.nan  # that were running, on average over these robots and rounds
     fraction: float | None = None  # of those, that were marked
+    ids: list[list[str]] = field(default_factory=list)  # of logged robots
+    trials: list[int] = field(default_factory=list)
+    running_totals: list[Any] = field(default_factory=list)  # of simulated ones: (BLOCKS, robots)
 
     @property
     def rate(self) -> float:
@@ -161,6 +167,8 @@ def observe(
         burn_in_rounds,
         float(np.mean([rows[others].to_numpy().mean() for rows in by_trial])),
         usable.select(weighted_mean("true_fraction")).item(),
+        [rows["id"].to_list() for rows in by_trial],
+        [rows["trial"][0] for rows in by_trial],
     )
 
 
@@ -169,13 +177,13 @@ def run_twins(twin: Scenario, rounds: int, progress: Progress) -> Observed:
     if not getattr(twin, "schedule", None):
         start = {name: getattr(twin, name) for name in ("start", "burn_in") if hasattr(twin, name)}
         twin = replace(twin.lasting(rounds), **start)
-    result = simulate(replace(twin, replicates=replicates), progress=progress)
+    result = simulate(replace(twin, replicates=replicates), samples=BLOCKS, progress=progress)
     lasted = result["rounds"] >= np.maximum(1, COMPLETE * result["rounds"].max(axis=1, keepdims=True))
     rates, marked_rates = (
         [row[kept] for row, kept in zip(result[name] / np.maximum(result["rounds"], 1), lasted, strict=True)]
         for name in ("encounters", "marked_encounters")
     )
-    return Observed(rates, marked_rates, rounds)
+    return Observed(rates, marked_rates, rounds, running_totals=list(result.series["encounters"]))
 
 
 def _after(log: Log, trials: Sequence[Trial], counts: pl.DataFrame, burn_in_rounds: int) -> pl.DataFrame:

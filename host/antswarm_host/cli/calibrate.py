@@ -61,6 +61,7 @@ def area_command(
     camera: Annotated[
         bool, Option("--camera", help="Correct for the spread that `tracks --log` saw.")
     ] = False,
+    evenly_spread: Annotated[bool, Option("--evenly-spread", help="Use trials that look clumped.")] = False,
     json: Json = False,
 ) -> None:
     """Measure the sensing area from a trial with a known count and area."""
@@ -72,7 +73,9 @@ def area_command(
     check_output(out, log, scenario)
     settings = {"burn_in": burn_in, "area": area} | _twin_settings(scenario, robots=robots, arena=arena)
     with progress("Simulating twins") as update:
-        result = calibrate(log, trial, camera=camera, progress=update, **settings)
+        result = calibrate(
+            log, trial, camera=camera, evenly_spread=evenly_spread, progress=update, **settings
+        )
     calibration = result.calibration
     with replacing(out) as draft:
         draft.write_bytes(calibration.as_json())
@@ -80,6 +83,7 @@ def area_command(
         print_json(
             msgspec.to_builtins(calibration)
             | {"trials": result.trials, "burn_in": result.burn_in, "excess": result.excess, "file": out}
+            | {"left_out": result.left_out}
         )
         return
     print(
@@ -87,6 +91,11 @@ def area_command(
         f"(standard error {calibration.area_error:.1%}), from {_trials(result.trials)} "
         f"at {calibration.density:.4g} robots per square metre."
     )
+    if calibration.areas:
+        areas = [area for area, _ in calibration.areas.values()]
+        print(f"Each of {len(areas):,} has its own, from {min(areas):.2f} to {max(areas):.2f} times that.")
+    for number, reason in result.left_out.items():
+        print(f"Trial {number} is not used, since {reason}.")
     if camera:
         print(f"By the camera, robots met {result.excess:.3f} times as often as evenly spread ones do.")
     if result.burn_in:
@@ -101,7 +110,7 @@ def apply_command(
     trial: Annotated[str | None, Option(metavar="N", help="Default: all with the same settings.")] = None,
     json: Json = False,
 ) -> None:
-    """Give densities to real trials that are already logged. Their counts stay as they are."""
+    """Give densities to trials that are already logged. Their counts stay as they are."""
     from antswarm_host.calibration.area import apply_calibration
 
     trials = apply_calibration(log, read_calibration(calibration), trial)
@@ -183,7 +192,7 @@ def _twin_settings(scenario: Path | None, **options: Any) -> dict[str, Any]:
     kept = {
         name: settings[name] for name in settings.keys() - {"calibration", "controller", "param", "burn_in"}
     }
-    if clash := kept.keys() & {"log", "trial", "area", "camera", "progress"}:
+    if clash := kept.keys() & {"log", "trial", "area", "camera", "evenly_spread", "progress"}:
         raise BadInput(f"unknown setting {min(clash)!r} in {scenario}")
     return kept | {name: value for name, value in options.items() if value is not None}
 

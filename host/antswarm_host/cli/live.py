@@ -9,7 +9,14 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any
 
-from antswarm_host.cli.output import PLAIN_PROGRESS_SECONDS, print_table, printable, shown, table
+from antswarm_host.cli.output import (
+    PLAIN_PROGRESS_SECONDS,
+    print_swarm_density,
+    print_table,
+    printable,
+    shown,
+    table,
+)
 from antswarm_host.cli.trial_log import UNKNOWN_TRUTH
 
 if TYPE_CHECKING:
@@ -114,6 +121,7 @@ def print_outcome(outcome: "Outcome") -> None:
             print_table(*_rows(view, live=False))
             if trial.scale.sensing_area is None:
                 print("Rates are encounters a round. `antswarm calibrate` turns them into densities.")
+            print_swarm_density(view.swarm_density(), trial.unit, trial.scale.confidence)
             if view.truth.density is not None:
                 print(f"True density: {shown(view.truth.density)} per {trial.unit}")
             elif trial.area:

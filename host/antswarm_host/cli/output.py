@@ -82,3 +82,11 @@ def progress(label: str) -> Iterator[Callable[[float], None]]:
 
     with ExitStack() as cleanup:
         yield update
+
+
+def print_swarm_density(swarm: dict[str, Any], unit: str, confidence: float) -> None:
+    if swarm["low"] is not None:
+        print(
+            f"Swarm's density: {shown(swarm['density'])} per {unit} ({100 * confidence:g}% interval "
+            f"{shown(swarm['low'])} to {shown(swarm['high'])}, from {swarm['robots']:,} robots)"
+        )

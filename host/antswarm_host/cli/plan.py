@@ -20,7 +20,7 @@ LENGTHS = {"rounds", "duration"}
 
 
 @app.command("plan")
-@scenario_options(without=("seed", "replicates", "engine", "quorum", "quorum_fraction"))
+@scenario_options(without=("seed", "replicates", "engine", "quorum_fraction"))
 def plan_command(
     settings: dict[str, Any],
     file: Annotated[
@@ -66,3 +66,6 @@ def _print_plan(plan: "Plan") -> None:
         [a.method, f"{a.rounds:,}" if a.rounds else "out of reach", f"{a.error:.1%}"] for a in plan.beside
     )
     print_table(["beside it", "rounds", "error"], rows)
+    if plan.deciding:
+        print("\nIf the truth is 25% from the quorum's threshold:")
+        print_table(["", "robots that decide"], ([one.method, f"{one.share:.0%}"] for one in plan.deciding))

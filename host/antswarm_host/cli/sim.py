@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from antswarm_host.cli.options import Colour, scenario_options
-from antswarm_host.cli.output import Json, print_json, print_table, progress, shown
+from antswarm_host.cli.output import Json, print_json, print_swarm_density, print_table, progress, shown
 from antswarm_host.files import check_output, replacing
 from antswarm_sim.scenario import Scenario
 from antswarm_sim.settings import input_files, make_scenario, settings_of
@@ -107,10 +107,15 @@ def _print_summary(summary: dict[str, Any]) -> None:
         "missing",
     ]
     labels = {"density": f"density per {summary['unit']}", "fraction": "marked fraction"}
+    labels |= {} if "swarm" in summary else {"swarm_density": "whole swarm's density"}
     print_table(header, ([label, *summary[name].values()] for name, label in labels.items()))
-    if "finally_marked" in summary:
-        means = "".join(f", {name} {shown(mean)}" for name, mean in summary.get("means", {}).items())
-        print(f"At the end, on average: marked {shown(summary['finally_marked'])}{means}")
+    if "swarm" in summary:
+        print_swarm_density(summary["swarm"], summary["unit"], summary["confidence"])
+    means = ({"marked": summary["finally_marked"]} if "finally_marked" in summary else {}) | summary.get(
+        "means", {}
+    )
+    if means:
+        print(f"At the end, on average: {', '.join(f'{name} {shown(mean)}' for name, mean in means.items())}")
     if quorum := summary.get("quorum"):
         print(
             f"Quorum: {quorum['above']:,} above, {quorum['below']:,} below,"

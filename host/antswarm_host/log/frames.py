@@ -1,6 +1,7 @@
 """A log as data frames: its raw counts, and the estimates that each trial's scale gives them."""
 
 from collections.abc import Callable, Generator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -18,9 +19,10 @@ from antswarm_host.log.records import (
 )
 from antswarm_host.log.store import Log
 from antswarm_host.log.truth import RunningTimes
-from antswarm_sim.counters import is_named_value
+from antswarm_sim.counters import IN_PARTS, is_named_value
 from antswarm_sim.dataframes import as_frame, pl
 from antswarm_sim.estimates import Columns, Scale, estimate, estimate_reading
+from antswarm_sim.stats.swarm import swarm_estimate
 from antswarm_sim.truth import true_density, true_fraction
 
 ROBOT = ["trial", "id"]
@@ -161,8 +163,8 @@ def _own_truths(log: Log, moments: pl.DataFrame, part: Part, reasons: Reasons) -
 def _finish(log: Log, frame: pl.DataFrame, part: Part) -> pl.DataFrame:
     trials = part.trials
     reasons = log.exclusions([trial.trial for trial in trials])
-    frame = with_truth(log, _with_properties(log, with_estimates(frame, trials), part), part, reasons)
     frame = with_values(log, frame, part, frame["rounds"].drop_nulls().unique().to_list())
+    frame = with_truth(log, _with_properties(log, with_estimates(frame, trials), part), part, reasons)
     facts = {"trial": int, "kind": str, "seed": int, "unit": str, "round_ms": int}
     about = pl.DataFrame({name: [getattr(trial, name) for trial in trials] for name in facts}, facts)
     return (
@@ -240,7 +242,18 @@ def _by_scale(
 
 def _estimates(rows: pl.DataFrame, scale: Scale) -> Columns:
     names = RAW + SHARED if rows["shared_rounds"].count() else RAW
-    return estimate({name: rows[name].to_numpy() for name in names}, scale)
+    names = names + [name for name in IN_PARTS if name in rows.columns]
+    return estimate({name: rows[name].to_numpy() for name in names}, scale, _ids(rows, scale))
+
+
+def swarm_density(finals: pl.DataFrame, scale: Scale) -> dict[str, Any]:
+    """One trial's estimate for its whole swarm."""
+    used = finals.filter(~pl.col("excluded"))
+    return swarm_estimate({name: used[name].to_numpy() for name in RAW}, scale, _ids(used, scale)).of_one()
+
+
+def _ids(rows: pl.DataFrame, scale: Scale) -> Any:
+    return rows["id"].to_numpy() if scale.areas else None
 
 
 def _reading_estimates(rows: pl.DataFrame, scale: Scale) -> Columns:

@@ -26,6 +26,7 @@ OPTIONS = (
     "sensor",
     "start",
     "controller",
+    "fleet_seed",
 )
 
 
@@ -57,11 +58,15 @@ def sim_command(scenario: Scenario) -> str:
     for name, value in flat_settings(settings):
         if name in ("seed", "replicates") or (value == defaults.get(name) and name not in ALWAYS_GIVEN):
             continue
-        if name == "share":
-            words.append("--share")
+        if name in ("share", "census"):
+            words.append(f"--{name}")
         else:
             assign = "--param" if name.isupper() else "--set"
-            words += [f"--{name}", str(value)] if name in OPTIONS else [assign, f"{name}={value}"]
+            words += (
+                [f"--{name.replace('_', '-')}", str(value)]
+                if name in OPTIONS
+                else [assign, f"{name}={value}"]
+            )
     return shlex.join(words)
 
 

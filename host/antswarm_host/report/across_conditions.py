@@ -17,7 +17,7 @@ from antswarm_host.report.chart import (
 )
 from antswarm_host.report.study import Condition
 from antswarm_host.tables import evenly
-from antswarm_sim.counters import is_named_value
+from antswarm_sim.counters import is_outcome
 from antswarm_sim.dataframes import pl
 from antswarm_sim.stats.accuracy import coverage
 
@@ -52,7 +52,7 @@ def charts_across(conditions: Sequence[Condition]) -> Iterator[Chart]:
     outcomes = [
         name
         for name in conditions[0].accuracy
-        if f"{name}_low" in conditions[0].accuracy and (is_named_value(name) or name == "marked_share")
+        if f"{name}_low" in conditions[0].accuracy and (is_outcome(name) or name == "marked_share")
     ]
     yield from (_outcome(conditions, name) for name in outcomes[:MOST_OUTCOMES] if len(conditions) > 1)
     if any(c.accuracy[name] is not None for c in conditions for name in ("coverage", "fraction_coverage")):

@@ -46,7 +46,9 @@ def make_robot_table(study: Study) -> RobotTable:
         typical=(pl.col("encounters") / pl.col("rounds")).fill_nan(None).mean().over("trial")
     )
     used = used.filter(pl.col("id").is_in(shown))
-    own = frames.with_estimates(used.select("trial", *frames.RAW, shared_rounds=pl.lit(None)), study.trials)
+    own = frames.with_estimates(
+        used.select(*frames.ROBOT, *frames.RAW, shared_rounds=pl.lit(None)), study.trials
+    )
     estimate, reference = ("density", "true_density") if known else ("encounter_rate", "typical")
     used = used.with_columns(bias=relative_error(pl.lit(own[estimate]), pl.col(reference)))
 

@@ -18,7 +18,7 @@ from antswarm_host.report.chart import (
 )
 from antswarm_host.report.study import Condition
 from antswarm_host.tables import evenly
-from antswarm_sim.counters import is_named_value
+from antswarm_sim.counters import is_outcome
 from antswarm_sim.dataframes import pl
 from antswarm_sim.stats.accuracy import Mean, across_trials, error_measures, measures, relative_error
 from antswarm_sim.stats.prediction import predicted_error
@@ -37,9 +37,7 @@ def charts_over_time(condition: Condition, tolerance: float) -> Iterator[Chart]:
     if condition.accuracy["fraction"] is not None:
         yield draw(condition, curves, "fraction", condition.true_fraction, GREEN)
     named = [
-        name
-        for name in condition.timeline.columns
-        if is_named_value(name) and condition.timeline[name].count()
+        name for name in condition.timeline.columns if is_outcome(name) and condition.timeline[name].count()
     ]
     yield from (_named_value(condition, name) for name in named[:MOST_NAMED] if len(curves) > 1)
     if (curves["error"] > 0).sum() > 1:

@@ -10,6 +10,7 @@ import jinja2
 
 from antswarm_host.figures import render
 from antswarm_host.log.conditions import described
+from antswarm_host.log.frames import swarm_density
 from antswarm_host.log.left_out import ABORTED, is_aborted
 from antswarm_host.log.provenance import release
 from antswarm_host.log.records import KINDS, VIRTUAL
@@ -126,6 +127,7 @@ def _trial_rows(study: Study) -> list[dict[str, Any]]:
                 "condition": letters.get(trial.trial, DASH),
                 "collected": f"{own['rounds'].count():,} of {max(len(own), trial.true_robots or 0):,}",
                 "firmware": [trial.firmware] if trial.firmware else _distinct(own, "firmware"),
+                "swarm": swarm_density(own, trial.scale),
                 "boards": _distinct(own, "board"),
             }
         )

@@ -16,6 +16,7 @@ from antswarm_host.trials.peer import listed
 from antswarm_host.trials.results import DONE
 from antswarm_record import HEARD, LOST, PROPERTIES, SIGNAL
 from antswarm_sim.estimates import Columns, Scale, estimate
+from antswarm_sim.stats.swarm import swarm_estimate
 from antswarm_sim.viewer.snapshot import Snapshot
 
 if TYPE_CHECKING:
@@ -82,6 +83,9 @@ class View:
     def estimates(self) -> Columns:
         return estimate(self.counts(), self.scale, [robot.id for robot in self.robots])
 
+    def swarm_density(self) -> dict[str, Any]:
+        return swarm_estimate(self.counts(), self.scale, [robot.id for robot in self.robots]).of_one()
+
     def results(self) -> list[dict[str, Any]]:
         """A row for each robot, of plain values. What is not known is None."""
         counts, found = self.counts(), self.estimates()
@@ -135,7 +139,7 @@ class Outcome:
                 "seed": view.trial.seed,
             }
             | {"robots": view.expected, "collected": view.collected, "missing": view.missing}
-            | {"true_density": view.truth.density, "results": view.results()}
+            | {"true_density": view.truth.density, "swarm": view.swarm_density(), "results": view.results()}
             for view in self.views
         ]
         return {"ok": self.ok, "problems": self.problems, "trials": trials}

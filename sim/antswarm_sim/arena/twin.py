@@ -7,6 +7,7 @@ from typing import Any
 from msgspec import to_builtins
 from msgspec.structs import replace
 
+from antswarm_sim.arena.areas import with_areas
 from antswarm_sim.arena.calibration import ROBOT_SETTINGS, TRIAL_SETTINGS, Calibration
 from antswarm_sim.arena.layout import make_layout
 from antswarm_sim.arena.parts import DRIVING
@@ -86,8 +87,6 @@ def trial_scale(
 
     `ids` are those known of the trial's `robots`, which may have sensing areas of their own.
     """
-    from antswarm_sim.arena.scale import with_areas
-
     if calibration and arena in (None, calibration.arena):
         arena, settings["obstacles"] = calibration.arena, calibration.obstacles
     twin = make_twin(calibration, **settings | {"arena": arena or USUAL_ARENA, "robots": 1})

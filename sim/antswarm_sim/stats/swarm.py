@@ -19,6 +19,10 @@ class SwarmEstimate(NamedTuple):
     high: Any
     robots: Any  # that it rests on
 
+    def of_one(self) -> dict[str, Any]:
+        """A single trial's, as plain values. What is not known is None."""
+        return {name: None if np.isnan(value) else value.item() for name, value in self._asdict().items()}
+
 
 def swarm_estimate(counts: Columns, scale: Scale, robots: Any = None) -> SwarmEstimate:
     """The last axis of `counts` runs over a trial's `robots`, whose scatter says what their mean is worth."""
@@ -27,11 +31,15 @@ def swarm_estimate(counts: Columns, scale: Scale, robots: Any = None) -> SwarmEs
     rounds, met = (np.nan_to_num(np.asarray(counts[name], float)) for name in ("rounds", "encounters"))
     with np.errstate(invalid="ignore", divide="ignore"):
         met = np.nan_to_num(independent_count(met, rounds)) if scale.independent else met
-        rates = met / np.maximum(rounds, 1) / scale.own_areas(robots)[0]
+        areas, errors = scale.own_areas(robots)
+        rates = met / np.maximum(rounds, 1) / areas
         weights = rounds * ~_is_broken(rates, rounds, scale)
         weights /= weights.sum(-1, keepdims=True)
         mean, size = (weights * rates).sum(-1), 1 / (weights**2).sum(-1)
         variance = (weights * (rates - mean[..., None]) ** 2).sum(-1) / (size - 1)
+        if scale.areas:  # the errors of calibrated areas sum to 0, but for what `area_error` holds
+            known = (errors**2 - scale.area_error**2) * (areas != 1)
+            variance = np.maximum(variance - (weights * known).sum(-1) * mean**2 / size, variance / 2)
         t = np.where(size > 2.001, stdtrit(size - 1, (1 + scale.confidence) / 2), np.nan)
         margin, density = t * np.sqrt(POOL_FACTOR * variance) / mean, scale.density(mean)
         low, high = (
@@ -50,7 +58,7 @@ def swarm_estimate(counts: Columns, scale: Scale, robots: Any = None) -> SwarmEs
 
 def _is_broken(rates: Any, rounds: Any, scale: Scale) -> Any:
     median = np.ma.median(np.ma.array(rates, mask=rounds == 0), -1, keepdims=True).filled(0)
-    deviation = np.sqrt(np.fmax(scale.factor(rounds.max(), median), 1) * median / rounds)
+    deviation = np.sqrt(np.fmax(scale.factor(rounds.max(initial=0), median), 1) * median / rounds)
     far = (rates > BROKEN_TIMES * median) | (rates < median / BROKEN_TIMES)
     return (
         far

@@ -38,6 +38,8 @@ class Estimates:
             [[found[name + end] for end in ("_low", "", "_high")] for name in ("density", "fraction")],
             np.float32,
         )
+        recent = found.get("recent_density", np.empty(0))[:-1]
+        self.recent = _spread(recent[~np.isnan(recent)])[1]  # the mean, of robots that pool
         self.truth = np.array([true_density, snapshot.true_fraction], float)
         self.summary = np.array([(*_spread(self.ordered(q)), self.truth[q]) for q in (DENSITY, FRACTION)])
 

@@ -27,6 +27,7 @@ from antswarm_sim.viewer.style import (
 )
 
 QUANTITY_HUES = (PLAIN, MARKED)
+RECENT = blend(INK, 0.6)
 BINS = 28
 FIRST_ROUNDS = 2000  # a longer run's axis grows as it goes
 TICK = 15
@@ -111,6 +112,8 @@ def draw_series(pen: Pen, rect: Rect, snapshot: Snapshot, moments: list[Estimate
     axes.curve(rounds, own_high, blend(CHOSEN, 0.7), 1)
     axes.curve(rounds, own, CHOSEN, 2)
     axes.curve(rounds, mean, hue, 4)
+    if quantity == DENSITY:
+        axes.curve(rounds, np.array([estimates.recent for estimates in moments]), RECENT, 2)
     axes.dashes(rounds, truth, INK)
     if threshold:
         axes.dashes(rounds[-1:], np.array([threshold]), QUORUM)
@@ -123,6 +126,7 @@ def draw_key(pen: Pen, rect: Rect, snapshot: Snapshot, now: Estimates) -> None:
     entries = [
         ("mean", PLAIN, 4),
         (f"{BAND[1] - BAND[0]:.0%} of robots", blend(PLAIN, 0.35), 14),
+        *[("recent", RECENT, 2)] * (not np.isnan(now.recent)),
         (f"{snapshot.name(now.chosen)}, with interval", CHOSEN, 2),
     ]
     left, axis = rect.left, pen.text("by round", 16, MUTED, midright=rect.midright)
