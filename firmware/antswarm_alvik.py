@@ -39,5 +39,9 @@ class Alvik(Board):
         else:  # the base's lights are out of reach
             super().light(on)
 
+    def battery(self) -> str:
+        percent = self.alvik.get_battery_charge()  # None until the base has reported it
+        return "" if percent is None else "%d%%" % percent
+
     def pressed(self) -> bool:
         return self.alvik.get_touch_ok()

@@ -41,5 +41,5 @@ class Gateway:
                     self.send(self.command + line[line.rfind(b"@") :])
         packet = self.radio.receive()
         if packet and packet[:HEADER_BYTES] == self.answer:
-            link.write(packet[HEADER_BYTES:])
+            link.write(b"%d" % self.radio.rssi + packet[HEADER_BYTES:])  # a line may have junk before it
         return packet is not None

@@ -35,6 +35,8 @@ class Panel(Protocol):
 
 
 class Board(Protocol):
+    """If it has a method `battery`, that gives one word for the hello, such as "87%" or "4950mV"."""
+
     chip_id: bytes
     noise: int  # 29 random bits, new at every boot
     clock: Clock

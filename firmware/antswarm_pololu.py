@@ -23,6 +23,7 @@ class Pololu(Board):
         self.button_a = library.ButtonA()
         self.line_sensors = library.LineSensors()
         self.dark_above = dark_above
+        self.library = library
 
     def wheels(self, left: int, right: int) -> None:
         self.motors.set_speeds(left * SPEED_PER_PERCENT, right * SPEED_PER_PERCENT)
@@ -33,6 +34,10 @@ class Pololu(Board):
 
     def light(self, on: bool) -> None:
         self.yellow_led.value(on)
+
+    def battery(self) -> str:
+        """Its pin is the line sensors' too, so it is set up afresh."""
+        return "%dmV" % self.library.Battery().get_level_millivolts()
 
     def pressed(self) -> bool:
         return self.button_a.is_pressed()

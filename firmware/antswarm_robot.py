@@ -43,6 +43,7 @@ from antswarm_wire import (
     GO,
     HELLO,
     MAX_LINE,
+    POLL,
     PROGRESS,
     READ,
     STOP,
@@ -198,7 +199,9 @@ class Robot:
     def hello(self, number: int) -> bytes:
         chip = hexadecimal(self.board.chip_id)
         about = (chip, self.last_command, self.record[STATE], self.record[TRIAL], self.body.name, self.about)
-        return encode(HELLO, self.boot, number, about + ("format=%d code=%s" % (RECORD_FORMAT, self.code),))
+        battery = getattr(self.board, "battery", str)()
+        said = ("format=%d code=%s battery=%s" % (RECORD_FORMAT, self.code, battery),)
+        return encode(HELLO, self.boot, number, about + said)
 
     def obey(self, words: "list[bytes] | None") -> bytes:
         """The answer to a line. A command for another boot, or an old one, only gets a hello."""
@@ -214,7 +217,9 @@ class Robot:
         self.last_command = number
         record = self.record
         if kind == READ and 0 <= subject < RECORD_LENGTH:
-            return self.page(DATA, number, subject, RECORD_LENGTH)
+            return self.page(DATA, number, subject, min(values + [RECORD_LENGTH]))
+        if kind == POLL and subject:
+            self.board.panel.light(subject > 1)
         if kind == WRITE:
             end = subject + len(values)
             if record[STATE] == IDLE and (

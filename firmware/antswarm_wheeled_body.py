@@ -3,7 +3,7 @@
 from antswarm_loop import FAR_MM, ROUND_OVER, take_pass
 from antswarm_motion import Motion
 from antswarm_neighbours import BeaconTimer, start_timer
-from antswarm_record import BEACON_PHASE_MS, LONGEST_PASS_MS, NUMBER, PING_MS, SPEED
+from antswarm_record import APPROACHED, BEACON_PHASE_MS, DRIVEN, LONGEST_PASS_MS, NUMBER, PING_MS, SPEED
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from antswarm_trial import Trial
 
 STOP_TRIES = 3
+SAME_OBSTACLE_MM = 60  # a larger step between two pings is an echo from something else
 
 
 class WheeledBody:
@@ -37,7 +38,13 @@ class WheeledBody:
         if self.ranger and self.ping_ms <= 0:
             self.ping_ms = record[PING_MS]
             gap_mm = self.ranger.distance_mm()
+            nearer_mm = self.gap_mm
             self.gap_mm = FAR_MM if gap_mm is None else gap_mm
+            nearer_mm -= self.gap_mm
+            if self.left:
+                record[DRIVEN] += 1
+                if self.left == self.right and abs(nearer_mm) < SAME_OBSTACLE_MM:
+                    record[APPROACHED] += round(nearer_mm)
         elapsed_ms = min(elapsed_ms, record[LONGEST_PASS_MS])
         due = take_pass(
             trial.current, motion, self.timer, trial.generator, 0, record, elapsed_ms, self.gap_mm

@@ -87,6 +87,10 @@ AREA_ERROR = 92  # and the relative error of that, in millionths
 STRIDE = 93  # it pools one in so many of each sender's beacons
 CODE = 94  # the start of its controller's hash
 
+# Counted on wheels, to show a robot that is stuck or slow
+DRIVEN = 96  # pings while a wheel was told to turn
+APPROACHED = 97  # millimetres by which whatever was ahead came nearer, while it drove straight
+
 # The rest of the record is shared out by the host, which says here where each part begins.
 POOL_AT = 98  # the pool's recent rounds and encounters, and the changes that it has noticed
 CENSUS_AT = 99  # the swarm's size; 0 without a census

@@ -37,7 +37,7 @@ READ = 2
 GO = 3
 STOP = 4
 FREE = 5
-POLL = 6
+POLL = 6  # with 1 it switches the light off, and with 2 on
 DATA = 7  # the answer to any other command
 PROGRESS = 8  # sent unasked, by cable only
 

@@ -36,6 +36,7 @@ class Hello:
     code: str | None = None  # a hash of its controller
     budget: int | None = None  # the beacons that it can take in a second
     format: int = 1  # of the record that its firmware keeps
+    battery: str | None = None  # such as "87%" or "4950mV", if the board can read it
 
     @property
     def state_name(self) -> str:
@@ -103,6 +104,7 @@ def parse_hello(words: list[bytes] | None) -> Hello | None:
             *details,
             budget,
             int(said.get("format", 1)),
+            said.get("battery") or None,
         )
     except ValueError:
         return None

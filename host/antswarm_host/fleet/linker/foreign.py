@@ -22,14 +22,16 @@ _MICROBIT = """
 """
 _ESP_NOW = "active add_peer config disconnect irecv peers_table recvinto stats"
 _POLOLU = """
-    calibrate counts_with_left_leds counts_with_right_leds flip_left flip_right left_is_pressed
-    right_is_pressed set_speeds total_counts
+    Battery calibrate counts_with_left_leds counts_with_right_leds flip_left flip_right get_level_millivolts
+    left_is_pressed right_is_pressed set_speeds total_counts
 """
-_ALVIK = "begin brake get_distance get_touch_ok left_led right_led set_color set_wheels_speed"
+_ALVIK = (
+    "begin brake get_battery_charge get_distance get_touch_ok left_led right_led set_color set_wheels_speed"
+)
 # What antswarm_hardware asks of a driver, which may be `time` itself or come from a library on the board.
 _DRIVERS = """
-    chip_id clock dark distance_mm every light link noise overflows panel pressed print_exception receive
-    reset rssi send_far sleep_ms store ticks_diff ticks_ms touching wheels
+    battery chip_id clock dark distance_mm every light link noise overflows panel pressed print_exception
+    receive reset rssi send_far sleep_ms store ticks_diff ticks_ms touching wheels
 """
 
 FOREIGN_ATTRIBUTES = frozenset(

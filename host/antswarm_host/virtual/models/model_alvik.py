@@ -47,6 +47,9 @@ class ArduinoAlvik:
     def get_line_sensors(self) -> tuple:
         return (None if not self.begun else 600 if wire.level("dark") else 50,) * 3
 
+    def get_battery_charge(self) -> object:
+        return 87 if self.begun else None
+
     def get_touch_ok(self) -> bool:
         return self.begun and bool(wire.level("button"))
 

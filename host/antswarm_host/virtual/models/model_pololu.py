@@ -66,6 +66,11 @@ class LineSensors:
         return [1024 if wire.level("dark") else 250] * 5
 
 
+class Battery:
+    def get_level_millivolts(self) -> int:
+        return 4950
+
+
 class YellowLED:
     def value(self, value: object) -> None:
         wire.tell("light", bool(value))
@@ -83,6 +88,7 @@ else:
 robot = wire.module(
     package + ".robot",
     Motors=Motors,
+    Battery=Battery,
     YellowLED=YellowLED,
     ButtonA=ButtonA,
     LineSensors=LineSensors,
