@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TextIO
 
@@ -44,6 +45,9 @@ def flash(
         Path | None, typer.Option(metavar="FILE", help="Install MicroPython first: a .hex, .uf2 or .bin.")
     ] = None,
     watch: Annotated[bool, typer.Option("--watch", help="Flash boards as they are plugged in.")] = False,
+    prefix: Annotated[
+        str, typer.Option(metavar="TEXT", help='Of the labels that --watch gives new robots; "" for none.')
+    ] = "r",
     ignore: Ignore = None,
     json: Json = False,
 ) -> int:
@@ -54,7 +58,7 @@ def flash(
     if watch:
         print("Plug boards in; Ctrl-C ends.", file=sys.stderr)
     with ending_as_by_ctrl_c(), _display(sys.stderr if json else sys.stdout) as show:
-        call = flash_as_plugged if watch else flash
+        call = partial(flash_as_plugged, prefix=prefix) if watch else flash
         reports = call(ports or (), board, choice, runtime=runtime, ignore=ignore or (), watch=show)
         show(reports)
     # A board that failed, and was plugged in again, counts as it ended.

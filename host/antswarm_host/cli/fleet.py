@@ -1,7 +1,8 @@
 """`antswarm fleet` and `antswarm doctor`."""
 
 import sys
-from typing import TYPE_CHECKING, Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -13,14 +14,27 @@ if TYPE_CHECKING:
     from antswarm_host.fleet.visit import Report
 
 app = typer.Typer()
-group = typer.Typer(help="List, name, blink and check the robots that are plugged in.")
+group = typer.Typer(help="List, name, blink and check robots, by cable or through a gateway.")
 app.add_typer(group, name="fleet")
 
 Ports = Annotated[list[str] | None, typer.Argument(metavar="[PORT]...", help="Default: every board on USB.")]
 Board = Annotated[str | None, typer.Option(metavar="NAME", help="A built-in profile, or your own .toml.")]
 Ignore = Annotated[list[str] | None, typer.Option(metavar="PORT", help="Leave this port alone.")]
 Robot = Annotated[str, typer.Argument(metavar="ROBOT", help="Its port, chip id or label.")]
-LISTED = ("port", "label", "id", "board", "firmware", "modules", "swarm", "state")
+FleetFile = Annotated[Path, typer.Argument(metavar="FILE")]
+LISTED = (
+    "port",
+    "label",
+    "id",
+    "board",
+    "firmware",
+    "modules",
+    "swarm",
+    "controller",
+    "signal",
+    "battery",
+    "state",
+)
 VERDICTS = {True: "ok", False: "FAILED", None: "look"}
 
 
@@ -31,8 +45,8 @@ def name_of(report: "Report") -> str:
 
 @group.command("list")
 def list_(ports: Ports = None, ignore: Ignore = None, json: Json = False) -> None:
-    """Show each board with its label, firmware and state. Trials are not disturbed."""
-    from antswarm_host.fleet.roll import list_fleet
+    """Show who is plugged in or answers the gateway, and how they are. Trials are not disturbed."""
+    from antswarm_host.trials.survey import list_fleet
 
     robots = list_fleet(ports or (), ignore or ())
     if json:
@@ -49,7 +63,20 @@ def list_(ports: Ports = None, ignore: Ignore = None, json: Json = False) -> Non
 def _row(robot: "Listed") -> tuple[str | None, ...]:
     board, modules = robot.board or robot.usb, ",".join(robot.modules) or None
     state = robot.error or robot.state or "no answer"
-    return robot.port, robot.label, robot.id, board, robot.firmware, modules, robot.swarm, state
+    controller = robot.controller and f"{robot.controller_name or ''} {robot.controller[:6]}".strip()
+    health = None if robot.signal is None else f"{robot.signal} dBm", robot.battery
+    return (
+        robot.port,
+        robot.label,
+        robot.id,
+        board,
+        robot.firmware,
+        modules,
+        robot.swarm,
+        controller,
+        *health,
+        state,
+    )
 
 
 @group.command()
@@ -67,7 +94,7 @@ def name(robot: Robot, label: Annotated[str, typer.Argument(metavar="LABEL")], j
 @group.command()
 def identify(robot: Robot, ports: Ports = None, board: Board = None, json: Json = False) -> int:
     """Blink a robot's light for five seconds."""
-    from antswarm_host.fleet.check import identify
+    from antswarm_host.trials.survey import identify
 
     report = identify(robot, board, ports or ())
     if json:
@@ -80,7 +107,7 @@ def identify(robot: Robot, ports: Ports = None, board: Board = None, json: Json 
 @group.command()
 def check(ports: Ports = None, board: Board = None, ignore: Ignore = None, json: Json = False) -> int:
     """Try each light, motor, sensor and radio. The wheels turn for a moment."""
-    from antswarm_host.fleet.check import check_fleet
+    from antswarm_host.trials.survey import check_fleet
 
     if sys.stderr.isatty():
         print("Watch the robots: each blinks, then turns its left wheel, then its right.", file=sys.stderr)
@@ -93,6 +120,46 @@ def check(ports: Ports = None, board: Board = None, ignore: Ignore = None, json:
     else:
         print_table(("robot", "part", "result", "detail"), rows)
     return int(any(robot.failed for robot in robots))
+
+
+@group.command("export")
+def export_(
+    file: FleetFile,
+    calibration: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="May be repeated. Default: each calibration*.json here."),
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Write the labels, swarm key and calibrations into one file, for another computer."""
+    from antswarm_host.fleet.transfer import export_fleet
+
+    written = export_fleet(file, calibration or sorted(Path().glob("calibration*.json")))
+    if json:
+        return print_json(written)
+    print(printable(f"Wrote {file}: {_contents(written)}."))
+    print("Only you can read it. Whoever gets a copy can command your robots.")
+
+
+@group.command("import")
+def import_(
+    file: FleetFile,
+    replace: Annotated[bool, typer.Option("--replace", help="Also where this computer differs.")] = False,
+    json: Json = False,
+) -> None:
+    """Take over what `fleet export` wrote. Calibrations are put in this folder."""
+    from antswarm_host.fleet.transfer import import_fleet
+
+    read = import_fleet(file, replace=replace)
+    if json:
+        return print_json(read)
+    print(printable(f"Took over {_contents(read)}."))
+    for path in read["saved"]:
+        print(printable(f"What it replaced is saved as {path}"))
+
+
+def _contents(facts: dict[str, Any]) -> str:
+    return ", ".join(["the swarm key", f"{facts['labels']} labels", *facts["calibrations"]])
 
 
 @app.command()

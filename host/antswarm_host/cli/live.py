@@ -38,7 +38,10 @@ def live_table() -> Iterator[Callable[["View"], None]]:
         nonlocal due, collected, live, latest
         now, latest = time.monotonic(), view
         if sys.stderr.isatty():
-            if now >= due:
+            if getattr(view, "settled", False):  # what a study asks next must not scroll away above a table
+                cleanup.close()
+                live = None
+            elif now >= due:
                 due = now + REDRAW_SECONDS
                 live = live or _start_live(cleanup)
                 live.update(_screen(view, live.console.height), refresh=True)
@@ -84,14 +87,16 @@ def headline(view: "View") -> str:
         return printable(f"Trial {view.trial.trial}: collected {view.tally}")
     rounds = max((robot.sample.rounds for robot in view.robots if robot.sample), default=0)
     counted = ", ".join(f"{count} {state}" for state, count in states.most_common())
-    return f"Trial {view.trial.trial}: round {rounds:,} of {view.trial.rounds:,}; {counted}"
+    remark = printable(f". {text}") if (text := getattr(view, "remark", "")) else ""
+    return f"Trial {view.trial.trial}: round {rounds:,} of {view.trial.rounds:,}; {counted}{remark}"
 
 
 def _rows(view: "View", *, live: bool) -> tuple[list[str], list[Any]]:
     counts, found, robots = view.counts(), view.estimates(), view.robots
+    faults = getattr(view, "faults", {})
     columns: dict[str, Any] = {
         "robot": [robot.name for robot in robots],
-        "state": [robot.state for robot in robots],
+        "state": [", ".join([robot.state, *faults.get(robot.id, ())]) for robot in robots],
         "rounds": [robot.sample and robot.sample.rounds for robot in robots],
     }
     if view.scale.sensing_area is None:
@@ -113,6 +118,13 @@ def _rows(view: "View", *, live: bool) -> tuple[list[str], list[Any]]:
 
 
 def print_outcome(outcome: "Outcome") -> None:
+    from antswarm_host.trials.study import StudyOutcome
+
+    if isinstance(outcome, StudyOutcome):
+        for view in outcome.views:
+            print(f"{headline(view)} (seed {view.trial.seed})")
+        print(f"The log has {outcome.done} of the study's {outcome.planned} trials.")
+        return
     if not outcome.views:
         print("No robot holds a result.")
     for view in outcome.views:

@@ -21,6 +21,12 @@ Parameters = Annotated[
     list[str] | None,
     typer.Option("--param", metavar="NAME=VALUE", help="Change a parameter of the controller."),
 ]
+Tags = Annotated[
+    list[str] | None, typer.Option("--tag", metavar="NAME=VALUE", help="A label that sets a condition apart.")
+]
+Vary = Annotated[
+    list[str] | None, typer.Option(metavar="NAME=A,B,C", help="A setting and its values. May be repeated.")
+]
 Colour = Annotated[
     str | None,
     typer.Option("--colour", "--color", metavar="NAME", help="Colour robots by this memory entry."),
@@ -40,10 +46,11 @@ def with_options(added: dict[str, Any]) -> Callable[[Command], Command]:
 
         @functools.wraps(command)
         def with_settings(**arguments: Any) -> Any:
-            settings = dict(map(split_assignment, arguments.pop("assignments", None) or ()))
+            settings: dict[str, Any] = dict(map(split_assignment, arguments.pop("assignments", None) or ()))
             settings |= {name: value for name in added if (value := arguments.pop(name, None)) is not None}
-            if "param" in settings and isinstance(settings["param"], list):
-                settings["param"] = dict(map(split_assignment, settings["param"]))
+            for name in ("param", "tag"):
+                if isinstance(settings.get(name), list):
+                    settings[name] = dict(map(split_assignment, settings[name]))
             return command(settings=settings, **arguments)
 
         keyword = inspect.Parameter.KEYWORD_ONLY
@@ -64,6 +71,13 @@ def split_assignment(text: str) -> tuple[str, str]:
     if not (name.strip() and equals):
         raise BadInput(f"expected NAME=VALUE, not {text!r}")
     return name.strip(), value.strip()
+
+
+def varied(vary: list[str] | None) -> dict[str, str]:
+    axes = dict(map(split_assignment, vary or ()))
+    if len(axes) < len(vary or ()):
+        raise BadInput("a setting is varied twice; list all its values in one --vary")
+    return axes
 
 
 @functools.cache

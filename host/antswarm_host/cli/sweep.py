@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from antswarm_host.cli.options import scenario_options, split_assignment
+from antswarm_host.cli.options import Vary, scenario_options, varied
 from antswarm_host.cli.output import Json, print_json, print_table, progress
 from antswarm_host.cli.report import Tolerance
 from antswarm_host.cli.trial_log import MOST_ROWS
@@ -33,10 +33,7 @@ def _file(what: str) -> Any:
 def sweep(
     settings: dict[str, Any],
     scenario: Annotated[Path | None, typer.Argument(metavar="[SCENARIO.toml]")] = None,
-    vary: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME=A,B,C", help="A setting and its values. May be repeated."),
-    ] = None,
+    vary: Vary = None,
     workers: Annotated[
         int | None, typer.Option("--workers", "--threads", metavar="N", help="Local cores (default: all).")
     ] = None,
@@ -58,9 +55,7 @@ def sweep(
     """Simulate every combination of some settings. Run the same command again to resume."""
     from antswarm_host.sweep import run
 
-    axes = dict(map(split_assignment, vary or ()))
-    if len(axes) < len(vary or ()):
-        raise BadInput("a setting is varied twice; list all its values in one --vary")
+    axes = varied(vary)
     files: dict[str, Any] = {"csv": csv, "parquet": parquet, "log": log, "summary": summary, "plot": plot}
     if taken := settings.keys() & {
         *files,

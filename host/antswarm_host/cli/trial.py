@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from antswarm_host.cli import trial_log
-from antswarm_host.cli.options import Parameters, options_of, with_options
+from antswarm_host.cli.options import Parameters, Tags, Vary, options_of, varied, with_options
 from antswarm_host.cli.output import Json, print_json, printable
 from antswarm_host.cli.signals import ending_as_by_ctrl_c
 from antswarm_host.trials.settings import TrialSettings, checked
+from antswarm_sim.errors import BadInput
 
 if TYPE_CHECKING:
     from antswarm_host.trials.view import Outcome
@@ -41,7 +42,7 @@ Headless = Annotated[bool, typer.Option("--headless", help="No window with live 
 
 
 @group.command()
-@with_options(options_of(TrialSettings) | {"param": Parameters})
+@with_options(options_of(TrialSettings) | {"param": Parameters, "tag": Tags})
 def run(
     settings: dict[str, Any],
     log: LogOption,
@@ -49,19 +50,32 @@ def run(
     properties: Annotated[
         list[str] | None, option("NAME[=FRACTION|=ROBOT,...]", "A further property to count.", "--property")
     ] = None,
+    vary: Vary = None,
+    replicates: Annotated[int | None, option("R", "Trials of each condition, in a study.")] = None,
     ignore: Ignore = None,
     headless: Headless = False,
     json: Json = False,
 ) -> None:
-    """Start the robots, follow them and collect their counts. Ctrl-C stops them."""
+    """Start the robots, follow them and collect their counts. Ctrl-C stops them.
+
+    With --vary or --replicates this is a study, and the same command resumes it.
+    """
     from antswarm_host.trials.run import run_trial
 
     asked = checked(None, settings | {"properties": properties})
     command = shlex.join(["antswarm", *sys.argv[1:]]) if "trial" in sys.argv else None
-    work = partial(run_trial, ports or (), log, asked, ignore=ignore or (), command=command)
-    outcome = _follow(work, window=not (headless or json or asked.armed_only), json=json)
+    run: Callable[..., Outcome] = run_trial
+    if studying := bool(vary) or replicates is not None:
+        from antswarm_host.trials.study import run_study
+
+        run = partial(
+            run_study, vary=varied(vary), replicates=1 if replicates is None else replicates, ask=_ask
+        )
+    work = partial(run, ports or (), log, asked, ignore=ignore or (), command=command)
+    outcome = _follow(work, window=not (headless or json or asked.armed_only or studying), json=json)
     if asked.armed_only and not json:
         print(f"When they have finished: antswarm collect --watch --log {printable(shlex.quote(str(log)))}")
+        print("Or arm them for the next trial, which collects this one.")
     _conclude(outcome.problems)
 
 
@@ -101,6 +115,18 @@ def stop(ports: Ports = None, ignore: Ignore = None, json: Json = False) -> None
         if halt.still or not halt.relayed:
             print(f"Robots that stand still: {len(halt.still)}")
     _conclude(halt.problems)
+
+
+def _ask(tasks: str) -> None:
+    # Unbuffered, since Python cannot exit while another thread holds the lock of `sys.stdin`.
+    with open(0, "rb", buffering=0, closefd=False) as keys:
+        if keys.isatty() and sys.platform != "win32":  # an Enter from earlier must not start the robots
+            import termios
+
+            termios.tcflush(keys, termios.TCIFLUSH)
+        print(f"{printable(tasks)} Then press Enter.", file=sys.stderr, flush=True)
+        if not keys.readline():
+            raise BadInput("the input ended; this study waits for Enter whenever the arena must change")
 
 
 def _follow(work: Callable[..., "Outcome"], *, window: bool, json: bool) -> "Outcome":

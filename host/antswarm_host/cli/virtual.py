@@ -15,6 +15,10 @@ def chance(of: str) -> object:
     return Option(metavar="P", help=f"Chance {of}.")
 
 
+def faulty(how: str) -> object:
+    return Option(metavar="BOARD", help=f"The number of a board that {how}. May be repeated.")
+
+
 @app.command()
 def virtual(
     robots: Annotated[int, Option(metavar="N", help="Boards to serve.")] = 8,
@@ -46,6 +50,9 @@ def virtual(
     power_cut: Annotated[float, chance("of a power cut at each step of a write to flash")] = 0,
     reset: Annotated[float, Option(metavar="RATE", help="Resets a minute, for each robot.")] = 0,
     unplug: Annotated[float, Option(metavar="RATE", help="Pulled cables a minute, for each robot.")] = 0,
+    stuck: Annotated[list[int] | None, faulty("its wheels do not move")] = None,
+    deaf: Annotated[list[int] | None, faulty("misses nearly every beacon")] = None,
+    fading: Annotated[list[int] | None, faulty("slows down as it drives")] = None,
 ) -> None:
     """Serve robots that run real MicroPython. Prints one port a line, and serves until stopped."""
     import logging
@@ -63,6 +70,9 @@ def virtual(
         power_cut=power_cut,
         reset=reset,
         unplug=unplug,
+        stuck=tuple(stuck or ()),
+        deaf=tuple(deaf or ()),
+        fading=tuple(fading or ()),
     )
     if hex and not emulate:
         raise BadInput("only an emulated board takes a hex; add --emulate")

@@ -34,6 +34,7 @@ class Finding:
 class Checked(Report):
     board: str | None = None
     parts: dict[str, Finding] = field(default_factory=dict)
+    gateway: bool = False
 
     @property
     def failed(self) -> bool:
@@ -49,10 +50,12 @@ def check_fleet(
 
     def work(crew: Crew[Checked], report: Checked) -> None:
         with crew.visit(report) as visit, visit.device() as device:
-            is_gateway = visit.hello and visit.hello.is_gateway
+            report.gateway = bool(visit.hello and visit.hello.is_gateway)
+            if visit.hello and visit.hello.battery:
+                report.parts["battery"] = Finding(None, visit.hello.battery)
             profile = _profile(visit, device, given)
             report.board = profile.name
-            for part in ("radio", "board") if is_gateway else RESULTS:
+            for part in ("radio", "board") if report.gateway else RESULTS:
                 if part not in profile.parts:
                     continue
                 try:

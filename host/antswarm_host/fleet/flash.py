@@ -19,6 +19,7 @@ from antswarm_host.fleet.controller import TRY_OUT, controller_program, remember
 from antswarm_host.fleet.device import Device
 from antswarm_host.fleet.home import REHEARSAL_KEY, swarm_key
 from antswarm_host.fleet.install import Files, back_up, back_up_data_log, install, our_files
+from antswarm_host.fleet.labels import check_label, label_next
 from antswarm_host.fleet.program import Bundle, recall, remember
 from antswarm_host.fleet.recognise import MICROBIT_V1, ONE_AT_A_TIME, NeedsBoard, profile_for
 from antswarm_host.fleet.runtime import Runtime, enter_bootloader, load_runtime
@@ -92,13 +93,24 @@ def flash_as_plugged(
     ignore: Sequence[str] = (),
     watch: Watcher | None = None,
     until: Callable[[list[Flashed]], bool] = lambda reports: False,
+    prefix: str = "r",
 ) -> list[Flashed]:
-    """Flash each board once whenever it is plugged in, until `until` says so or Ctrl-C is pressed."""
+    """Flash each board once whenever it is plugged in, until `until` says so or Ctrl-C is pressed.
+
+    Robots without a label get `prefix` and the next number, unless that is empty.
+    """
+    prefix = check_label(prefix)
     job = _Job(board, choice or Choice(), runtime)
     if job.choice.gateway:
         raise BadInput("a swarm has one gateway, so --gateway does not go with --watch")
     plugged: list[Flashed] = []
-    with suppress(KeyboardInterrupt), Crew(job.work) as crew:
+
+    def work(crew: Crew[Flashed], report: Flashed) -> None:
+        job.work(crew, report)
+        if prefix and report.id and not report.gateway:
+            report.label = label_next(report.id, prefix)
+
+    with suppress(KeyboardInterrupt), Crew(work) as crew:
         while not until(crew.reports):
             if not (job.runtime and job.runtime.turn.locked()):
                 present = present_ports(ports, ignore) + (job.runtime.waiting_drives() if job.runtime else [])

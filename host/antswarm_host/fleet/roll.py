@@ -25,6 +25,18 @@ class Listed(Report):
     state: str | None = None  # None if antswarm's firmware did not answer
     swarm: str | None = None  # the start of its key
     odd: str | None = None  # why it would not count the others, or they it
+    controller: str | None = None  # its hash
+    controller_name: str | None = None  # if this computer has seen the file
+    battery: str | None = None
+    signal: int | None = None  # dBm at which the gateway hears it
+
+    def describe(self, hello: Hello) -> None:
+        from antswarm_host.fleet.controller import recall_controller
+
+        self.board, self.firmware, self.modules = hello.board, hello.firmware, list(hello.modules)
+        self.swarm, self.controller, self.battery = hello.swarm, hello.code, hello.battery
+        self.controller_name = getattr(recall_controller(hello.code), "name", None)
+        self.state = "gateway" if hello.is_gateway else hello.state_name
 
 
 def list_fleet(ports: Sequence[str] = (), ignore: Sequence[str] = ()) -> list[Listed]:
@@ -46,10 +58,8 @@ def _ask(hellos: list[Hello], crew: Crew[Listed], report: Listed) -> None:
         if hello.protocol != VERSION:
             report.state = f"protocol {hello.protocol}"
             return
-        report.board, report.firmware, report.modules = hello.board, hello.firmware, list(hello.modules)
-        report.swarm = hello.swarm
+        report.describe(hello)
         hellos.append(hello)
-        report.state = "gateway" if hello.is_gateway else hello.state_name
 
 
 def name_robot(robot: str, label: str) -> str:

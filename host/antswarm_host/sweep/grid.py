@@ -64,9 +64,7 @@ def parse_values(text: str) -> list[str]:
     return values
 
 
-def make_points(
-    file: Path | str | None, vary: Mapping[str, Iterable[Any]], settings: Mapping[str, Any]
-) -> list[Point]:
+def combinations(vary: Mapping[str, Iterable[Any]]) -> list[dict[str, Any]]:
     axes = {plain_name(name): _listed(name, values) for name, values in vary.items()}
     if len(axes) < len(vary):
         raise BadInput("a setting is varied twice, in two spellings")
@@ -74,9 +72,15 @@ def make_points(
         raise BadInput("name a setting to vary, such as --vary robots=50,100,200")
     if (count := math.prod(map(len, axes.values()))) > MAX_POINTS:
         raise BadInput(f"{count:,} combinations are past the limit of {MAX_POINTS:,}")
+    return [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
+
+
+def make_points(
+    file: Path | str | None, vary: Mapping[str, Iterable[Any]], settings: Mapping[str, Any]
+) -> list[Point]:
     points: dict[tuple[Any, ...], Point] = {}
-    for combination in itertools.product(*axes.values()):
-        point = _point(file, dict(zip(axes, combination, strict=True)), settings)
+    for combination in combinations(vary):
+        point = _point(file, combination, settings)
         if points.setdefault(tuple(point.values.values()), point) is not point:
             raise BadInput(f"{spelt(point.values)} comes twice; give each value once")
     rows = sum(point.rows for point in points.values())

@@ -19,6 +19,7 @@ from antswarm_sim.claims import module_places
 from antswarm_sim.controller.file import SCALE, Controller, Number, read_controller
 from antswarm_sim.curve import scale_places
 from antswarm_sim.errors import BadInput
+from antswarm_sim.estimates import Scale
 from antswarm_sim.quorum import Question
 from antswarm_sim.records import robot_places
 
@@ -33,7 +34,8 @@ LARGEST_SHARED_COUNT = 2**24 - 1  # kept in 128ths
 
 
 class Design:
-    def __init__(self, settings: TrialSettings, peers: Sequence[Peer]) -> None:
+    def __init__(self, settings: TrialSettings, peers: Sequence[Peer], scale: Scale | None = None) -> None:
+        """Giving a `scale` spares robots on wheels the pilot runs."""
         self.settings = settings
         self.robots = settings.robots or len(peers)
         self.seed = secrets.randbelow(LAST_SEED + 1) if settings.seed is None else settings.seed
@@ -43,7 +45,7 @@ class Design:
         self.properties = read_properties(settings)
         self.lots = [one.numbers(self.robots, self.seed) for one in self.properties]
         self.setup = setup_for(
-            settings, [peer for peer in peers if peer.hello.body == self.body], self.robots
+            settings, [peer for peer in peers if peer.hello.body == self.body], self.robots, scale
         )
         largest = (
             LARGEST_SHARED_COUNT
@@ -96,9 +98,12 @@ class Design:
         extra = sum(self.setup.places.get(lead, 0) for lead in (place.LEAD_IN, place.LEAD_OUT))
         return (self.setup.rounds + extra) * self.setup.round_ms
 
+    def misfit(self, peer: Peer) -> str | None:
+        return misfit(peer.hello, self.usual, mixed=self.settings.mixed)
+
     def unfit(self, peer: Peer) -> str | None:
         """Why this robot cannot take part."""
-        if reason := misfit(peer.hello, self.usual, mixed=self.settings.mixed):
+        if reason := self.misfit(peer):
             return reason
         if self.given and peer.hello.code != self.given.code:
             return f"does not run {self.given.name} as it is now; run `antswarm flash --controller`"
@@ -114,6 +119,7 @@ class Design:
         asked = {
             name: getattr(settings, name) for name in ("quorum", "quorum_fraction", "toggle", "countdown")
         }
+        asked["tag"] = {name: value for name, value in (settings.tag or {}).items() if value} or None
         names = ", ".join(one.name for one in self.controllers.values())
         return Trial(
             key=key_of(self.token),

@@ -17,6 +17,7 @@ class Peer:
         self.port: str | None = None
         self.heard = self.answered = -math.inf  # when any line came, and when the latest answer was asked for
         self.lines_lost = 0
+        self.signal: int | None = None  # dBm at which a gateway last heard its hello
         self.text: list[str] = []  # what it last printed besides protocol lines, such as a traceback
         self.record = [0] * RECORD_LENGTH  # a copy of its own, as far as known
         self._meet(hello)

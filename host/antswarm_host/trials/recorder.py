@@ -2,6 +2,7 @@
 
 import logging
 import math
+from dataclasses import dataclass, field
 from typing import Any
 
 from antswarm_host.fleet.tracebacks import explain
@@ -17,9 +18,11 @@ from antswarm_host.trials.roster import Roster
 from antswarm_host.trials.swarm import Swarm
 from antswarm_host.trials.view import View, view_of
 from antswarm_record import (
+    APPROACHED,
     BY_BUTTON,
     CHECK,
     CLAIMED,
+    DRIVEN,
     FAILED,
     FINISHED,
     FORMAT,
@@ -44,7 +47,17 @@ FLUSH_SECONDS = 0.25  # for samples, which the robots' own series back up
 RESULT_FLUSH_SECONDS = 0.02  # results that arrive together share a write
 OVER_SECONDS = 3.0  # robots that are collected together answer within this of each other
 SILENT_REPORTS = 3  # a robot on a cable that misses so many has stopped
+FAULT_SECONDS = 1.0
+HEADWAY_SECONDS = 5.0
+HEADWAYS_A_SECOND = 5  # over the whole swarm
 notices = logging.getLogger("antswarm")
+
+
+@dataclass(frozen=True)
+class LiveView(View):
+    faults: dict[str, list[str]] = field(default_factory=dict)  # by robot id
+    settled: bool = False  # the command has done with this trial
+    remark: str = ""  # where the trial stands in its study
 
 
 class Recorder:
@@ -58,7 +71,8 @@ class Recorder:
         self._on_disk: set[tuple[str, int]] = set()
         self._doubted: dict[str, list[int]] = {}
         self._last_report: dict[str, int] = {}  # the round, for robots whose cable has stayed in since
-        self._flush_due = -math.inf
+        self._headway_due: dict[Peer, float] = {}
+        self._flush_due = self._faults_due = -math.inf
         swarm.on_progress = self._note_progress
         swarm.on_unplugged = self._note_unplugged
         swarm.on_rebooted = self._note_rebooted
@@ -105,6 +119,8 @@ class Recorder:
     def settle(self) -> list[str]:
         """Store the rest and work out each trial's truth. Returns a line for each that is no measurement."""
         self.flush(now=True)
+        self._flag_faults()
+        self.flush(now=True)
         self.log.keep_in_place()
         problems = []
         for roster in self.rosters.values():
@@ -118,7 +134,9 @@ class Recorder:
         return problems
 
     def next_command(self, peer: Peer) -> Command | None:
-        """The next step in collecting a robot whose trial has ended."""
+        """The next step in watching a robot that runs, or in collecting one whose trial has ended."""
+        if peer.state == RUNNING:
+            return self._watch(peer)
         result = peer.id, peer.trial
         if not peer.ended or result in self._arrived:
             return None
@@ -134,10 +152,39 @@ class Recorder:
         self._doubted[peer.id], peer.read_to = list(peer.record), 0
         return READ, 0
 
+    def _watch(self, peer: Peer) -> Command | None:
+        """Now and then, read the counters that show whether it gets anywhere."""
+        if not peer.hello.on_wheels or not (roster := self.roster(peer.trial)):
+            return None
+        roster.faults.note(peer.id, peer.record)
+        if self.swarm.now >= self._faults_due:
+            self._flag_faults()
+        if peer.hello.body != "radio" or peer.hello.format != RECORD_FORMAT:
+            return None
+        period = max(HEADWAY_SECONDS, len(self.swarm.peers) / HEADWAYS_A_SECOND)
+        due = self._headway_due.setdefault(peer, self.swarm.now + period * (1 + peer.hello.boot % 100 / 100))
+        if peer.answered >= due:
+            due = self._headway_due[peer] = self.swarm.now + period
+        return (READ, DRIVEN, APPROACHED + 1) if self.swarm.now >= due else None
+
+    def _flag_faults(self) -> None:
+        self._faults_due = self.swarm.now + FAULT_SECONDS
+        for roster in self.rosters.values():
+            for robot, fault, evidence in roster.faults.news():
+                peer, final = self.swarm.peers[robot], roster.finals.get(robot)
+                self._event(roster, peer, final.rounds if final else peer.record[ROUNDS], fault, evidence)
+
     def views(self) -> list[View]:
         """In the log's order."""
         rosters = sorted(self.rosters.items(), key=lambda item: item[1].trial.trial)
-        return [view_of(token, roster, self.swarm) for token, roster in rosters]
+        return [
+            LiveView(
+                **vars(view_of(token, one, self.swarm)),
+                faults=one.faults.found,
+                settled=one.truth is not None,
+            )
+            for token, one in rosters
+        ]
 
     def has(self, peer: Peer) -> bool:
         return (peer.id, peer.trial) in self._on_disk
@@ -155,6 +202,7 @@ class Recorder:
         if peer.id not in roster.robots:
             self.enrol(roster, peer, record[NUMBER], None)
         route = "radio" if not peer.port else "tethered" if peer.id in roster.tethered else "docked"
+        roster.faults.note(peer.id, record)
         final = roster.reader.final(peer, record, route)
         final = final._replace(off_schedule=_off_schedule(peer, record, roster.robots[peer.id].boot))
         if record[STATE] == REBOOTED:

@@ -5,6 +5,7 @@ import math
 from antswarm_host.log.records import Final, Trial
 from antswarm_host.log.store import Log
 from antswarm_host.log.truth import Truth
+from antswarm_host.trials.faults import FaultFinder
 from antswarm_host.trials.results import DONE, Reader
 
 
@@ -16,6 +17,7 @@ class Roster:
         self.stored = self.robots.keys() - {robot.id for robot in log.robots(trial.trial, missing=True)}
         self.finals: dict[str, Final] = {}  # those that arrived during this command
         self.names: dict[str, list[str]] = {}  # of the values that each robot reports, where that is known
+        self.faults = FaultFinder(trial)
         self.tethered: set[str] = set()
         finished = log.query(
             "SELECT 1 FROM robots WHERE trial = ? AND outcome = ? LIMIT 1", [trial.trial, DONE]

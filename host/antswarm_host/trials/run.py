@@ -4,24 +4,27 @@ import logging
 import math
 import threading
 from collections.abc import Sequence
-from concurrent.futures import wait
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from antswarm_host.connection.fitness import fleet_code
+from antswarm_host.fleet.labels import read_labels
 from antswarm_host.log.database import LogError
 from antswarm_host.log.store import Log, check_log
-from antswarm_host.trials.background import in_background
+from antswarm_host.trials.choice import chosen_ids, in_spans
 from antswarm_host.trials.claims import claimed_names
-from antswarm_host.trials.design import Design
+from antswarm_host.trials.design import Design, key_of
 from antswarm_host.trials.peer import Command, Peer, listed
 from antswarm_host.trials.properties import aliases, check_carriers, read_properties
 from antswarm_host.trials.recorder import Recorder
-from antswarm_host.trials.session import WATCH_SECONDS, Ports, Session, Watch, connected
+from antswarm_host.trials.session import Ports, Session, Watch, connected
 from antswarm_host.trials.settings import MAX_ROBOTS, TrialSettings, checked
 from antswarm_host.trials.setup import arena_area
-from antswarm_host.trials.view import Outcome, early_endings, view_of
+from antswarm_host.trials.view import Outcome, early_endings
 from antswarm_record import (
     ARMED,
     CHECK,
@@ -41,7 +44,7 @@ from antswarm_wire import GO, MAX_COMMAND, READ, WRITE, encode
 RADIO_START_SECONDS = 1.0  # and for each robot the next, so that all have heard before any moves
 RADIO_START_SECONDS_EACH = 0.04
 LAST_WORDS_SECONDS = 0.7  # for stopping the robots after Ctrl-C
-QUIET_LOOKS = 15  # a wait of more `WATCH_SECONDS` than this is explained
+PILOT_RUNS = "The robots stand idle until the simulator has worked out their intervals."
 LATE_SECONDS = 0.1  # a start that is later than this goes into the log
 NEVER = -1
 notices = logging.getLogger("antswarm")
@@ -63,57 +66,86 @@ def run_trial(
     Keywords are those of `TrialSettings`. `watch` gets a `View` ten times a second. Setting `cancel` stops
     the robots and collects what they have. So does any exception, as far as a moment allows.
     """
-    settings = checked(settings, changes)
+    settings = prepared(checked(settings, changes))
+    check_log(log, every_page=True)
+    with connected(ports, ignore, required=not _one_by_one(settings)) as cables:
+        return conduct_trial(Session(cables, watch, cancel), log, settings, command)
+
+
+def prepared(settings: TrialSettings) -> TrialSettings:
+    """Refuses what is wrong whatever the robots. `only` becomes chip ids, and gives the count."""
     read_properties(settings)
     arena_area(settings.arena)
     if settings.controller:
         read_controller(settings.controller).values(settings.param or {})
-    check_log(log, every_page=True)
-    one_by_one = settings.armed_only and settings.robots is not None
-    with connected(ports, ignore, required=not one_by_one) as cables:
-        session = Session(cables, watch, cancel)
-        peers = _find(session, settings, one_by_one)
-        if session.called_off() or not (design := _design(session, settings, peers)):
-            return Outcome([], ["called off before the start; no robot moved"])
-        _refuse_unfit(session, design, peers)
-        with Log(log, create=True) as opened:
-            return Run(session, design, Recorder(opened, session.swarm)).conduct(peers, command)
+    if settings.only is None:
+        return settings
+    ids = chosen_ids(settings.only, read_labels())
+    if settings.robots not in (None, len(ids)):
+        raise BadInput(f"--only names {len(ids)} robots, and --robots says {settings.robots}")
+    return replace(settings, only=",".join(sorted(ids)), robots=len(ids))
 
 
-def _find(session: Session, settings: TrialSettings, one_by_one: bool) -> list[Peer]:
-    swarm = session.swarm
-    swarm.welcoming = settings.robots is not None
+def conduct_trial(session: Session, log: Path | str, settings: TrialSettings, command: str | None) -> Outcome:
+    """With `prepared` settings."""
+    peers = _find(session, settings, Path(log))
+    if not (design := session.while_idle(lambda: Design(settings, peers), PILOT_RUNS) if peers else None):
+        return Outcome([], ["called off before the start; no robot moved"])
+    _refuse_unfit(session, design, peers)
+    with Log(log, create=True) as opened:
+        return Run(session, design, Recorder(opened, session.swarm)).conduct(peers, command)
+
+
+def _one_by_one(settings: TrialSettings) -> bool:
+    return settings.armed_only and settings.robots is not None
+
+
+def _is_chosen(settings: TrialSettings, peer: Peer) -> bool:
+    return settings.only is None or peer.id in _ids(settings.only)
+
+
+@lru_cache(maxsize=1)
+def _ids(only: str) -> set[str]:
+    return set(only.split(","))
+
+
+def _find(session: Session, settings: TrialSettings, log: Path) -> list[Peer]:
+    """No robots, if the trial was called off."""
+    swarm, wanted, one_by_one = session.swarm, settings.robots, _one_by_one(settings)
+
+    def chosen() -> list[Peer]:
+        return [peer for peer in swarm.peers.values() if _is_chosen(settings, peer)]
+
     if one_by_one:
-        notices.info("Plug in the %d robots, together or one after another.", settings.robots)
-    enough, patience = (1, math.inf) if one_by_one else (settings.robots or 0, settings.patience)
-    session.find(enough, patience, until=session.called_off)
-    swarm.welcoming = False
-    peers, wanted = sorted(swarm.peers.values(), key=lambda peer: peer.id), settings.robots
+        notices.info("Plug in the %d robots, together or one after another.", wanted)
+        session.wait_for(lambda: bool(chosen()), math.inf)
+    elif wanted:
+        session.wait_for(lambda: len(chosen()) >= wanted, settings.patience)
+    else:
+        session.find(until=session.called_off)
+    peers = sorted(chosen(), key=lambda peer: peer.id)
     if session.called_off():
-        return peers
-    if swarm.foreign or not peers:
+        return []
+    if swarm.foreign or not swarm.peers:
         raise BadInput(session.why_nobody())
+    if settings.only and not one_by_one and (absent := _ids(settings.only) - swarm.peers.keys()):
+        raise BadInput(
+            f"no answer from {in_spans(swarm.labels.get(id, id) for id in absent)}; switch them on"
+        )
     if len(peers) > (wanted or MAX_ROBOTS) or (wanted and len(peers) < wanted and not one_by_one):
         raise BadInput(f"{len(peers)} robots answered, not {wanted or f'at most {MAX_ROBOTS}'}")
     if running := [peer.name for peer in peers if peer.busy]:
         raise BadInput(
             f"still in a trial: {listed(running)}; use `antswarm collect` or `antswarm trial stop`"
         )
-    if holding := [peer.name for peer in peers if peer.ended]:
-        raise BadInput(f"an uncollected result is on {listed(holding)}; run `antswarm collect` first")
+    holding = [peer for peer in peers if peer.ended]
+    if holding and settings.armed_only and log.exists() and log.stat().st_size:
+        with Log(log) as opened:  # results of this log's trials are collected while their robots are armed
+            holding = [peer for peer in holding if not opened.find_trial(key_of(peer.trial))]
+    if holding:
+        names = listed([peer.name for peer in holding])
+        raise BadInput(f"an uncollected result is on {names}; run `antswarm collect` first")
     return peers
-
-
-def _design(session: Session, settings: TrialSettings, peers: list[Peer]) -> Design | None:
-    """That may take pilot runs. A stop meanwhile must not be followed by a start."""
-    job, looks = in_background(lambda: Design(settings, peers)), 0
-    while not wait([job], WATCH_SECONDS).done:
-        session.heed_stop_requests()
-        if session.called_off():
-            return None
-        if (looks := looks + 1) == QUIET_LOOKS:
-            notices.info("The robots stand idle until the simulator has worked out their intervals.")
-    return job.result()
 
 
 def _refuse_unfit(session: Session, design: Design, peers: list[Peer]) -> None:
@@ -197,6 +229,8 @@ class Run:
                 self.recorder.note_silent(self.roster, peer, record[REPORT_EVERY])
 
     def _next_command(self, peer: Peer) -> Command | None:
+        if self._holds_earlier(peer):
+            return self.recorder.next_command(peer)
         if peer not in self.records and not self._admit(peer):
             return None
         if peer.state != IDLE:
@@ -219,6 +253,11 @@ class Run:
             self.recorder.note_late(self.roster, peer, late)
         return GO, self.design.token, max(0, round(-1000 * late))
 
+    def _holds_earlier(self, peer: Peer) -> bool:
+        """A docked robot hands in its last result before it is armed, so that one plug-in does both."""
+        earlier = self.settings.armed_only and peer.ended and peer.trial != self.design.token
+        return earlier and _is_chosen(self.settings, peer) and bool(self.recorder.roster(peer.trial))
+
     def _note_started(self, peer: Peer) -> None:
         """Its rounds may show that it obeyed an earlier GO, whose answer was lost."""
         self.started.add(peer)
@@ -230,6 +269,8 @@ class Run:
     def _admit(self, peer: Peer) -> bool:
         """Take a robot that was plugged in later, while the trial has places left."""
         if not self.swarm.welcoming or len(self.records) == self.design.robots:
+            return False
+        if not _is_chosen(self.settings, peer):
             return False
         reason = self.design.unfit(peer) or ("holds another trial; collect that first" * (peer.state != IDLE))
         if reason and peer not in self.turned_away:
@@ -261,7 +302,9 @@ class Run:
 
     def _all_written(self) -> bool:
         return self.session.called_off() or all(
-            peer.written_to == len(record) or peer.state or self._gone(peer)
+            peer.written_to == len(record)
+            or (peer.state and not self._holds_earlier(peer))
+            or self._gone(peer)
             for peer, record in self.records.items()
         )
 
@@ -308,14 +351,18 @@ class Run:
             notices.warning("The robots keep their counts until `antswarm collect` has stored them.")
 
     def _outcome(self) -> Outcome:
-        view = view_of(self.design.token, self.roster, self.swarm)
+        *earlier, view = self.recorder.views()
         problems = self.problems + early_endings(self.roster, view)
         if self.settings.armed_only and self.swarm.stop_began is None:
             if len(self.started) < self.design.robots:
                 problems.append(f"the countdown ended with {len(self.started)} of {self.design.robots} armed")
         elif not self.roster.complete:
             problems.append(f"collected {view.tally}; `antswarm collect` takes the rest")
-        return Outcome([view], problems)
+        for one in earlier:
+            roster = self.recorder.rosters[int(one.trial.key, 16)]
+            problems += [f"trial {one.trial.trial}: {line}" for line in early_endings(roster, one)]
+            problems += [f"trial {one.trial.trial}: collected {one.tally}"] * (not roster.complete)
+        return Outcome([*earlier, view], problems)
 
 
 def _write(record: list[int], start: int) -> Command:

@@ -6,12 +6,14 @@ import logging
 import math
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import wait
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from antswarm_host.connection.cables import Cables
 from antswarm_host.connection.ports import SLOW_BOOT_SECONDS, boots_slowly
 from antswarm_host.connection.stop_requests import ASKED, STOPPED
+from antswarm_host.trials.background import in_background
 from antswarm_host.trials.swarm import NextCommand, Swarm
 from antswarm_sim.errors import BadInput
 from antswarm_wire import VERSION
@@ -22,7 +24,9 @@ if TYPE_CHECKING:  # they import NumPy, which `trial stop` must not wait for
 
 HELLO_SECONDS = 5.0  # an ESP32 may reboot when its port opens
 WATCH_SECONDS = 0.1
+QUIET_LOOKS = 15  # a wait of more `WATCH_SECONDS` than this is explained
 
+T = TypeVar("T")
 Ports = Sequence[str] | Cables
 Watch = Callable[["View"], None]
 
@@ -52,14 +56,30 @@ class Session:
         """By the caller, or by `trial stop`."""
         return self.cancel.is_set() or self.swarm.stop_began is not None
 
-    def find(self, enough: int = 0, patience: float = 0.0, until: Callable[[], bool] = bool) -> None:
-        """Wait for all to be found, and with `patience` for `enough` robots; or only `until` something."""
-        swarm, deadline = self.swarm, self.swarm.now + patience
+    def find(self, until: Callable[[], bool] = bool) -> None:
+        """Wait for all to be found, or only `until` something."""
+        self.follow(lambda peer: None, lambda: self.all_found or until() or self.cancel.is_set())
 
-        def done() -> bool:
-            return self.all_found and (len(swarm.peers) >= enough or swarm.now >= deadline)
+    def wait_for(self, enough: Callable[[], bool], patience: float) -> None:
+        """Find the robots, and go on looking for newcomers until there are `enough`."""
+        swarm, deadline = self.swarm, self.swarm.cables.now() + patience
+        swarm.welcoming = True
+        self.follow(
+            lambda peer: None,
+            lambda: (self.all_found and (enough() or swarm.now >= deadline)) or self.called_off(),
+        )
+        swarm.welcoming = False
 
-        self.follow(lambda peer: None, lambda: done() or until() or self.cancel.is_set())
+    def while_idle(self, work: Callable[[], T], excuse: str = "") -> T | None:
+        """Slow work, such as pilot runs. None if called off: a stop must not be followed by a start."""
+        job, looks = in_background(work), 0
+        while not self.called_off():
+            if wait([job], WATCH_SECONDS).done:
+                return job.result()
+            self.heed_stop_requests()
+            if (looks := looks + 1) == QUIET_LOOKS and excuse:
+                logging.getLogger("antswarm").info("%s", excuse)
+        return None
 
     def follow(self, next_command: NextCommand, done: Callable[[], bool], seconds: float = math.inf) -> None:
         """`done` is asked only once a tick, since it may look at every robot."""

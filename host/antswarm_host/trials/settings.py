@@ -1,5 +1,7 @@
 """What a user asks of a trial. None means "what suits these robots"."""
 
+import re
+from collections.abc import Mapping
 from pathlib import PurePath
 from typing import Annotated, Any, Literal
 
@@ -14,6 +16,7 @@ from antswarm_sim.validation import as_number, convert
 MAX_ROBOTS = 4096
 MAX_ROUNDS = 10_000_000
 MAX_SECONDS = 2 * 86_400
+LONGEST_TAG = 200
 SECONDS: dict[str, Any] = {"ge": 0, "le": MAX_SECONDS}
 SOME_SECONDS: dict[str, Any] = {"gt": 0, "le": MAX_SECONDS}
 
@@ -41,6 +44,8 @@ class TrialSettings(_OptionalDriving, frozen=True, kw_only=True, forbid_unknown_
     robots: (
         Annotated[int, about("Wait for so many; they may be armed in turn.", ge=1, le=MAX_ROBOTS)] | None
     ) = None
+    only: Annotated[str, about("Only these robots, such as r01-r10,r15.")] | None = None
+    tag: dict[str, Any] | None = None  # labels that set a condition apart
     mixed: Annotated[bool, about("Allow robots that run different controllers.")] = False
     controller: Annotated[str, about("The file that the robots are to run.")] | None = None
     param: dict[str, Any] | None = None  # changes to its parameters
@@ -87,4 +92,20 @@ def checked(settings: TrialSettings | None, changes: dict[str, Any]) -> TrialSet
         for name, value in changes.items()
         if value is not None
     }
-    return convert(to_builtins(settings or TrialSettings()) | given, TrialSettings)
+    if isinstance(given.get("only"), list | tuple | set):
+        given["only"] = ",".join(map(str, given["only"]))
+    asked = convert(to_builtins(settings or TrialSettings()) | given, TrialSettings)
+    return structs.replace(asked, tag=checked_tags(asked.tag)) if asked.tag else asked
+
+
+def checked_tags(tags: Mapping[str, Any]) -> dict[str, str]:
+    """Names are in lower case, and values are text."""
+    plain = {name.strip().lower().replace("-", "_"): str(value).strip() for name, value in tags.items()}
+    if len(plain) < len(tags):
+        raise BadInput("a tag is given twice, in two spellings")
+    for name, value in plain.items():
+        if not re.fullmatch("[a-z][a-z0-9_]{0,31}", name):
+            raise BadInput(f"a tag's name is a letter, then letters, digits or _, not {name!r}")
+        if len(value) > LONGEST_TAG or not value.isprintable():
+            raise BadInput(f"tag {name}: a value is at most {LONGEST_TAG} printable characters")
+    return plain

@@ -45,9 +45,11 @@ class Setup:
     modules: set[str] = field(default_factory=set)
 
 
-def setup_for(settings: TrialSettings, peers: Sequence[Peer], robots: int) -> Setup:
+def setup_for(
+    settings: TrialSettings, peers: Sequence[Peer], robots: int, scale: Scale | None = None
+) -> Setup:
     _, _, side = peers[0].hello.body.partition("lattice:")
-    return _on_lattice(settings, robots, side) if side else _on_wheels(settings, peers, robots)
+    return _on_lattice(settings, robots, side) if side else _on_wheels(settings, peers, robots, scale)
 
 
 def _rounds(settings: TrialSettings, round_ms: int, usual: int) -> int:
@@ -86,7 +88,7 @@ def _on_lattice(settings: TrialSettings, robots: int, side: str) -> Setup:
     )
 
 
-def _on_wheels(settings: TrialSettings, peers: Sequence[Peer], robots: int) -> Setup:
+def _on_wheels(settings: TrialSettings, peers: Sequence[Peer], robots: int, scale: Scale | None) -> Setup:
     from antswarm_sim.arena.calibration import read_calibration
     from antswarm_sim.arena.twin import NOMINAL_SPEED, trial_scale
 
@@ -151,7 +153,10 @@ def _on_wheels(settings: TrialSettings, peers: Sequence[Peer], robots: int) -> S
     return Setup(
         rounds,
         round_ms,
-        trial_scale(calibration, **told, ids=ids, robots=robots, sensor="rssi" if by_radio else "proximity"),
+        scale
+        or trial_scale(
+            calibration, **told, ids=ids, robots=robots, sensor="rssi" if by_radio else "proximity"
+        ),
         ArenaScenario.unit,
         world | motion | {"burn_in": burn_in},
         arena_area(settings.arena),

@@ -4,6 +4,7 @@ The caller only says which command each robot should get next. Here it is sent u
 """
 
 import math
+import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -33,6 +34,7 @@ CABLE_TRIES = 3  # before the radio gets a turn too
 LOST_TRIES = 12  # after which a robot may have rebooted, and is asked only now and then
 TEXT_LINES = 12
 RESTART = b"\x03\x04"  # at MicroPython's prompt, runs main.py again
+SIGNAL = re.compile(rb"(-\d{1,3})@")  # what a gateway puts before a robot's line
 
 # Parses and range-checks a whole line in one call, which is most of the work at 50,000 lines a second.
 NUMBERS = msgspec.json.Decoder(list[Annotated[int, msgspec.Meta(ge=-(2**31), lt=2**31)]])
@@ -215,7 +217,7 @@ class Swarm:
             plug.gateway.printed(len(data), self.now)
         for line in plug.lines.feed(data):
             if words := decode(line):
-                self._take(path, plug, words)
+                self._take(path, plug, words, line)
             elif plug.peer and line.strip() and b"@" not in line:
                 plug.peer.text = [*plug.peer.text[1 - TEXT_LINES :], line.decode(errors="replace")]
         if plug.peer and plug.peer.busy and plug.peer.hello.on_wheels and not plug.lines.pending:
@@ -224,7 +226,7 @@ class Swarm:
             self.cables.write(path, RESTART)
             plug.hello = None
 
-    def _take(self, path: str, plug: Plug, words: list[bytes]) -> None:
+    def _take(self, path: str, plug: Plug, words: list[bytes], line: bytes) -> None:
         try:
             version, kind, boot, number, start, *values = NUMBERS.decode(b"[%s]" % b",".join(words))
         except ValueError:
@@ -234,6 +236,8 @@ class Swarm:
             # Only number 0 answers ASK. Any other may have come through a gateway that is not yet known.
             if hello and (plug.hello or words[3] == b"0") and not self._is_past(hello):
                 self._greet(path, plug, hello)
+                if plug.gateway and hello.id in self.peers and (signal := SIGNAL.match(line)):
+                    self.peers[hello.id].signal = int(signal[1])
             return
         peer = self.by_boot.get(boot) if plug.gateway else plug.peer
         if not peer or peer.hello.boot != boot:

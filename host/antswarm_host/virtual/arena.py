@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from antswarm_beacon import BEACON_SHARED
+from antswarm_beacon import BEACON, BEACON_SENDER, BEACON_SHARED
 from antswarm_host.boards.profile import Profile
 from antswarm_host.virtual.world import World
 from antswarm_sim.arena.channel import Transmission
@@ -20,6 +20,10 @@ STEP_MS = 20
 SIGHT_METRES = 0.5
 PASS_SECONDS = 0.004
 BYTE_SECONDS = 8e-6  # at 1 Mbit/s
+FADED_SPEED = 1 / 3  # of a fresh robot's
+FADING_SECONDS = 10  # in which it gets halfway there
+LIFT_SECONDS = 2.0  # after a trial's first beacon
+PLACING_TRIES = 1000
 
 
 def arena_scenario(
@@ -54,12 +58,45 @@ class Arena(World):
         self.sending_until: dict[int, float] = {}
         self.moving: set[int] = set()
         self.simulated_until: float | None = None  # None while all stand still
+        self.fading_since: dict[int, float] = {}
+        self.taking_part: dict[bytes, set[int]] = {}  # by how a trial's beacons start
 
     def drive(self, robot: int, left: float, right: float) -> None:
+        if left or right:
+            self._put_in(robot)
+            left, right = (speed * self._strength(robot) for speed in (left, right))
         self.floor.drive(robot, left, right)
         (self.moving.add if left or right else self.moving.discard)(robot)
         if self.moving and self.simulated_until is None:
             self._tick(asyncio.get_running_loop().time())
+
+    def _strength(self, robot: int) -> float:
+        if robot not in self.faults.fading:
+            return float(robot not in self.faults.stuck)
+        now = asyncio.get_running_loop().time()
+        seconds = now - self.fading_since.setdefault(robot, now)
+        return FADED_SPEED + (1 - FADED_SPEED) * 0.5 ** (seconds / FADING_SECONDS)
+
+    def _note_beacon(self, robot: int, trial: bytes) -> None:
+        if trial not in self.taking_part:
+            asyncio.get_running_loop().call_later(LIFT_SECONDS, self._lift_the_rest, trial)
+        self.taking_part.setdefault(trial, set()).add(robot)
+        self._put_in(robot)
+
+    def _lift_the_rest(self, trial: bytes) -> None:
+        """As an operator would, so that the gateway and idle robots are in nobody's way."""
+        for robot in set(range(len(self.robots))) - self.taking_part[trial] - self.moving:
+            self.floor.remove_robot(robot)
+
+    def _put_in(self, robot: int) -> None:
+        floor = self.floor
+        if not floor.present[robot]:
+            floor.present[robot] = floor.alive[robot] = True
+            x, y = floor.positions()[robot]
+            for _ in range(PLACING_TRIES):
+                if floor.move_robot(robot, x, y):
+                    break
+                x, y = (self.chance.uniform(0, side) for side in floor.scenario.layout.size)
 
     def _tick(self, since: float) -> None:
         loop, step = asyncio.get_running_loop(), STEP_MS / 1000
@@ -74,6 +111,8 @@ class Arena(World):
     def transmit(self, sent: Transmission, packet: bytes) -> None:
         """Desktop processes all answer at the same instant, so each waits as long as a board's pass might."""
         loop = asyncio.get_running_loop()
+        if packet[0] == BEACON:
+            self._note_beacon(sent.sender, packet[:BEACON_SENDER])
         start = max(loop.time() + PASS_SECONDS * self.chance.random(), self.sending_until.get(sent.sender, 0))
         end = (
             start

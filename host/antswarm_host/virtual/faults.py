@@ -22,6 +22,10 @@ class Faults(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     unplug: PerMinute = 0  # for each robot; the cable is back after `unplugged_seconds`
     unplugged_seconds: Annotated[float, Meta(ge=0, le=3600)] = 2
     power_cut: Chance = 0  # at each step of a write to flash
+    # Boards, by the number in their port's name
+    stuck: tuple[int, ...] = ()  # its wheels do not move it
+    deaf: tuple[int, ...] = ()  # it misses nearly every beacon
+    fading: tuple[int, ...] = ()  # it slows down as it drives
 
 
 class LineNoise:

@@ -107,7 +107,14 @@ class VirtualFleet:
     @faults.setter
     def faults(self, faults: Faults) -> None:
         self._faults = convert(msgspec.structs.asdict(faults), Faults)
-        self.world.channel.loss = faults.radio_loss
+        for number in (*faults.stuck, *faults.deaf, *faults.fading):
+            if not 0 <= number < self.scenario.robots:
+                raise BadInput(
+                    f"there is no board {number}; they are numbered 0 to {self.scenario.robots - 1}"
+                )
+            if "lattice" in self.profile.parts:
+                raise BadInput("only robots on wheels get stuck, go deaf or fade; give --arena")
+        self.world.faults, self.world.channel.loss = faults, faults.radio_loss
         for board in self.boards:
             board.faults = faults
 

@@ -5,10 +5,13 @@ from collections.abc import Iterable
 from itertools import repeat
 from typing import Any
 
+from antswarm_beacon import BEACON
+from antswarm_host.virtual.faults import Faults
 from antswarm_host.virtual.process import Reply
 from antswarm_sim.arena.channel import Channel, Transmission
 
 BENCH_RSSI = -60
+DEAF_SHARE = 0.05  # of the beacons, that a deaf robot still hears
 
 
 class World:
@@ -18,6 +21,7 @@ class World:
         self.robots: list[Any] = []  # the `Hardware` of each
         self.chance = random.Random()
         self.channel = Channel(self.chance)
+        self.faults = Faults()
         self.gap: float | None = None  # metres ahead of every robot
         self.contact = False
 
@@ -35,7 +39,8 @@ class World:
 
     def deliver(self, sent: Transmission, packet: bytes) -> None:
         for i, rssi in self.channel.receivers(sent):
-            self.robots[i].hear(packet, self.robots[sent.sender].address, rssi)
+            if i not in self.faults.deaf or packet[0] != BEACON or self.chance.random() < DEAF_SHARE:
+                self.robots[i].hear(packet, self.robots[sent.sender].address, rssi)
 
     def signals(self, sender: int) -> Iterable[int]:
         """The RSSI of the sender's beacons at each robot."""

@@ -1,0 +1,158 @@
+"""`fleet list`, `identify` and `check` for the whole swarm: by cable, and then through any gateway."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from antswarm_host.connection.fitness import mistuned
+from antswarm_host.connection.ports import present_ports
+from antswarm_host.fleet import check, roll
+from antswarm_host.fleet.check import Checked, Finding
+from antswarm_host.fleet.roll import Listed, id_of
+from antswarm_host.fleet.visit import Report
+from antswarm_host.trials.choice import in_order
+from antswarm_host.trials.peer import Command, Peer
+from antswarm_host.trials.session import Ports, Session, connected
+from antswarm_record import AVOID
+from antswarm_sim.errors import BadInput
+from antswarm_wire import POLL
+
+RADIO = "radio"  # in place of a port
+LIGHT_OFF, LIGHT_ON = 1, 2
+BLINK_SECONDS = 5.0
+FLIP_SECONDS = 0.25
+PATIENCE_SECONDS = 5.0
+CHECK_ROUNDS = 3
+FEWEST_BEACONS = 0.2  # of what the typical robot heard
+
+
+def list_fleet(ports: Sequence[str] = (), ignore: Sequence[str] = ()) -> list[Listed]:
+    """Every board on a cable, and every robot that a gateway among them reaches. No trial is disturbed."""
+    cabled = roll.list_fleet(ports, ignore)
+    gateways, known = _gateways(cabled), {report.id for report in cabled}
+    return cabled + [one for one in (list_by_radio(gateways) if gateways else ()) if one.id not in known]
+
+
+def identify(robot: str, board: str | Path | None = None, among: Sequence[str] = ()) -> Report:
+    """Blink for five seconds the robot with this port, chip id or label."""
+    cabled = [] if present_ports([robot]) else roll.list_fleet(among)
+    if not _gateways(cabled) or id_of(robot) in {report.id for report in cabled}:
+        return check.identify(robot, board, among)
+    return identify_by_radio(_gateways(cabled), robot)
+
+
+def check_fleet(
+    ports: Sequence[str] = (), board: str | Path | None = None, ignore: Sequence[str] = ()
+) -> list[Checked]:
+    """Try each part of the robots on cables. Then those that only a gateway reaches turn on the spot."""
+    cabled = check.check_fleet(ports, board, ignore)
+    gateways = [report.port for report in cabled if report.gateway and not report.error]
+    return cabled + (check_by_radio(gateways, [report.id for report in cabled]) if gateways else [])
+
+
+def _gateways(cabled: list[Listed]) -> list[str]:
+    return [report.port for report in cabled if report.state == "gateway"]
+
+
+def _found(session: Session) -> list[Peer]:
+    session.find()
+    return sorted(session.swarm.peers.values(), key=lambda peer: in_order(peer.name))
+
+
+def _label(peer: Peer) -> str | None:
+    return peer.name if peer.name != peer.id else None
+
+
+def list_by_radio(gateways: Ports) -> list[Listed]:
+    with connected(gateways, ()) as cables:
+        session = Session(cables)
+        peers = _found(session)
+    hellos = [peer.hello for peer in peers]
+    odd = mistuned(hellos)
+    reports = [Listed(RADIO, p.id, _label(p), done=True, signal=p.signal, odd=odd.get(p.id)) for p in peers]
+    for report, hello in zip(reports, hellos, strict=True):
+        report.describe(hello)
+    return reports
+
+
+def identify_by_radio(gateways: Ports, robot: str) -> Report:
+    wanted = id_of(robot)
+    with connected(gateways, ()) as cables:
+        session = Session(cables)
+        swarm = session.swarm
+        session.find(until=lambda: wanted in swarm.peers)
+        if not (peer := swarm.peers.get(wanted)):
+            raise BadInput(f"{robot} is not plugged in, nor does it answer the gateway; is it switched on?")
+        report = Report(RADIO, peer.id, _label(peer), done=True)
+        if peer.busy:
+            report.error = f"is {peer.hello.state_name}, and its light is the trial's"
+            return report
+
+        def blink(one: Peer) -> Command | None:
+            return (POLL, LIGHT_OFF + int(swarm.now / FLIP_SECONDS) % 2) if one is peer else None
+
+        try:
+            session.follow(blink, bool, BLINK_SECONDS)
+        finally:
+            ended = cables.now()
+            session.follow(
+                lambda one: (POLL, LIGHT_OFF) if one is peer else None,
+                lambda: peer.answered >= ended,
+                PATIENCE_SECONDS,
+            )
+        report.error = None if peer.answered >= ended else "stopped answering"
+    return report
+
+
+def check_by_radio(gateways: Ports, skipped: Sequence[str | None] = ()) -> list[Checked]:
+    """A trial of a few rounds that is not kept, in which each robot believes that its way is blocked."""
+    from antswarm_host.log.store import Log
+    from antswarm_host.trials.design import Design
+    from antswarm_host.trials.recorder import Recorder
+    from antswarm_host.trials.run import Run
+    from antswarm_host.trials.settings import TrialSettings
+    from antswarm_loop import FAR_MM
+    from antswarm_sim.estimates import Scale
+
+    with connected(gateways, ()) as cables, TemporaryDirectory() as folder:
+        session = Session(cables)
+        peers = [peer for peer in _found(session) if peer.id not in skipped]
+        reports = {p: Checked(RADIO, p.id, _label(p), done=True, board=p.hello.board) for p in peers}
+        for peer, report in reports.items():
+            report.parts["gateway"] = Finding(True, "answers" + f" at {peer.signal} dBm" * bool(peer.signal))
+            if peer.hello.battery:
+                report.parts["battery"] = Finding(None, peer.hello.battery)
+            if peer.state:
+                report.error = f"is {peer.hello.state_name}; collect its trial first"
+        if not (idle := [peer for peer in peers if not peer.state]):
+            return list(reports.values())
+        settings = TrialSettings(rounds=CHECK_ROUNDS, mixed=True, threshold=0, patience=PATIENCE_SECONDS)
+        design = Design(settings, idle, Scale(sensing_area=None))
+        design.setup.places[AVOID] = FAR_MM + 1
+        for peer in idle:
+            reports[peer].error = design.misfit(peer)
+        if not (fit := [peer for peer in idle if not reports[peer].error]):
+            return list(reports.values())
+        design.robots = len(fit)
+        with Log(Path(folder, "check.db"), create=True) as log:
+            run = Run(session, design, Recorder(log, session.swarm))
+            run.conduct(fit, None)
+    finals = run.roster.finals
+    heard = sorted(final.packets_heard or 0 for final in finals.values())
+    for peer in fit:
+        if not (final := finals.get(peer.id)):
+            reports[peer].error = "stopped answering"
+        elif final.outcome != "done":
+            advice = {"failed": "; is its chassis switched on?", "rebooted": "; is its battery flat?"}
+            reports[peer].parts["drive"] = Finding(False, final.outcome + advice.get(final.outcome, ""))
+        else:
+            reports[peer].parts["drive"] = Finding(None, "told to turn on the spot")
+            reports[peer].parts["radio"] = _judge_radio(final.packets_heard or 0, heard)
+    return list(reports.values())
+
+
+def _judge_radio(own: int, heard: list[int]) -> Finding:
+    if len(heard) < 2:
+        return Finding(None, "needs a second robot")
+    typical = heard[len(heard) // 2]
+    return Finding(own > FEWEST_BEACONS * typical, f"heard {own} beacons, and the typical robot {typical}")
