@@ -5,9 +5,11 @@ It is run afresh for each trial, with the failsafe watching. So no controller ke
 
 from gc import collect
 
+from antswarm_record import CODE
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterator, Sequence
     from typing import Any
 
     from antswarm_hardware import Floor
@@ -53,13 +55,16 @@ def stored_code(files: "Any") -> str:
     return code
 
 
-def use_controller(trial: "Trial", floor: "Floor | None", files: "Any") -> None:
-    """`files` is the board's `open`."""
-    if stored_code(files):
+def use_controller(trial: "Trial", floor: "Floor | None", files: "Any", sent: "Sequence[bytes]" = ()) -> None:
+    """`files` is the board's `open`. Pieces that were `sent` by radio take the place of the file."""
+    code = sent[-1].decode() if sent else stored_code(files)
+    if trial.record[CODE] and not code.startswith("%07x" % trial.record[CODE]):
+        raise OSError("no controller")  # it was armed with a sent one, and has rebooted since
+    if code:
         own: "dict[str, Any]" = {}
         ours: "dict[str, Any]" = {"HANDLES": handles_of(trial, floor), "FILE": own}
         lines = b""  # so that a traceback's line tells the piece
-        for piece in pieces(files):
+        for piece in sent or pieces(files):
             if len(piece) > CODE_DIGITS:
                 collect()
                 exec(lines + piece, own if piece.startswith(USERS) else ours)

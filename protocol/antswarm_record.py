@@ -87,6 +87,8 @@ AREA_ERROR = 92  # and the relative error of that, in millionths
 STRIDE = 93  # it pools one in so many of each sender's beacons
 CODE = 94  # the start of its controller's hash
 
+MISSING = 95  # only in the answer to INSTALL: a bit for each chunk that the robot lacks
+
 # Counted on wheels, to show a robot that is stuck or slow
 DRIVEN = 96  # pings while a wheel was told to turn
 APPROACHED = 97  # millimetres by which whatever was ahead came nearer, while it drove straight

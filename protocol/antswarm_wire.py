@@ -40,6 +40,8 @@ FREE = 5
 POLL = 6  # with 1 it switches the light off, and with 2 on
 DATA = 7  # the answer to any other command
 PROGRESS = 8  # sent unasked, by cable only
+INSTALL = 9  # the controller that so many chunks make up, if this is its seal
+CHUNK = 10  # broadcast, and not answered
 
 
 def checksum(data: bytes) -> int:

@@ -24,6 +24,7 @@ from antswarm_remote import Remote
 from antswarm_robot import Robot
 from antswarm_sim.arena.channel import WEAKEST_DBM, Channel, Transmission
 from antswarm_sim.controller.file import read_controller
+from antswarm_update import use_update
 from antswarm_use_button import use_button
 from antswarm_use_census import use_census
 from antswarm_use_controller import CONTROLLER_FILE, stored_code, use_controller
@@ -68,7 +69,9 @@ class File(io.BytesIO):
 class Board:
     """One object is the board and all of its drivers."""
 
-    def __init__(self, field, number, *, key=KEY, modules=("remote", *MODULES), hook=None, body="radio"):
+    def __init__(
+        self, field, number, *, key=KEY, modules=("remote", "update", *MODULES), hook=None, body="radio"
+    ):
         self.field, self.key, self.modules, self.hook, self.body = field, key, modules, hook, body
         self.clock = self.link = self.panel = self
         self.chip_id = number.to_bytes(2)
@@ -92,11 +95,14 @@ class Board:
         radio = self.body == "radio"
         body = RadioBody(self, self, self, self.key) if radio else ProximityBody(self, None, self)
         modules = [MODULES[name] for name in self.modules if name in MODULES] + [self.hook] * bool(self.hook)
-        modules.append(lambda trial: use_controller(trial, self, self.store))
+        sent = []
+        modules.append(lambda trial: use_controller(trial, self, self.store, sent))
         about = " ".join(["f00d virtual-rover", *self.modules])
         self.firmware = Robot(self, body, modules, about, stored_code(self.store))
         if "remote" in self.modules:
             Remote(self.firmware, self.key)
+        if "update" in self.modules and radio:
+            use_update(self.firmware, self.key, sent)
 
     def install(self, path):
         controller = read_controller(path)
@@ -138,7 +144,10 @@ class Board:
         return typed
 
     def type(self, data):
-        self.typed = (self.typed + data)[:RING_BYTES]
+        """The gateway reads a long line while it is still arriving."""
+        self.typed = (self.typed + data)[
+            : max(RING_BYTES, len(data) * (self.body == "gateway" and not self.typed))
+        ]
 
     def write(self, data):
         field = self.field

@@ -5,7 +5,9 @@ from collections.abc import Iterable, Sequence
 from antswarm_beacon import SWARM_BYTES
 from antswarm_host.boards.profile import Profile
 
-OPTIONAL_MODULES = ("remote", "controller", "share", "quorum", "census", "button", "walks")  # by priority
+NEEDS = {"update": {"remote", "controller"}}
+# By priority
+OPTIONAL_MODULES = ("remote", "controller", "share", "quorum", "update", "census", "button", "walks")
 TUNING = ("channel", "power")
 SAYS_IF_VIRTUAL = "' virtual' * ('virtual' in str(uname()))"
 BODIES = {  # by the part that counts: class, arguments, and the modules that it can use
@@ -13,7 +15,7 @@ BODIES = {  # by the part that counts: class, arguments, and the modules that it
     "radio": (
         "RadioBody",
         "drive, {walls}, radio, KEY",
-        ("remote", "controller", "share", "quorum", "census", "button"),
+        ("remote", "controller", "share", "quorum", "update", "census", "button"),
     ),
     "proximity": ("ProximityBody", "drive, {walls}, proximity", ("controller", "quorum")),
 }
@@ -71,11 +73,12 @@ def main_source(
     uses = {
         f"antswarm_use_{named.get(name, name)}": f"use_{named.get(name, name)}"
         for name in modules
-        if name not in ("remote", "controller")
+        if name not in ("remote", "controller", "update")
     }
     starts, code = list(uses.values()), ""
     if "controller" in modules:  # last, so that it sees each round's shared counts and decision
-        starts.append(f"lambda trial: use_controller(trial, {'floor' if 'floor' in parts else None}, open)")
+        floor, sent = "floor" if "floor" in parts else None, ", SENT" * ("update" in modules)
+        starts.append(f"lambda trial: use_controller(trial, {floor}, open{sent})")
         code = ", stored_code(open)"
     first_import, first_part, *other_parts = parts_source(profile, parts).split("\n")
     lines = [
@@ -98,6 +101,8 @@ def main_source(
         f"robot = Robot(board, body, [{', '.join(starts)}], {about!r} + {SAYS_IF_VIRTUAL}{code})",
         "Failsafe(robot)",
         *(["Remote(robot, KEY)"] if "remote" in modules else []),
+        *["from antswarm_update import use_update", "SENT = []", "use_update(robot, KEY, SENT)"]
+        * ("update" in modules),
         _run(profile, "robot"),
     ]
     return "\n".join(lines)

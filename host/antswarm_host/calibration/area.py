@@ -76,7 +76,7 @@ def calibrate(
             counted = replace(counted, rates=[rates / excess for rates in counted.rates])
             density = true_density(counted.others, twin.area)
             twin = fit_range(twin.lasting(counted.rounds), counted.rate * twin.true_density / density)
-            twins = run_twins(twin, counted.rounds, progress)
+            twins = run_twins(msgspec.structs.replace(twin, fleet_seed=None), counted.rounds, progress)
             clumped = {} if camera or evenly_spread else clumped_trials(opened, trials, counted, twins)
             if not clumped:
                 break

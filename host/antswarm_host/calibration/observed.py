@@ -37,7 +37,6 @@ MOST_TWINS = 200
 NOT_FOR_TWINS = {
     "share",
     "census",
-    "fleet_seed",
     "quorum",
     "quorum_fraction",
     "controller",

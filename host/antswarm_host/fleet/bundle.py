@@ -11,7 +11,7 @@ import mpy_cross
 import msgspec
 
 from antswarm_host.boards.family import FLAT_CHUNK_BYTES, FLAT_CHUNKS, flat_chunks
-from antswarm_host.boards.main import OPTIONAL_MODULES, main_source, optional_modules, swarm_word
+from antswarm_host.boards.main import NEEDS, OPTIONAL_MODULES, main_source, optional_modules, swarm_word
 from antswarm_host.boards.profile import Profile
 from antswarm_host.fleet.controller import check_suits, controller_program
 from antswarm_host.fleet.heap import free_heap
@@ -48,8 +48,8 @@ class Choice:
         for name in (*self.with_modules, *self.without_modules):
             if name not in OPTIONAL_MODULES:
                 raise BadInput(f"there is no module {name!r}; choose from {', '.join(OPTIONAL_MODULES)}")
-            if name in self.with_modules and name in self.without_modules:
-                raise BadInput(f"{name} is both asked for and left out")
+            if name in self.with_modules and {name, *NEEDS.get(name, ())} & {*self.without_modules}:
+                raise BadInput(f"{name} is both asked for and left out, or needs a module that is")
         if self.gateway and (self.with_modules or self.controller):
             raise BadInput("a gateway takes neither modules nor a controller")
         if self.controller and "controller" in self.without_modules:
@@ -70,7 +70,7 @@ def make_bundle(profile: Profile, choice: Choice) -> Bundle:
     for name in choice.with_modules:
         if name not in offered:
             raise BadInput(f"{profile.name} has no use for {name}; it takes {', '.join(offered)}")
-    wanted = [name for name in offered if name not in choice.without_modules]
+    wanted = [name for name in offered if not {name, *NEEDS.get(name, ())} & {*choice.without_modules}]
     if choice.program:
         check_suits(choice.program, profile)
 
@@ -81,6 +81,7 @@ def make_bundle(profile: Profile, choice: Choice) -> Bundle:
     program = attempt(chosen)
     if _shortage(profile, program):
         chosen = {*choice.with_modules, *["controller"] * bool(choice.program)}
+        chosen |= {needed for name in chosen for needed in NEEDS.get(name, ())}
         program = attempt(chosen)
         if shortage := _shortage(profile, program):
             extras = [*choice.with_modules, *(n for n in program.files if not _is_linked(n))]
@@ -97,7 +98,11 @@ def make_bundle(profile: Profile, choice: Choice) -> Bundle:
             remedy = "make your code smaller" if kept is None else f"leave out {', '.join(asked[kept:])}"
             raise BadInput(f"{profile.name} with {', '.join(extras)} is {shortage}; {remedy}")
         for name in wanted:
-            if name not in chosen and not _shortage(profile, larger := attempt(chosen | {name})):
+            if (
+                name not in chosen
+                and NEEDS.get(name, set()) <= chosen
+                and not _shortage(profile, larger := attempt(chosen | {name}))
+            ):
                 chosen, program = chosen | {name}, larger
     firmware = _hash({name: text for name, text in program.files.items() if name != CONTROLLER_FILE})
     files = program.files | {"main.py": program.files["main.py"].replace(BLANK_HASH, firmware)}

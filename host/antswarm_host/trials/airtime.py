@@ -10,6 +10,7 @@ from antswarm_wire import HELLO, VERSION, encode
 
 GAP_SECONDS = 0.007  # the longest command takes this long at 115,200 baud
 SECONDS_PER_ANSWER_BYTE = 0.00005  # the gateway reads nothing while it prints, so answers slow the pace
+SECONDS_PER_LONG_BYTE = 0.0002  # a line longer than its buffer must be checked before the next begins
 LONGEST_WAIT_SECONDS = 0.05
 CALL_GROUPS = (23, 7, 1, 1, 1, 1, 1, 1, 1, 1)
 QUIET_SWEEPS = 2  # twenty chances for each robot: one in a million is missed at 30% loss
@@ -17,6 +18,7 @@ QUIET_SWEEPS = 2  # twenty chances for each robot: one in a million is missed at
 
 class Gateway:
     def __init__(self, key: bytes) -> None:
+        self.key = key
         self.keys = round_keys(key)
         self.due = -math.inf
 
@@ -25,6 +27,10 @@ class Gateway:
         self.due = now + GAP_SECONDS
         words = [b"%d" % word for word in (VERSION, kind, boot, number, *fields)]
         return encode(kind, boot, number, [*fields, signature(self.keys, words).decode()])
+
+    def unsigned(self, line: bytes, now: float) -> bytes:
+        self.due = now + len(line) * SECONDS_PER_LONG_BYTE
+        return line
 
     def printed(self, size: int, now: float) -> None:
         self.due = min(max(self.due, now) + size * SECONDS_PER_ANSWER_BYTE, now + LONGEST_WAIT_SECONDS)

@@ -106,7 +106,8 @@ class Design:
         if reason := self.misfit(peer):
             return reason
         if self.given and peer.hello.code != self.given.code:
-            return f"does not run {self.given.name} as it is now; run `antswarm flash --controller`"
+            cure = "name a gateway too, or " if "update" in peer.hello.modules else ""
+            return f"does not run {self.given.name} as it is now; {cure}run `antswarm flash --controller`"
         if peer.hello.code and not self.controller_of(peer):
             return "runs a controller that this computer has not seen; name its file with --controller"
         if missing := sorted(self.modules - set(peer.hello.modules)):

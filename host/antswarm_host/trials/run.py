@@ -24,6 +24,7 @@ from antswarm_host.trials.recorder import Recorder
 from antswarm_host.trials.session import Ports, Session, Watch, connected
 from antswarm_host.trials.settings import MAX_ROBOTS, TrialSettings, checked
 from antswarm_host.trials.setup import arena_area
+from antswarm_host.trials.update import send_controller
 from antswarm_host.trials.view import Outcome, early_endings
 from antswarm_record import (
     ARMED,
@@ -89,6 +90,8 @@ def prepared(settings: TrialSettings) -> TrialSettings:
 def conduct_trial(session: Session, log: Path | str, settings: TrialSettings, command: str | None) -> Outcome:
     """With `prepared` settings."""
     peers = _find(session, settings, Path(log))
+    if settings.controller:
+        send_controller(session, read_controller(settings.controller), peers, settings.patience)
     if not (design := session.while_idle(lambda: Design(settings, peers), PILOT_RUNS) if peers else None):
         return Outcome([], ["called off before the start; no robot moved"])
     _refuse_unfit(session, design, peers)

@@ -47,7 +47,9 @@ class TrialSettings(_OptionalDriving, frozen=True, kw_only=True, forbid_unknown_
     only: Annotated[str, about("Only these robots, such as r01-r10,r15.")] | None = None
     tag: dict[str, Any] | None = None  # labels that set a condition apart
     mixed: Annotated[bool, about("Allow robots that run different controllers.")] = False
-    controller: Annotated[str, about("The file that the robots are to run.")] | None = None
+    controller: (
+        Annotated[str, about("The file to run. A gateway sends it to robots that lack it.")] | None
+    ) = None
     param: dict[str, Any] | None = None  # changes to its parameters
     properties: tuple[str, ...] = ()  # NAME, NAME=FRACTION or NAME=ROBOT,ROBOT
     toggle: Annotated[str, about("The property that a robot's button switches.")] | None = None

@@ -64,6 +64,7 @@ class Swarm:
         self.by_boot: dict[int, Peer] = {}
         self.foreign: dict[str, Hello] = {}  # those with another protocol version
         self.roll_call = RollCall(self.by_boot.__len__)
+        self.broadcasts: dict[bytes, None] = {}  # lines for every robot, in their order
         self.ticks = 0
         self.welcoming = False  # whether to keep looking for newcomers
         self.stop_began: float | None = None
@@ -146,7 +147,7 @@ class Swarm:
 
     def _wait_seconds(self) -> float:
         due = -math.inf if self._ready else self._tick_due
-        if self._for_radio or not self.roll_call.complete:
+        if self._for_radio or self.broadcasts or not self.roll_call.complete:
             due = min([due, *(max(gateway.due, self.now + 0.002) for gateway in self.gateways.values())])
         return max(0.0, due - self.cables.now())
 
@@ -197,6 +198,9 @@ class Swarm:
                 if self._stops_sent[peer.trial] < STOP_BROADCASTS:
                     self._stops_sent[peer.trial] += 1
                     return gateway.signed(EVERYONE, 0, (STOP, peer.trial), self.now)
+        for line in self.broadcasts:
+            del self.broadcasts[line]
+            return gateway.unsigned(line, self.now)
         call, backlog = self.roll_call, len(self._for_radio) * CALL_SECONDS / 10
         if self.now >= call.due and (not call.complete or self.welcoming or self._someone_lost):
             call.due = self.now + (BACKGROUND_CALL_SECONDS if call.complete else CALL_SECONDS + backlog)

@@ -57,7 +57,7 @@ def swarm_estimate(counts: Columns, scale: Scale, robots: Any = None) -> SwarmEs
 
 
 def _is_broken(rates: Any, rounds: Any, scale: Scale) -> Any:
-    median = np.ma.median(np.ma.array(rates, mask=rounds == 0), -1, keepdims=True).filled(0)
+    median = np.ma.filled(np.ma.median(np.ma.array(rates, mask=rounds == 0), -1, keepdims=True), 0)
     deviation = np.sqrt(np.fmax(scale.factor(rounds.max(initial=0), median), 1) * median / rounds)
     far = (rates > BROKEN_TIMES * median) | (rates < median / BROKEN_TIMES)
     return (

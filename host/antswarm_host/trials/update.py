@@ -1,0 +1,104 @@
+"""Sends a controller by radio: each chunk is broadcast once, and again whenever a robot still lacks it."""
+
+import dataclasses
+import io
+import logging
+import math
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from antswarm_host.boards.profile import load_profile
+from antswarm_host.fleet.controller import check_suits, controller_program, remember_controller
+from antswarm_host.fleet.program import recall
+from antswarm_host.trials.peer import Command, Peer, listed
+from antswarm_host.trials.session import Session
+from antswarm_record import MISSING
+from antswarm_seal import digest, seal
+from antswarm_sim.controller.file import Controller
+from antswarm_sim.errors import BadInput
+from antswarm_sim.profiles import BUILT_IN
+from antswarm_update import FIRST_INDEX, MOST_CHUNKS
+from antswarm_use_controller import CONTROLLER_FILE, pieces
+from antswarm_wire import CHUNK, EVERYONE, INSTALL, VERSION, checksum
+
+CHUNK_BYTES = 220  # with its frame, the longest line
+UNKNOWN = -1
+notices = logging.getLogger("antswarm")
+
+
+def send_controller(session: Session, controller: Controller, peers: Sequence[Peer], patience: float) -> None:
+    """To those of the robots that lack it and can take it. It lasts until they are switched off."""
+    lacking = [one for one in peers if one.hello.code != controller.code and "update" in one.hello.modules]
+    if not (lacking and session.swarm.gateways):
+        return
+    for board in {getattr(recall(peer.hello.firmware), "board", peer.hello.board) for peer in lacking}:
+        if board in BUILT_IN or Path(board).is_file():
+            check_suits(controller, load_profile(board))
+    remember_controller(controller)
+    update = Update(session, controller, lacking)
+    notices.info("Sending %s to %d robots.", controller.name, len(lacking))
+    session.follow(update.next_command, lambda: update.is_over(patience) or session.called_off())
+    session.swarm.broadcasts.clear()
+    if update.lacking and not session.called_off():
+        raise BadInput(
+            f"{listed([peer.name for peer in update.lacking])} did not take {controller.name}; try again"
+        )
+
+
+def radio_text(controller: Controller) -> bytes:
+    """Its pieces as one text, without the bytes that begin and end a line."""
+    files = controller_program(controller).files
+    if imported := sorted(files.keys() - {CONTROLLER_FILE}):
+        raise BadInput(f"only one file goes by radio, and {controller.name} imports {imported[0]}; flash it")
+    whole = pieces(lambda name, mode: io.BytesIO(files[name].encode()))
+    text = b"`p".join(
+        piece.replace(b"`", b"`q").replace(b"@", b"`a").replace(b"\n", b"`n") for piece in whole
+    )
+    if re.search(rb"[\0-\x08\x0a-\x1f]", text):
+        raise BadInput(f"{controller.name} holds a control character, which cannot go by radio; flash it")
+    if len(text) > (most := MOST_CHUNKS * CHUNK_BYTES):
+        raise BadInput(f"{controller.name} comes to {len(text):,} bytes, and {most:,} go by radio; flash it")
+    return text
+
+
+def chunk_lines(text: bytes) -> list[bytes]:
+    frames = [
+        b"%d %d %d %c %s" % (VERSION, CHUNK, EVERYONE, FIRST_INDEX + index, text[at : at + CHUNK_BYTES])
+        for index, at in enumerate(range(0, len(text), CHUNK_BYTES))
+    ]
+    return [b"@%s*%04x\n" % (frame, checksum(frame)) for frame in frames]
+
+
+class Update:
+    def __init__(self, session: Session, controller: Controller, peers: Sequence[Peer]) -> None:
+        self.swarm, self.code, text = session.swarm, controller.code, radio_text(controller)
+        self.key = next(iter(self.swarm.gateways.values())).key
+        self.digest, self.lines = digest(self.key, text), chunk_lines(text)
+        self.seals: dict[int, list[int]] = {}  # by boot id
+        self.lacking = dict.fromkeys(peers, math.inf)  # how many chunks each lacked at its best
+        self.advanced = self.swarm.now
+        self.swarm.broadcasts |= dict.fromkeys(self.lines)
+        for peer in peers:
+            peer.record[MISSING] = UNKNOWN
+
+    def next_command(self, peer: Peer) -> Command | None:
+        if peer not in self.lacking:
+            return None
+        missing, peer.record[MISSING] = peer.record[MISSING], UNKNOWN
+        if not missing:
+            peer.hello, self.advanced = dataclasses.replace(peer.hello, code=self.code), self.swarm.now
+            del self.lacking[peer]
+            return None
+        if missing != UNKNOWN:
+            self.swarm.broadcasts |= {line: None for bit, line in enumerate(self.lines) if missing >> bit & 1}
+            if missing.bit_count() < self.lacking[peer]:
+                self.lacking[peer], self.advanced = missing.bit_count(), self.swarm.now
+        if self.swarm.broadcasts:
+            return None
+        if (boot := peer.hello.boot) not in self.seals:
+            self.seals[boot] = seal(self.key, self.digest, boot)
+        return INSTALL, len(self.lines), *self.seals[boot]
+
+    def is_over(self, patience: float) -> bool:
+        return not self.lacking or self.swarm.now > self.advanced + patience

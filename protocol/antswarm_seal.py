@@ -1,0 +1,37 @@
+"""The seal on a controller that goes by radio: CBC-MAC over Speck128/128, with the whole swarm key.
+
+It covers the text's length, the text, and one robot's boot id. Its words are too large to use during a trial.
+"""
+
+WORD = 0xFFFFFFFFFFFFFFFF
+WIDE_ROUNDS = 32
+
+
+def wide_speck(x: int, y: int, keys: "list[int]") -> "tuple[int, int]":
+    for key in keys:
+        x = ((x >> 8 | x << 56) + y & WORD) ^ key
+        y = (y << 3 | y >> 61) & WORD ^ x
+    return x, y
+
+
+def wide_keys(key: bytes) -> "list[int]":
+    word, keys = int.from_bytes(key[8:], "little"), [int.from_bytes(key[:8], "little")]
+    for count in range(WIDE_ROUNDS - 1):
+        word, round_key = wide_speck(word, keys[count], [count])
+        keys.append(round_key)
+    return keys
+
+
+def digest(key: bytes, text: bytes) -> "tuple[int, int]":
+    """All but the last block, so that the host works through the text only once for all robots."""
+    keys = wide_keys(key)
+    x, y = wide_speck(len(text), 0, keys)
+    for at in range(0, len(text), 16):
+        block = int.from_bytes(text[at : at + 16], "little")
+        x, y = wide_speck(x ^ block >> 64, y ^ block & WORD, keys)
+    return x, y
+
+
+def seal(key: bytes, digest: "tuple[int, int]", boot: int) -> "list[int]":
+    """Sixty bits, as two fields of a command."""
+    return [word >> 34 for word in wide_speck(digest[0] ^ boot, digest[1], wide_keys(key))]
