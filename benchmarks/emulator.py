@@ -14,16 +14,18 @@ from pathlib import Path
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
 from antswarm_host.fleet.build import build_hex
-from antswarm_record import HEARD, SHARE
+from antswarm_record import HEARD
 from antswarm_wire import EVERYONE, FREE, GO, HELLO, POLL, READ, STOP, WRITE
-from rigs.emulated import TRIAL, Bench, beacon
+from rigs.emulated import POOLED, SHARING, TRIAL, Bench, beacon
 
 QUIET, LOUD = -80, -50
 
 
 def crowd(bench: Bench, rssi: int, totals: tuple[int, ...] = ()) -> Callable[[int], None]:
     """99 robots in turn."""
-    return lambda count: bench.board.radio.hear(beacon(1 + count % 99, 1 + count // 99, 1, totals), rssi)
+    return lambda count: bench.board.radio.hear(
+        beacon(1 + count % 99, 1 + count % 99 + count // 99, 1, totals), rssi
+    )
 
 
 def each_ms(bench: Bench, action: Callable[[int], None]) -> float:
@@ -82,9 +84,10 @@ def measure(hex_file: Path, cycles: float) -> None:
         print(f"{name} by cable, to the end of its answer: {answer_ms(bench, *command):.0f} ms")
     print(f"free heap: {bench.free_heap():,} bytes")
     sharing = Bench(hex_file, cycles=cycles)
-    sharing.start({SHARE: 1})
-    sharing_ms = each_ms(sharing, crowd(sharing, LOUD, (1, 80, 20)))
+    sharing.start(SHARING)
+    sharing_ms = each_ms(sharing, crowd(sharing, LOUD, POOLED))
     print(f"a new neighbour's beacon, sharing: {sharing_ms:.2f} ms")
+    print(f"awake among 100 robots, sharing: {sharing.busy_share(5, 297, crowd(sharing, QUIET, POOLED)):.0%}")
 
 
 with tempfile.TemporaryDirectory() as folder:

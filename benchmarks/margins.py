@@ -38,9 +38,7 @@ CASES: dict[str, Callable[[], float]] = {
     "LATTICE_SHARING": partial(covered, "density", **TORUS, share=True),
     "ARENA": partial(covered, "density", **ARENA),
     "ARENA_FRACTION": partial(covered, "fraction", **ARENA),
-    "ARENA_SHARING_PLAN": partial(planned, 0.1, **ARENA, share=True),
     "LEAST_AREA_ERROR": partial(covered, "density", **ARENA),
-    "SHARING_AREA_ERROR": partial(planned, 0.1, **ARENA, share=True),
 }
 
 

@@ -155,7 +155,21 @@ def change(board: dict[str, Any], fleets: int, large: int) -> None:
         )
 
 
-PARTS = {part.__name__: part for part in (calibrated, shared, thousand, quorum, change)}
+def stuck(board: dict[str, Any], fleets: int, large: int) -> None:
+    """Robot 0 of each fleet reports the largest count that a beacon holds."""
+    scenario, means = make_scenario(None, **board, **SMALL, share=True), []
+    for broken in (False, True):
+        world: Any = scenario.world(range(fleets))
+        world.swarm.pool.area[:: scenario.robots] = 1 if broken else 1000
+        world.advance(60)
+        means.append(
+            estimate(world.counts(), scenario.scale())["density"].reshape(fleets, -1)[:, 1:].mean(axis=1)
+        )
+    shifts = means[1] / means[0] - 1
+    print(f"  the others move by {shifts.mean():+.2%} on average, and {shifts.std():.2%} from fleet to fleet")
+
+
+PARTS = {part.__name__: part for part in (calibrated, shared, thousand, quorum, change, stuck)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

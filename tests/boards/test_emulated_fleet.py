@@ -1,6 +1,7 @@
 """The commands of an afternoon, on micro:bits that run their maker's image in real time."""
 
 import logging
+from pathlib import Path
 from unittest.mock import patch
 
 import pytest
@@ -14,6 +15,7 @@ from rigs.field import rows
 
 CUTEBOT = "microbit-cutebot"
 SHORT = ("--rounds", 4, "--round-ms", 500, "--threshold", -90, "--log", "day.db", "--headless")
+EXAMPLE = Path(__file__).parents[2] / "examples" / "controllers" / "gather.py"
 BOTH_SPEEDS = pytest.mark.parametrize("cycles", [1.5, 4])
 TALKER = "import radio, time\nradio.config(channel=50)\nwhile 1: radio.send('x' * 29); time.sleep_ms(30)"
 
@@ -76,6 +78,10 @@ def test_a_built_hex_boots_and_runs_trials_by_gateway_and_docked(succeeds, cycle
         booted = states(served)
         succeeds("trial", "run", gateway.port, "--robots", 2, *SHORT)
         assert states(served) == booted
+        if cycles == 1.5:
+            sent = ("--controller", EXAMPLE, "--log", "sent.db")
+            succeeds("trial", "run", gateway.port, "--robots", 2, *SHORT, *sent)
+            assert rows("sent.db", "SELECT count(*) FROM named_values WHERE rounds = 4") == [(4,)]
 
         gateway.power_off()
         ports = served.ports[1:]

@@ -1,6 +1,7 @@
 """The firmware on the micro:bit's own image, in emulated time."""
 
 import random
+from pathlib import Path
 
 import pytest
 
@@ -12,13 +13,17 @@ from antswarm_host.fleet.build import build_hex
 from antswarm_host.fleet.bundle import Choice
 from antswarm_host.fleet.heap import FreeHeap, free_heap
 from antswarm_host.fleet.home import swarm_key
+from antswarm_host.trials.claims import claimed_places
 from antswarm_host.virtual.emulator.processor import HardFault
+from antswarm_pool import UNIT
+from antswarm_sim.controller.file import read_controller
 from antswarm_sim.errors import BadInput
 from antswarm_wire import POLL, STOP
-from rigs.emulated import SETTINGS, TRIAL, Bench, beacon
+from rigs.emulated import POOLED, SETTINGS, SHARING, TRIAL, Bench, beacon
 from rigs.field import Field
 
 BOARD = "microbit-cutebot"
+EXAMPLES = Path(__file__).parents[2] / "examples" / "controllers"
 COUNTS = slice(place.STATE, place.RECORD_LENGTH)
 
 
@@ -35,11 +40,10 @@ def test_its_counts_are_those_of_cpython_given_the_same_packets(plain_hex, cycle
         place.LAST_ROUND: 6,
         place.ROUND_MS: 600,
         place.PROPERTY_COUNT: 2,
-        place.SHARE: 1,
         place.ROBOTS: 30,
-    }
+    } | SHARING
     changes |= {place.SAMPLE_EVERY: 2, place.SAMPLE_FROM: place.SHARED_ROUNDS, place.SAMPLE_WIDTH: 5}
-    changes |= {place.WEIGHTS: -(1 << 22), place.WEIGHTS + 1: 1 << 22}
+    changes |= {place.WEIGHTS: -(1 << 24), place.WEIGHTS + 1: 1 << 26}
     bench, field = Bench(plain_hex, cycles=cycles), Field(1, key=swarm_key())
     twin, draw = field.robots[0], random.Random(3)
     for at, value in (SETTINGS | changes).items():
@@ -50,7 +54,7 @@ def test_its_counts_are_those_of_cpython_given_the_same_packets(plain_hex, cycle
     for number in range(6):  # each round's packets arrive well inside it
         began = bench.clock.now
         for _ in range(20):
-            totals = number, draw.randrange(200), draw.randrange(40), draw.randrange(40)
+            totals = [draw.randrange(most * UNIT) for most in (9, 7, 1, 2, 2)]
             packet = beacon(draw.randrange(33), 1 + 3 * number + draw.randrange(3), draw.randrange(4), totals)
             packet, rssi = packet[: draw.choice([99] * 9 + [7])], draw.randrange(-75, -45)
             bench.run(0.005)
@@ -70,13 +74,20 @@ def test_its_counts_are_those_of_cpython_given_the_same_packets(plain_hex, cycle
     assert emulated[COUNTS] == expected[COUNTS]
 
 
-def test_it_takes_its_whole_budget_of_beacons_at_four_cycles_an_instruction(plain_hex):
-    bench = Bench(plain_hex, cycles=4)
-    bench.start({place.SHARE: 1})
+@pytest.mark.parametrize("cycles", [1.5, 4])
+def test_it_keeps_up_among_100_with_sharing_a_quorum_remote_and_a_controller(tmp_path, cycles):
+    choice = Choice(("share", "quorum", "remote"), controller=EXAMPLES / "switch_tasks.py")
+    build_hex(tmp_path / "robot.hex", BOARD, choice)
+    bench = Bench(tmp_path / "robot.hex", cycles=cycles)
+    quorum = {place.WEIGHTS: -(1 << 22), place.WEIGHTS + 1: 1 << 22}
+    bench.start(SHARING | quorum | claimed_places(choice.program, {}, SHARING[place.MEMORY_AT]))
+    bench.run(3, until=lambda: bench.sent)
 
     def hear(count):
         sender = 1 + count % 99
-        bench.board.radio.hear(beacon(sender, 1 + count // 99, 1, (1, 80, 20)), -50 if sender <= 8 else -80)
+        bench.board.radio.hear(
+            beacon(sender, 1 + sender + count // 99, 1, POOLED), -50 if sender <= 8 else -80
+        )
 
     bench.busy_share(6, MICROBIT_BUDGET, hear)
     bench.run(0.1)
@@ -84,6 +95,25 @@ def test_it_takes_its_whole_budget_of_beacons_at_four_cycles_an_instruction(plai
     record = bench.record()
     assert record[place.HEARD] >= 6 * MICROBIT_BUDGET - len(bench.sent)  # it is deaf while it sends
     assert record[place.ENCOUNTERS] == 8 * record[place.ROUNDS] >= 40
+
+
+def test_no_power_cut_during_an_update_loses_the_robot_or_touches_its_flash(plain_hex):
+    bench, controller = Bench(plain_hex), read_controller(EXAMPLES / "gather.py")
+    image, steps = bytes(bench.image), len(bench.update_steps(controller))
+    for done in range(1, steps + 1):  # the last cut comes while it checks the seal
+        for packet in bench.update_steps(controller)[:done]:
+            bench.board.radio.hear(packet, -50)
+            bench.run(0.045)
+        bench.cut_power()
+        assert bench.called().code is None
+    for packet in bench.update_steps(controller):
+        bench.board.radio.hear(packet, -50)
+        bench.run(0.045)
+    assert bench.called().code == controller.code
+    assert bench.image == image
+    bench.start(claimed_places(controller, {}))
+    bench.run(3)
+    assert bench.record()[place.STATE] == place.RUNNING
 
 
 def test_answers_go_at_full_power_and_beacons_do_not(plain_hex):

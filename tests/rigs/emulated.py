@@ -11,12 +11,16 @@ from antswarm_host.connection.hello import parse_hello
 from antswarm_host.fleet.home import swarm_key
 from antswarm_host.trials.airtime import Gateway
 from antswarm_host.trials.claims import claimed_places
+from antswarm_host.trials.update import chunk_lines, radio_text
 from antswarm_host.virtual.emulator.flash import image_of
 from antswarm_host.virtual.emulator.microbit import Microbit
 from antswarm_host.virtual.emulator.processor import Reset
 from antswarm_host.virtual.hardware import Hardware
 from antswarm_host.virtual.world import World
-from antswarm_wire import DATA, GO, READ, WRITE, decode, encode
+from antswarm_pool import UNIT
+from antswarm_seal import digest, seal
+from antswarm_sim.claims import module_places
+from antswarm_wire import DATA, EVERYONE, GO, HELLO, INSTALL, READ, WRITE, decode, encode
 
 TRIAL = 9001
 SETTINGS = {
@@ -41,10 +45,14 @@ SETTINGS = {
     place.NEIGHBOURS: 128,
     place.TRIAL: TRIAL,
 } | claimed_places(None, {})
+SHARING = module_places(True, False, 100, 3) | {place.SHARE: 1, place.OWN_AREA: 1000}
+SHARING |= claimed_places(None, {}, SHARING[place.MEMORY_AT])
+POOLED = 1 + 8 * UNIT, 8 * UNIT, UNIT // 2, 2 * UNIT  # a count, the mean, the scatter and the marked mean
 
 
-def beacon(sender, sequence, properties=0, totals=()):
-    body = struct.pack(f"<HBBHH{len(totals)}I", sender, sequence, properties, 0, 0, *totals)
+def beacon(sender, sequence, properties=0, pooled=()):
+    body = struct.pack("<HBBHH", sender, sequence, properties, 0, 0)
+    body += b"".join(number.to_bytes(3, "little") for number in pooled)
     return header(BEACON, swarm_key()) + TRIAL.to_bytes(3, "little") + body
 
 
@@ -159,3 +167,22 @@ class Bench(World):
         self.board.uart.type(b"import gc;gc.collect();print(gc.mem_free())\r")
         self.run(5, until=lambda: self.printed.endswith(b">>> "))
         return int(self.printed.split()[-2])
+
+    def update_steps(self, controller):
+        """The packets that send it this controller."""
+        text = radio_text(controller)
+        chunks = [header(COMMAND, swarm_key()) + line.strip() for line in chunk_lines(text)]
+        sealed = seal(swarm_key(), digest(swarm_key(), text), self.hello.boot)
+        return [*chunks, self.signed(self.hello.boot, INSTALL, len(chunks), *sealed)]
+
+    def called(self):
+        """Its answer to a roll call by radio."""
+        self.sent.clear()
+        self.board.radio.hear(self.signed(EVERYONE, HELLO, 1, 0), -50)
+        self.run(5, until=lambda: any(b"format=" in packet for packet, _ in self.sent))
+        self.hello = parse_hello(decode(self.sent[-1][0].strip()))
+        return self.hello
+
+    def cut_power(self):
+        self._boot()
+        self.run(20, until=lambda: self.printed.endswith(b"\n") and b"@" in self.printed)

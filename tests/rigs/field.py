@@ -19,7 +19,7 @@ from antswarm_host.fleet.controller import controller_program, remember_controll
 from antswarm_host.log.store import Log
 from antswarm_proximity_body import ProximityBody
 from antswarm_radio_body import RadioBody
-from antswarm_record import STATE
+from antswarm_record import FAILED, RUNNING, STATE
 from antswarm_remote import Remote
 from antswarm_robot import Robot
 from antswarm_sim.arena.channel import WEAKEST_DBM, Channel, Transmission
@@ -123,6 +123,11 @@ class Board:
                 busy = self.firmware.poll()
             except PowerCut:
                 self.boot()
+            except Exception as error:  # as in `Robot.run`
+                if self.body == "gateway" or self.state != RUNNING:
+                    raise
+                self.firmware.enter(FAILED)
+                self.print_exception(error)
         nap = self.field.nap if self.body != "gateway" else 0.0002 if busy else 0.001
         self.field.at(
             max(self.field.time + nap * (0.5 + self.field.chance.random()), self.busy_until), self.wake

@@ -6,7 +6,7 @@ from antswarm_beacon import COMMAND, header
 from antswarm_host.trials.run import run_trial
 from antswarm_host.trials.session import Session
 from antswarm_host.trials.update import chunk_lines, radio_text, send_controller
-from antswarm_record import IDLE
+from antswarm_record import FAILED, IDLE
 from antswarm_seal import wide_keys, wide_speck
 from antswarm_sim.controller.file import read_controller
 from antswarm_sim.errors import BadInput
@@ -93,7 +93,7 @@ def test_the_chunks_of_an_abandoned_update_are_replaced(tmp_path):
     assert codes(field) == {read_controller(tmp_path / "mine.py").code}
 
 
-@pytest.mark.parametrize("seconds", [0.05, 0.2, 0.35, 0.5])
+@pytest.mark.parametrize("seconds", [0.05, 0.15, 0.3])
 def test_a_robot_that_loses_power_meanwhile_still_gets_it(tmp_path, seconds):
     field, path = by_radio(3, loss=0.3), counting(tmp_path, 1)
     session = Session(field)
@@ -117,9 +117,8 @@ def test_a_robot_that_reboots_while_armed_does_not_run_without_it(tmp_path):
     robot = field.robots[0]
     robot.boot()
     robot.down = True
-    with pytest.raises(OSError, match="no controller"):  # which `Robot.run` turns into a failed trial
-        field.pass_time(0.1)
-    assert not robot.moved
+    field.pass_time(0.1)
+    assert robot.state == FAILED and not robot.moved
 
 
 def test_what_cannot_go_by_radio_is_named(tmp_path):

@@ -106,8 +106,9 @@ class Design:
         if reason := self.misfit(peer):
             return reason
         if self.given and peer.hello.code != self.given.code:
-            cure = "name a gateway too, or " if "update" in peer.hello.modules else ""
-            return f"does not run {self.given.name} as it is now; {cure}run `antswarm flash --controller`"
+            sending = "name a gateway too" if "update" in peer.hello.modules else "flash it --with update"
+            by_radio = f", or {sending} to send it by radio" * (peer.hello.body == "radio")
+            return f"does not run {self.given.name} as it is now; run `antswarm flash --controller`{by_radio}"
         if peer.hello.code and not self.controller_of(peer):
             return "runs a controller that this computer has not seen; name its file with --controller"
         if missing := sorted(self.modules - set(peer.hello.modules)):

@@ -77,14 +77,16 @@ class Update:
         self.digest, self.lines = digest(self.key, text), chunk_lines(text)
         self.seals: dict[int, list[int]] = {}  # by boot id
         self.lacking = dict.fromkeys(peers, math.inf)  # how many chunks each lacked at its best
-        self.advanced = self.swarm.now
+        self.peers, self.advanced = set(peers), self.swarm.now
         self.swarm.broadcasts |= dict.fromkeys(self.lines)
         for peer in peers:
             peer.record[MISSING] = UNKNOWN
 
     def next_command(self, peer: Peer) -> Command | None:
-        if peer not in self.lacking:
+        if peer not in self.peers or peer.hello.code == self.code:
             return None
+        if peer not in self.lacking:  # it has rebooted since it took it
+            self.lacking[peer], peer.record[MISSING] = math.inf, UNKNOWN
         missing, peer.record[MISSING] = peer.record[MISSING], UNKNOWN
         if not missing:
             peer.hello, self.advanced = dataclasses.replace(peer.hello, code=self.code), self.swarm.now
