@@ -1,12 +1,13 @@
 """`antswarm export` and `antswarm merge`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from antswarm_host.cli.output import Json, print_json, printable
 from antswarm_host.cli.trial_log import LogFile, SomeTrials
+from antswarm_host.files import check_output
 
 app = typer.Typer()
 
@@ -16,17 +17,31 @@ def export(
     log: LogFile,
     csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Write CSV.")] = None,
     parquet: Annotated[Path | None, typer.Option(metavar="FILE", help="Write Parquet.")] = None,
+    package: Annotated[
+        Path | None, typer.Option(metavar="FILE.zip", help="Write all that a paper's readers need.")
+    ] = None,
     series: Annotated[bool, typer.Option("--series", help="Every sample, not only final counts.")] = False,
     trial: SomeTrials = None,
     json: Json = False,
 ) -> None:
-    """Write a log as a table, with a row for each robot of each trial."""
+    """Write a log as a table, with a row for each robot of each trial, or as a data package."""
     from antswarm_host.log import export
+    from antswarm_host.log.package import export_package
 
-    written = export.export(log, csv=csv, parquet=parquet, series=series, trials=trial or ())
+    written: dict[str, Any] = {}
+    check_output(package, csv, parquet)
+    if package:
+        written |= export_package(log, package, trial or ())
+    if csv or parquet or not package:
+        written |= export.export(log, csv=csv, parquet=parquet, series=series, trials=trial or ())
     if json:
         return print_json(written)
-    typer.echo(f"Wrote {written['rows']:,} rows to {printable(' and '.join(written['files']))}.", err=True)
+    if package:
+        typer.echo(printable(f"Wrote {package}: {', '.join(written['contents'])}."), err=True)
+    if "rows" in written:
+        typer.echo(
+            printable(f"Wrote {written['rows']:,} rows to {' and '.join(written['files'])}."), err=True
+        )
 
 
 @app.command()

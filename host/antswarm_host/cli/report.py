@@ -1,7 +1,7 @@
 """`antswarm report`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -18,6 +18,10 @@ def report(
     log: LogFile,
     html: Annotated[Path | None, typer.Option(metavar="FILE", help="Write one self-contained page.")] = None,
     figures: Annotated[Path | None, typer.Option(metavar="DIR", help="Write each figure as a file.")] = None,
+    figure: Annotated[
+        Path | None,
+        typer.Option(metavar="NAME[.pdf]", help="Write this one figure, with its numbers and caption."),
+    ] = None,
     format: Annotated[
         list[str] | None,
         typer.Option(metavar="svg|pdf|png", help="Of those files (default svg). May be repeated."),
@@ -31,20 +35,18 @@ def report(
     json: Json = False,
 ) -> None:
     """Turn a trial or a whole study into a page of results and figures."""
-    from antswarm_host.report.write import write_report
+    from antswarm_host.report.write import write_figure, write_report
 
-    facts = write_report(
-        log,
-        html,
-        figures=figures,
-        formats=format or (),
-        trials=trial or (),
-        tolerance=tolerance,
-        calibration=calibration,
-        title=title,
-    )
+    shared: dict[str, Any] = {"trials": trial or (), "tolerance": tolerance, "calibration": calibration}
+    facts: dict[str, Any] = {}
+    if html or figures or not figure:
+        formats = format if figures or not figure else None
+        facts |= write_report(log, html, figures=figures, formats=formats or (), title=title, **shared)
+    if figure:
+        facts |= write_figure(log, figure, formats=format or (), **shared)
     if json:
         return print_json(facts)
     for line in facts["cautions"]:
         print(printable(line))
-    print(f"Wrote {printable(' and '.join(str(path) for path in (html, figures) if path))}.")
+    written = [str(path) for path in (html, figures, *facts.get("files", ())) if path]
+    print(f"Wrote {printable(' and '.join(written))}.")

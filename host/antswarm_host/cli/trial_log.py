@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+from antswarm_host.cli.options import Tags, split_assignment
 from antswarm_host.cli.output import Json, print_json, print_table, printable, shown
 from antswarm_sim.errors import BadInput
 
@@ -114,6 +115,29 @@ def exclude(
 
 
 @commands.command()
+def edit(
+    log: LogFile,
+    reason: Annotated[str, typer.Option(help="Why; the report quotes it.")],
+    trial: Annotated[
+        list[str] | None, typer.Option(metavar="N", help="Such as 3 or 2,5-8 (default: the latest).")
+    ] = None,
+    arena: Annotated[str | None, typer.Option(metavar="WIDTHxHEIGHT", help="In metres.")] = None,
+    robots: Annotated[int | None, typer.Option(metavar="N", help="That ran, with any the log lacks.")] = None,
+    tag: Tags = None,
+    json: Json = False,
+) -> None:
+    """Correct a trial's arena, count or tags. The log keeps the old values."""
+    from antswarm_host.edit import edit_trials
+
+    tags = dict(map(split_assignment, tag or ()))
+    edits = edit_trials(log, trial or (), reason=reason, arena=arena, robots=robots, tag=tags)
+    if json:
+        return print_json({"edits": [one._asdict() for one in edits]})
+    for line in [f"Trial {one.trial}: {one}" for one in edits] or ["The log says that already."]:
+        print(printable(line))
+
+
+@commands.command()
 def ran(
     log: LogFile,
     trial: OneTrial = None,
@@ -152,6 +176,7 @@ def _why_left_out(trial: dict[str, Any]) -> list[str]:
 
 def _about(facts: dict[str, Any], robots: Any) -> list[tuple[str, Any]]:
     from antswarm_host.log.conditions import flat_settings
+    from antswarm_host.log.records import Edit
 
     density = f"{shown(facts['density'])} per {facts['unit']}"
     labels = dict(robots.select("id", "label").iter_rows()) if facts["events"] or facts["spans"] else {}
@@ -189,6 +214,7 @@ def _about(facts: dict[str, Any], robots: Any) -> list[tuple[str, Any]]:
         until = "" if span["ended"] is None else f" until {span['ended']:g} s"
         when = "never" if span["ended"] == 0 else f"from {span['began']:g} s{until}"
         rows.append(("said to run", f"{labels.get(span['id'], 'all')} {when}"))
+    rows += [("edited", f"{_local(edit['written'])} {Edit(**edit)}") for edit in facts["edits"]]
     rows += [("note", f"{_local(note['written'])} {note['text']}") for note in facts["notes"]]
     return [(name, value) for name, value in rows if value not in (None, "") and value is not False]
 

@@ -1,7 +1,7 @@
 """A log as one tidy table."""
 
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -34,23 +34,30 @@ def export(
     """Write what `load` gives, without holding it all in memory. Returns its rows, columns and files."""
     outputs = [(write, Path(file)) for write, file in ((write_csv, csv), (write_parquet, parquet)) if file]
     if not outputs:
-        raise BadInput("name a file to write, with --csv or --parquet")
+        raise BadInput("name a file to write, with --csv or --parquet, or a --package")
     for place, (_, file) in enumerate(outputs):
         check_output(file, path, *(other for _, other in outputs[:place]))
     first = outputs[0][1]
     beside = None if first.exists() and not first.is_file() else first.parent  # /tmp may be in memory
-    # The parts wait on disk, since the columns are known only after the last.
+    with whole_table(path, series, trials, beside) as (table, rows):
+        for write, file in outputs:
+            write(table, file)
+        columns = table.collect_schema().names()
+    return {"rows": rows, "columns": columns, "files": [str(file) for _, file in outputs]}
+
+
+@contextmanager
+def whole_table(
+    path: Path | str, series: bool, trials: Choice, beside: Path | None
+) -> Iterator[tuple[pl.LazyFrame, int]]:
+    """The table and its length. Its parts wait on disk, since the columns are known only after the last."""
     with TemporaryDirectory(prefix=".export-", dir=beside) as folder:
         waiting: list[pl.LazyFrame] = []
         rows = 0
         for part in _parts(path, series, trials):
             waiting.append(set_aside(part, Path(folder, str(len(waiting)))))
             rows += len(part)
-        table = pl.concat(waiting, how="diagonal")
-        for write, file in outputs:
-            write(table, file)
-        columns = table.collect_schema().names()
-    return {"rows": rows, "columns": columns, "files": [str(file) for _, file in outputs]}
+        yield pl.concat(waiting, how="diagonal"), rows
 
 
 def _parts(path: Path | str, series: bool, trials: Choice) -> Iterator[pl.DataFrame]:

@@ -74,6 +74,7 @@ def _absorb(log: Log, source: Log) -> int:
             _rename_properties(log, trial, properties)
             _rename_memory(log, trial)
         log.query(sql_file("catch_up"), [None])
+        log.apply_edits()
     if log.query("SELECT 1 FROM pragma_database_list WHERE name = 'source'"):  # unless the log was rescued
         log.query("DETACH source")
     return finals

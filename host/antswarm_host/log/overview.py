@@ -34,6 +34,7 @@ def show_trial(path: Path | str, which: int | str | None = None) -> dict[str, An
             "missing": robots.filter(outcome=frames.MISSING).select(frames.LABEL).to_series().to_list(),
             "notes": [note._asdict() for note in log.notes(trial.trial)],
             "events": [event._asdict() for event in log.events(trial.trial)],
+            "edits": [edit._asdict() for edit in log.edits(trial.trial)],
             "spans": [span._asdict() for span in log.spans(trial.trial)],
             "robots": robots,
         }

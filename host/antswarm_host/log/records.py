@@ -44,6 +44,12 @@ class Trial(Struct, frozen=True, kw_only=True):
     sources: dict[str, Source] = {}  # the text of each controller, by its hash
     lead_in: int = 0  # rounds that robots walk before they count
     lead_out: int = 0  # and afterwards
+    calibration: dict[str, Any] | None = None  # the file that gave it its scale
+
+    @property
+    def calibrated_by(self) -> dict[str, Any] | None:
+        """A simulation has the calibration that it ran with among its settings."""
+        return self.calibration or self.settings.get("calibration")
 
 
 class Robot(NamedTuple):
@@ -154,6 +160,20 @@ class Filming(NamedTuple):
     result: str  # JSON
 
 
+class Edit(NamedTuple):
+    """A correction of `arena`, `robots` or `tag.NAME`."""
+
+    trial: int
+    written: str
+    name: str
+    was: str | None
+    became: str | None
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.name} from {self.was or 'none'} to {self.became or 'none'}: {self.reason}"
+
+
 class Exclusion(NamedTuple):
     trial: int
     id: str
@@ -192,6 +212,7 @@ Record = (
     | Event
     | Note
     | Filming
+    | Edit
     | Exclusion
     | Span
     | TrueValues

@@ -24,7 +24,8 @@ CREATE TABLE IF NOT EXISTS trials (
     code TEXT,
     sources TEXT NOT NULL DEFAULT '{}',
     lead_in INTEGER NOT NULL DEFAULT 0,
-    lead_out INTEGER NOT NULL DEFAULT 0
+    lead_out INTEGER NOT NULL DEFAULT 0,
+    calibration TEXT NOT NULL DEFAULT 'null'
 );
 
 CREATE TABLE IF NOT EXISTS robots (
@@ -114,6 +115,16 @@ CREATE TABLE IF NOT EXISTS filmings (
     written TEXT NOT NULL,
     result TEXT NOT NULL,
     PRIMARY KEY (trial, written)
+) WITHOUT ROWID;
+
+CREATE TABLE IF NOT EXISTS edits (
+    trial INTEGER NOT NULL,
+    written TEXT NOT NULL,
+    name TEXT NOT NULL,
+    was TEXT,
+    became TEXT,
+    reason TEXT NOT NULL,
+    PRIMARY KEY (trial, written, name)
 ) WITHOUT ROWID;
 
 CREATE TABLE IF NOT EXISTS exclusions (

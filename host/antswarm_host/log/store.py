@@ -17,6 +17,7 @@ from antswarm_host.log.records import (
     KINDS,
     SIMULATED,
     WHOLE_TRIAL,
+    Edit,
     Event,
     Exclusion,
     Filming,
@@ -44,6 +45,7 @@ JSON_FIELDS = {
     "properties": tuple[str, ...],
     "scale": Scale,
     "sources": dict[str, Source],
+    "calibration": dict[str, Any] | None,
 }
 TABLES: dict[Any, str] = {
     Robot: "robots",
@@ -55,6 +57,7 @@ TABLES: dict[Any, str] = {
     Event: "events",
     Note: "notes",
     Filming: "filmings",
+    Edit: "edits",
     Exclusion: "exclusions",
     Span: "spans",
     TrueValues: "truths",
@@ -100,6 +103,19 @@ class Log(Database):
         with self.transaction():
             self.query(f"UPDATE trials SET {assignments} WHERE trial = ?", [*values.values(), trial.trial])
 
+    def apply_edits(self) -> None:
+        """Make the settings follow the edits one by one, so that those from two laptops all hold."""
+        for edit in self.edits():
+            trial = self.trial(edit.trial)
+            settings, (table, _, name) = dict(trial.settings), edit.name.partition(".")
+            if table == "tag":
+                tags = settings.pop("tag", {}) | {name: edit.became}
+                if tags := {name: value for name, value in tags.items() if value}:
+                    settings["tag"] = tags
+            else:
+                settings[table] = int(edit.became or 0) if table == "robots" else edit.became
+            self.replace_trial(msgspec.structs.replace(trial, settings=settings))
+
     def store(self, records: Iterable[Record]) -> None:
         """Any mixture of records, in one transaction that is on disk when this returns.
 
@@ -120,14 +136,14 @@ class Log(Database):
     def note(self, text: str, trial: int | str | None = None) -> int:
         """Returns the trial's number."""
         number = self.trial(trial).trial
-        self.store([Note(number, now(), _some_text(text, "a note"))])
+        self.store([Note(number, now(), some_text(text, "a note"))])
         return number
 
     def exclude(
         self, reason: str, trial: int | str | None = None, robots: Iterable[str] = (), *, undo: bool = False
     ) -> int:
         """Leave some robots, or else the whole trial, out of summaries. Returns the trial's number."""
-        number, reason = self.trial(trial).trial, _some_text(reason, "the reason")
+        number, reason = self.trial(trial).trial, some_text(reason, "the reason")
         ids = [self._robot_id(number, str(robot)) for robot in robots] or [WHOLE_TRIAL]
         if undo and not set(ids) <= set(self.exclusions([number]).get(number, ())):
             raise BadInput(f"that is not excluded in trial {number}, so there is nothing to undo")
@@ -220,6 +236,9 @@ class Log(Database):
     def filmings(self, trial: int | None = None) -> list[Filming]:
         return self._records(Filming, trial)
 
+    def edits(self, trial: int | None = None) -> list[Edit]:
+        return self._records(Edit, trial)
+
     def events(self, trial: int | None = None) -> list[Event]:
         return self._records(Event, trial)
 
@@ -299,7 +318,7 @@ def _decoded(name: str, text: str) -> Any:
     return msgspec.json.decode(text, type=JSON_FIELDS[name])
 
 
-def _some_text(text: str, what: str) -> str:
+def some_text(text: str, what: str) -> str:
     if not text.strip():
         raise BadInput(f"{what} cannot be empty")
     return text.encode(errors="replace").decode()

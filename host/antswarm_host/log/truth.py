@@ -61,7 +61,9 @@ class RunningTimes:
         rows = log.query(f"SELECT id, {columns} FROM robots WHERE trial = ?", [trial.trial])
         self.trial, self.places = trial, {row[0]: place for place, row in enumerate(rows)}
         # A log that only collected some of a trial's robots has no rows for the rest.
-        unlisted_row = [{"done": 0, "cut_off": 1, "late": 0}.get(name) for name in FACTS]
+        # Those that the user has added to the count ran throughout.
+        vouched = any(edit.name == "robots" for edit in log.edits(trial.trial))
+        unlisted_row = [{"done": vouched, "cut_off": not vouched, "late": 0}.get(name) for name in FACTS]
         unlisted_rows = [unlisted_row] * ((trial.true_robots or 0) - len(rows))
         table = np.array([row[1:] for row in rows] + unlisted_rows, float).reshape(-1, len(FACTS))
         self.facts = facts = dict(zip(FACTS, table.T, strict=True))

@@ -28,7 +28,7 @@ class Contents:
         return [chart for section in self.sections.values() for chart in section]
 
 
-def draw_contents(study: Study, calibration: Calibration | None) -> Contents:
+def draw_contents(study: Study, calibration: Calibration | None, *, twinned: bool = True) -> Contents:
     if not study.conditions:
         return Contents({}, [], None)
 
@@ -37,7 +37,11 @@ def draw_contents(study: Study, calibration: Calibration | None) -> Contents:
         return [chart._replace(name=prefix + chart.name) for chart in charts if chart]
 
     detailed = sorted(study.conditions, key=lambda condition: condition.rank)[:MOST_DETAILED]
-    twins = [compare_with_twin(study.path, c, calibration) for c in detailed if c.trial.kind != SIMULATED]
+    twins = [
+        compare_with_twin(study.path, c, calibration)
+        for c in detailed
+        if twinned and c.trial.kind != SIMULATED
+    ]
     robot_table = make_robot_table(study)
     sections = {
         "across": list(charts_across(study.conditions)),

@@ -21,6 +21,7 @@ WEDGED_MULTIPLE = 2.5
 QUIET_SHARE = 0.25  # of a robot's rounds
 LOSSY_EXCESS = 0.25  # over the typical share of packets lost
 FEWEST_PACKETS = 50
+FLAGS = ("rebooted", "stuck", "fading", "deaf")  # events that the host logs while a trial runs
 ORDINARY_ENDINGS = ("done", "stopped")
 
 
@@ -59,10 +60,11 @@ Findings = Iterator[tuple[dict[str, Any], str, str]]
 def _interrupted(used: pl.DataFrame, events: Sequence[Event]) -> Findings:
     for row in used.filter(~pl.col("outcome").is_in(ORDINARY_ENDINGS)).iter_rows(named=True):
         yield row, row["outcome"], f"its counts end at round {row['rounds']:,}"
-    reboots = [event[:3] for event in events if event.kind == "rebooted"]
-    rebooted = pl.DataFrame(reboots, {"trial": int, "id": str, "at": int}, orient="row")
-    for row in used.join(rebooted, on=ROBOT, maintain_order="left").iter_rows(named=True):
-        yield row, "rebooted", f"it rebooted at round {row['at']:,}"
+    schema = {"trial": int, "id": str, "at": int, "fault": str, "detail": str}
+    flagged = pl.DataFrame([event for event in events if event.kind in FLAGS], schema, orient="row")
+    for row in used.join(flagged, on=ROBOT, maintain_order="left").iter_rows(named=True):
+        evidence = "it rebooted" if row["fault"] == "rebooted" else row["detail"]
+        yield row, row["fault"], f"{evidence} at round {row['at']:,}"
 
 
 def _beside_peers(used: pl.DataFrame, timeline: pl.DataFrame, trial: Trial) -> pl.DataFrame:

@@ -17,6 +17,7 @@ from antswarm_host.log.records import KINDS, VIRTUAL
 from antswarm_host.report.chart import Chart, value_label
 from antswarm_host.report.contents import Contents
 from antswarm_host.report.health import Suspect
+from antswarm_host.report.method import method
 from antswarm_host.report.study import Condition, Study, counted
 from antswarm_sim.dataframes import pl
 from antswarm_sim.stats.accuracy import Fraction, Mean, Positive, Share, across_trials, outcomes
@@ -51,6 +52,7 @@ def render_page(study: Study, contents: Contents, title: str) -> str:
         cautions=cautions(study),
         trial_rows=_trial_rows(study),
         faults=_faults(study),
+        method=method(study),
         sources={code: source for trial in study.trials for code, source in trial.sources.items()},
         labels={(trial, id): label for trial, id, label in eventful.select("trial", "id", "label").rows()},
     )

@@ -11,7 +11,7 @@ from antswarm_host.camera.stored import read_cameras
 from antswarm_host.figures import legible
 from antswarm_host.log import frames
 from antswarm_host.log.conditions import described, differing_settings, replicate_groups
-from antswarm_host.log.records import KINDS, WHOLE_TRIAL, Event, Note, Trial
+from antswarm_host.log.records import KINDS, WHOLE_TRIAL, Edit, Event, Note, Trial
 from antswarm_host.log.store import Choice, Log
 from antswarm_host.report.health import Suspect, find_suspects
 from antswarm_host.report.timeline import timeline
@@ -77,6 +77,7 @@ class Study:
     events: list[Event]
     exclusions: dict[int, dict[str, str]]
     cameras: list[Camera]
+    edits: list[Edit]
 
     @property
     def missing(self) -> pl.DataFrame:
@@ -103,11 +104,22 @@ def read_study(path: Path | str, which: Choice, tolerance: float) -> Study:
         conditions = _conditions(log, trials, used, tolerance)
         events = [event for event in log.events() if event.trial in numbers]
         notes = [note for note in log.notes() if note.trial in numbers]
+        edits = [edit for edit in log.edits() if edit.trial in numbers]
         exclusions = log.exclusions(list(numbers))
         cameras = read_cameras(log, trials)
     suspects = [s for c in conditions for s in find_suspects(c.used, c.timeline, c.trials, events, len(used))]
     return Study(
-        log.path, tolerance, trials, robots, conditions, sorted(suspects), notes, events, exclusions, cameras
+        log.path,
+        tolerance,
+        trials,
+        robots,
+        conditions,
+        sorted(suspects),
+        notes,
+        events,
+        exclusions,
+        cameras,
+        edits,
     )
 
 
@@ -165,7 +177,7 @@ def _spelt(name: str, value: Any) -> str:
         return counted(value, name.removesuffix("s"))
     if isinstance(value, bool):
         return name if value else f"no {name}"
-    return value if name == "kind" else f"{name} {legible(str(value), LONGEST_VALUE)}"
+    return value if name == "kind" else f"{name.removeprefix('tag.')} {legible(str(value), LONGEST_VALUE)}"
 
 
 def counted(count: int, noun: str) -> str:

@@ -11,8 +11,11 @@ from antswarm_host.figures import check_format, save, styled
 from antswarm_host.files import check_output, replacing
 from antswarm_host.log.store import Choice
 from antswarm_host.report.contents import Contents, draw_contents
+from antswarm_host.report.method import method
+from antswarm_host.report.numbers import numbers_of
 from antswarm_host.report.page import cautions, render_page
 from antswarm_host.report.study import Study, read_study
+from antswarm_host.tables import write_csv
 from antswarm_sim.arena.calibration import read_calibration
 from antswarm_sim.errors import BadInput
 from antswarm_sim.stats.accuracy import TOLERANCE
@@ -52,12 +55,51 @@ def write_report(
     return _facts(study, contents) | {"html": page and str(page), "figures": list(map(str, files))}
 
 
+def write_figure(
+    log: Path | str,
+    figure: Path | str,
+    *,
+    formats: Iterable[str] = (),
+    trials: Choice = (),
+    tolerance: float = TOLERANCE,
+    calibration: Path | str | None = None,
+) -> dict[str, Any]:
+    """Write one figure of the report, with its numbers as CSV and its caption as text beside it.
+
+    `figure` is its name, or a part that no other has. It may have a folder and a format's suffix.
+    """
+    path = Path(figure)
+    kinds = [check_format(kind.strip()) for given in formats for kind in given.split(",")]
+    kinds = list(dict.fromkeys([check_format(path.suffix), *kinds] if path.suffix else kinds or ["svg"]))
+    outputs = [Path(path.parent, f"{path.stem}.{kind}") for kind in (*kinds, "csv", "txt")]
+    for file in outputs:
+        check_output(file, log, calibration)
+    study, name = read_study(log, trials, tolerance), path.stem.lower()
+    measured = read_calibration(calibration) if calibration else None
+    with styled():
+        charts = draw_contents(study, measured, twinned="simulated" in name).charts  # twins take long
+        fitting = [c for c in charts if c.name.lower() == name] or [
+            c for c in charts if name in c.name.lower()
+        ]
+        if len(fitting) != 1:
+            cause = "several figures fit" if fitting else "there is no figure"
+            raise BadInput(f"{cause} {name!r}; choose from {', '.join(c.name for c in fitting or charts)}")
+        chart = fitting[0]
+        for file in outputs[:-2]:
+            save(chart.figure, file)
+        write_csv(numbers_of(chart.figure), outputs[-2])
+    lines = [f"{chart.title}. {chart.caption}", "", *(f"{c.letter}: {c.label}" for c in study.conditions)]
+    with replacing(outputs[-1]) as draft:
+        draft.write_text("\n".join([*lines, "", *method(study), *cautions(study), ""]), "utf-8", "replace")
+    return {"figure": chart.name, "files": list(map(str, outputs)), "cautions": cautions(study)}
+
+
 def _check_outputs(
     page: Path | None, folder: Path | None, formats: Iterable[str], inputs: list[Any]
 ) -> list[str]:
     kinds = [check_format(kind.strip()) for given in formats for kind in given.split(",")]
     if not (page or folder):
-        raise BadInput("name what to write, with --html FILE or --figures DIR")
+        raise BadInput("name what to write, with --html FILE or --figures DIR, or one --figure NAME")
     if kinds and not folder:
         raise BadInput("--format is for the files of --figures DIR")
     check_output(page, folder, *inputs)
@@ -88,4 +130,5 @@ def _facts(study: Study, contents: Contents) -> dict[str, Any]:
         "excluded_robots": study.excluded_robots.select("trial", "id", "label").to_dicts(),
         "excluded_trials": list(study.excluded_trials),
         "cautions": cautions(study),
+        "method": method(study),
     }

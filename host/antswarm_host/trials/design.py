@@ -143,6 +143,7 @@ class Design:
             properties=tuple(one.name for one in self.properties),
             sources={code: one.source for code, one in self.controllers.items()},
             scale=setup.scale,
+            calibration=setup.calibration,
             unit=setup.unit,
             arena=settings.arena,
             area=setup.area,

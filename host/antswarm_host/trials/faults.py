@@ -29,7 +29,7 @@ class Rule(NamedTuple):
 
 # These are judgements. docs/figures.md has their false alarms and delays.
 HEADWAY_WORDS = "by its sonar, it made {:.0%} of the others' headway"
-BY_HEADWAY = (Rule("stuck", 0.12, 4000, HEADWAY_WORDS), Rule("fading", 0.5, 10_000, HEADWAY_WORDS))  # in mm
+BY_HEADWAY = (Rule("stuck", 0.08, 5000, HEADWAY_WORDS), Rule("fading", 0.42, 12_000, HEADWAY_WORDS))  # in mm
 BY_BEACONS = (Rule("deaf", 0.2, 200, "it heard {:.0%} as many beacons as the others"),)
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from msgspec import to_builtins
 from msgspec.structs import replace
 
 import antswarm_record as place
@@ -43,6 +44,7 @@ class Setup:
     area: float | None
     places: dict[int, int]  # for the record
     modules: set[str] = field(default_factory=set)
+    calibration: dict[str, Any] | None = None
 
 
 def setup_for(
@@ -172,6 +174,7 @@ def _on_wheels(settings: TrialSettings, peers: Sequence[Peer], robots: int, scal
             place.NEIGHBOURS: 1 << robots.bit_length(),
             **Driving(**driving).places(),
         },
+        calibration=to_builtins(calibration),
     )
 
 

@@ -1,0 +1,83 @@
+"""Correcting what a trial was told: its arena, its count of robots, or a tag. Raw counts never change."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from antswarm_host.calibration.area import scale_for
+from antswarm_host.log.conditions import described
+from antswarm_host.log.records import SIMULATED, Edit, Trial, now
+from antswarm_host.log.store import Choice, Log, some_text
+from antswarm_host.trials.settings import MAX_ROBOTS, checked_tags
+from antswarm_host.trials.setup import arena_area
+from antswarm_sim.arena.calibration import Calibration
+from antswarm_sim.arena.scenario import ArenaScenario
+from antswarm_sim.errors import BadInput
+from antswarm_sim.limits import check_limits
+
+
+def edit_trials(
+    log: Path | str,
+    trials: Choice = (),
+    *,
+    reason: str,
+    arena: str | None = None,
+    robots: int | None = None,
+    tag: Mapping[str, Any] | None = None,
+) -> list[Edit]:
+    """Edit these trials, or else the latest, all or none. An empty value removes a tag."""
+    reason = some_text(reason, "the reason")
+    check_limits(robots=(robots, 1, MAX_ROBOTS))
+    wanted = {name: str(value).strip() for name, value in {"arena": arena, "robots": robots}.items() if value}
+    wanted |= {f"tag.{name}": value for name, value in checked_tags(tag or {}).items()}
+    if not wanted:
+        raise BadInput("say what to correct, with --arena, --robots or --tag")
+    with Log(log) as opened:
+        chosen = opened.trials(trials) if trials else [opened.trial()]
+        edits: list[Edit] = []
+        revisions = {}
+        for trial in chosen:
+            known = {name: str(value) for name, value in described(trial).items()}
+            news = {name: value for name, value in wanted.items() if value != known.get(name, "")}
+            edits += [
+                Edit(trial.trial, now(), n, known.get(n), new or None, reason) for n, new in news.items()
+            ]
+            if news.keys() & {"arena", "robots"} and trial.kind == SIMULATED:
+                raise BadInput(
+                    f"trial {trial.trial} was simulated with its arena and robots; only tags change"
+                )
+            revisions[trial.trial] = {
+                **(_in_arena(opened, trial, news["arena"]) if "arena" in news else {}),
+                **(_with_robots(opened, trial, int(news["robots"])) if "robots" in news else {}),
+            }
+        with opened.transaction():
+            opened.store(edits)
+            for number, changes in revisions.items():
+                opened.revise(number, **changes)
+            opened.apply_edits()
+    return edits
+
+
+def _in_arena(log: Log, trial: Trial, arena: str) -> dict[str, Any]:
+    """Walls change the sensing area and the intervals, so the scale follows the arena."""
+    if trial.unit != ArenaScenario.unit:
+        raise BadInput(f"trial {trial.trial} ran on a lattice, which has no arena")
+    changes: dict[str, Any] = {"arena": arena, "area": arena_area(arena)}
+    if trial.scale.sensing_area and not trial.calibration:
+        raise BadInput(
+            f"the log lacks the calibration of trial {trial.trial}; run `antswarm calibrate apply` first"
+        )
+    if "recovered" in trial.settings:  # the settings that a scale needs are in another log
+        return changes
+    calibration = msgspec.convert(trial.calibration, Calibration | None)
+    return changes | {"scale": scale_for(log, msgspec.structs.replace(trial, **changes), calibration)}
+
+
+def _with_robots(log: Log, trial: Trial, robots: int) -> dict[str, Any]:
+    if robots < (listed := len(log.robots(trial.trial))):
+        raise BadInput(
+            f"{listed} robots joined trial {trial.trial}; name any that did not run with `trial ran --never`"
+        )
+    return {"true_robots": robots}

@@ -1,0 +1,215 @@
+"""A study as a Frictionless data package: one zip that can be read without antswarm.
+
+All of it comes from the log, which never holds the swarm key.
+"""
+
+import hashlib
+import platform
+import re
+import zipfile
+from collections.abc import Iterator
+from importlib.metadata import version
+from pathlib import Path, PurePath
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import msgspec
+
+from antswarm_host.files import check_output, replacing
+from antswarm_host.log.conditions import described, replicate_groups
+from antswarm_host.log.export import whole_table
+from antswarm_host.log.provenance import release
+from antswarm_host.log.records import Trial, now
+from antswarm_host.log.store import Choice, Log
+from antswarm_host.tables import write_csv
+from antswarm_sim.dataframes import pl
+from antswarm_sim.errors import BadInput
+
+LIBRARIES = ("numpy", "scipy", "numba", "polars")
+ABOUT = (
+    "Robots walked at random and counted the others that they met, to estimate their density and the marked "
+    "fraction (Musco, Su and Lynch, 2016). Counts are raw, and estimates follow from them and the trial's "
+    "scale. An empty value is unknown or undefined. Rows with excluded = 1 are left out of summaries."
+)
+TABLES = {  # what each holds, and its key
+    "trials": ("A row for each trial, with its settings.", ["trial"]),
+    "finals": ("Each robot's final counts and estimates in each trial.", ["trial", "id"]),
+    "series": ("Each robot's running totals and estimates after some rounds.", ["trial", "id", "rounds"]),
+    "events": ("Interruptions, and robots that were flagged.", []),
+    "notes": ("The operator's notes.", []),
+    "exclusions": ("Why a robot is left out, or with no id the whole trial.", []),
+    "edits": ("Corrections made afterwards, with the old values.", []),
+    "spans": ("When the operator says that robots ran, in seconds since the trial's start.", []),
+}
+COLUMNS = {  # by pattern
+    "trial": "The trial's number in this package",
+    "key": "The trial's identity in every log",
+    "condition": "Trials with the same number are replicates",
+    "kind": "real, virtual (real firmware on modelled hardware) or simulated",
+    "robot": "The robot's number in its trial",
+    "id": "The robot's chip id",
+    "marked": "Whether the robot had the first property",
+    "rounds": "Rounds counted; in trials, those planned",
+    "encounters": "Other robots in range, summed over the rounds",
+    "marked_encounters": "The encounters that were with marked robots",
+    "encounter_rate": "Encounters per round",
+    "density": "Estimated density of the other robots, per unit of area",
+    "marked_density": "Estimated density of the marked others, per unit of area",
+    "fraction": "Estimated marked share of the others",
+    ".*_low": "Lower end of the interval, at the trial's confidence",
+    ".*_high": "Upper end of the interval, at the trial's confidence",
+    "true_others": "Mean number of others that were running meanwhile",
+    "true_density": "true_others divided by the area",
+    "true_fraction": "Marked share of those others",
+    "unit": "Of area",
+    "sensing_area": "Encounters per round at a density of 1; empty if not calibrated",
+    "scale": "JSON of what turns counts into estimates and intervals",
+    "outcome": "done, missing, or why it ended early",
+    "excluded": "Whether it is left out of summaries",
+    "shared_.*": "Totals pooled with other robots'",
+    "packets_.*": "Beacons, as the robot's radio counted them",
+    "memory_.*": "An entry of the controller's memory",
+    "setting_.*": "A setting of the trial",
+    "calibration": "The file in this package that gave its densities",
+    "code": "Hash of the controller, which names its folder in this package",
+}
+
+
+def export_package(log: Path | str, package: Path | str, trials: Choice = ()) -> dict[str, Any]:
+    """Returns the zip's path and the files in it."""
+    package = Path(package)
+    if package.suffix.lower() != ".zip":
+        raise BadInput(f"a package's name must end in .zip, not {package.name}")
+    check_output(package, log)
+    with Log(log) as opened, opened.transaction(write=False):
+        if not (chosen := opened.trials(trials)):
+            raise BadInput(f"{log} has no trials yet")
+        small, texts = _records(opened, chosen), dict(_texts(opened, chosen))
+    numbers = [trial.trial for trial in chosen]
+    with (
+        TemporaryDirectory(prefix=".export-", dir=package.parent) as folder,
+        replacing(package) as draft,
+        zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=3) as archive,
+    ):
+
+        def add(name: str, table: pl.LazyFrame) -> dict[str, Any]:
+            write_csv(table, file := Path(folder, "table.csv"))
+            archive.write(file, f"{name}.csv")
+            return _table_resource(name, table.collect_schema())
+
+        resources = [add("trials", _trials(chosen).lazy())]
+        for name in ("finals", "series"):
+            with whole_table(log, name == "series", numbers, Path(folder)) as (table, _):
+                resources.append(add(name, table))
+        resources += [add(name, table.lazy()) for name, table in small.items() if len(table)]
+        for path, text in texts.items():
+            archive.writestr(path, text)
+            name = re.sub("[^a-z0-9._-]", "-", path.lower())
+            resources.append({"name": name, "path": path, "type": "file", "encoding": "utf-8"})
+        descriptor = {
+            "name": re.sub("[^a-z0-9._-]", "-", Path(log).stem.lower()),
+            "title": Path(log).stem,
+            "description": ABOUT,
+            "created": now(),
+            "resources": resources,
+        }
+        archive.writestr("datapackage.json", _json(descriptor))
+        return {"package": str(package), "contents": archive.namelist()}
+
+
+def _table_resource(name: str, schema: Any) -> dict[str, Any]:
+    description, key = TABLES[name]
+    fields = []
+    for column, kind in schema.items():
+        numeric = "integer" if kind.is_integer() else "number" if kind.is_float() else "string"
+        fields.append({"name": column, "type": "boolean" if kind == pl.Boolean else numeric})
+        if meaning := next((words for like, words in COLUMNS.items() if re.fullmatch(like, column)), None):
+            fields[-1]["description"] = meaning
+    link = [{"fields": ["trial"], "reference": {"resource": "trials", "fields": ["trial"]}}]
+    return {
+        "name": name,
+        "path": f"{name}.csv",
+        "description": description,
+        "format": "csv",
+        "mediatype": "text/csv",
+        "encoding": "utf-8",
+        "dialect": {"csv": {"delimiter": ","}},
+        "schema": {"fields": fields}
+        | ({"primaryKey": key} if key else {})
+        | ({"foreignKeys": link} if name != "trials" else {}),
+    }
+
+
+def _trials(trials: list[Trial]) -> pl.DataFrame:
+    conditions = {one.trial: n for n, group in enumerate(replicate_groups(trials), 1) for one in group}
+    plain = ("trial", "key", "kind", "started", "seed", "rounds", "round_ms", "unit", "area", "true_robots")
+    rows = [
+        {name: getattr(trial, name) for name in (*plain, "true_marked", "code", "version", "command")}
+        | {
+            "condition": conditions[trial.trial],
+            "sensing_area": trial.scale.sensing_area,
+            "confidence": trial.scale.confidence,
+            "calibration": _calibration_path(trial),
+            "scale": msgspec.json.encode(trial.scale).decode(),
+        }
+        | {
+            f"setting_{name}": value
+            for name, value in described(trial).items()
+            if name not in ("kind", "code", "rounds", "round_ms") and not name.startswith("calibration.")
+        }
+        for trial in trials
+    ]
+    names = dict.fromkeys(name for row in rows for name in row)
+    return pl.DataFrame({name: [row.get(name) for row in rows] for name in names}, strict=False)
+
+
+def _records(log: Log, trials: list[Trial]) -> dict[str, pl.DataFrame]:
+    numbers = {trial.trial for trial in trials}
+    found: dict[str, list[Any]] = {
+        "events": log.events(),
+        "notes": log.notes(),
+        "edits": log.edits(),
+        "spans": log.spans(),
+    }
+    rows = {name: [one._asdict() for one in some if one.trial in numbers] for name, some in found.items()}
+    rows["exclusions"] = [
+        {"trial": trial, "id": id, "reason": reason}
+        for trial, reasons in log.exclusions(list(numbers)).items()
+        for id, reason in reasons.items()
+    ]
+    return {name: pl.DataFrame(some, infer_schema_length=None) for name, some in rows.items()}
+
+
+def _texts(log: Log, trials: list[Trial]) -> Iterator[tuple[str, bytes]]:
+    for trial in trials:
+        if path := _calibration_path(trial):
+            yield path, _json(trial.calibrated_by)
+        for code, source in trial.sources.items():
+            for name, text in source:  # a log may come from anyone, and a name must not lead out of the zip
+                yield f"controllers/{_plain(code)}/{_plain(PurePath(name).name)}", text.encode()
+    sql = """SELECT DISTINCT board, firmware FROM robots
+        WHERE firmware IS NOT NULL AND trial IN (SELECT value FROM json_each(?)) ORDER BY 1, 2"""
+    boards = log.query(sql, [str([trial.trial for trial in trials])])
+    versions = {
+        "trials_run_by_antswarm": sorted({trial.version for trial in trials}),
+        "robot_firmware": [{"board": board, "firmware": firmware} for board, firmware in boards],
+        "simulated_firmware": sorted({trial.firmware for trial in trials if trial.firmware}),
+        "exported_by": {"antswarm": release(), "python": platform.python_version()}
+        | {name: version(name) for name in LIBRARIES},
+    }
+    yield "versions.json", _json(versions)
+
+
+def _calibration_path(trial: Trial) -> str | None:
+    if not trial.calibrated_by:
+        return None
+    text = msgspec.json.encode(trial.calibrated_by, order="sorted")
+    return f"calibrations/{hashlib.sha256(text).hexdigest()[:12]}.json"
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"^\.+|[^\w.-]", "_", name)
+
+
+def _json(data: Any) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(data)) + b"\n"
