@@ -142,24 +142,24 @@ def apply_calibration(log: Path | str, calibration: Calibration, trial: int | st
         for one in opened.trials() if trial is None else [opened.trial(trial)]:
             if one.unit == ArenaScenario.unit:
                 try:
-                    scales[one.trial] = _scale_for(opened, one, calibration, named=trial is not None)
+                    scales[one.trial] = scale_for(opened, one, calibration, named=trial is not None)
                 except BadInput as error:
                     cause = f"trial {one.trial}: {error}"
         if not scales:
             raise BadInput(cause)
         with opened.transaction():
             for number, scale in scales.items():
-                opened.revise(number, scale=scale)
+                opened.revise(number, scale=scale, calibration=msgspec.to_builtins(calibration))
     return list(scales)
 
 
-def _scale_for(log: Log, trial: Trial, calibration: Calibration, named: bool) -> Scale:
-    if trial.kind == SIMULATED:
+def scale_for(log: Log, trial: Trial, calibration: Calibration | None, named: bool = True) -> Scale:
+    if calibration and trial.kind == SIMULATED:
         fleet_seed = trial.settings.get("fleet_seed")
         if not named and (fleet_seed is None or fleet_seed != calibration.fleet_seed):
             raise BadInput("it simulates another fleet than the calibration's; name it with --trial")
         return msgspec.structs.replace(scenario_of(trial), calibration=calibration).scale()
-    if trial.kind == REAL:
+    if calibration and trial.kind == REAL:
         calibration.check_physical()
     settings: dict[str, Any] = {name: trial.settings.get(name) for name in (*CALIBRATED, "share")}
     settings |= {"arena": trial.arena, "rounds": trial.rounds, "confidence": trial.scale.confidence}

@@ -64,7 +64,8 @@ def add_result(log: Log, result: Result, progress: Callable[[float], None] = lam
 
 def scenario_of(trial: Trial) -> Scenario:
     """The scenario that reruns a simulated trial exactly."""
-    return make_scenario(**trial.settings, seed=trial.seed, source=trial.sources.get(trial.code or ""))
+    settings = {name: value for name, value in trial.settings.items() if name != "tag"}
+    return make_scenario(**settings, seed=trial.seed, source=trial.sources.get(trial.code or ""))
 
 
 def _trial_maker(result: Result) -> Callable[[int], Trial]:
