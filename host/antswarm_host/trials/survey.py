@@ -47,7 +47,11 @@ def check_fleet(
     """Try each part of the robots on cables. Then those that only a gateway reaches turn on the spot."""
     cabled = check.check_fleet(ports, board, ignore)
     gateways = [report.port for report in cabled if report.gateway and not report.error]
-    return cabled + (check_by_radio(gateways, [report.id for report in cabled]) if gateways else [])
+    reached = check_by_radio(gateways, [report.id for report in cabled]) if gateways else []
+    for report in cabled if reached and len(gateways) == 1 else ():
+        if report.port in gateways:
+            report.parts["radio"] = Finding(True, f"reaches {len(reached)} robots")
+    return cabled + reached
 
 
 def _gateways(cabled: list[Listed]) -> list[str]:
