@@ -70,3 +70,9 @@ def test_links_lead_somewhere(page):
         if heading:
             titles = re.findall(r"^#+ (.*)", file.read_text(encoding="utf-8"), re.MULTILINE)
             assert heading in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples_import_only_from_antswarm(page):
+    if page.name != "firmware.md":
+        assert not re.findall(r"(?:from|import) antswarm_\w+", "".join(blocks(page, "python")))

@@ -28,10 +28,29 @@ def build() -> "typer.Typer":
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
+
+    @root.callback()
+    def options(
+        version: Annotated[
+            bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+        ] = False,
+    ) -> None:
+        pass
+
     for module in pkgutil.iter_modules(cli.__path__, f"{cli.__name__}."):
         if commands := getattr(importlib.import_module(module.name), "app", None):
             root.add_typer(commands)
     return root
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        import typer
+
+        print("antswarm", version("antswarm"))
+        raise typer.Exit
 
 
 def run(arguments: list[str]) -> int:

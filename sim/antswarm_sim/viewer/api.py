@@ -5,6 +5,7 @@ import os
 import sys
 import time
 from collections.abc import Callable
+from importlib.util import find_spec
 from pathlib import Path
 
 from antswarm_sim.errors import BadInput
@@ -79,6 +80,10 @@ def watch(latest: Callable[[], Snapshot | None], running: Callable[[], bool]) ->
 def check_format(path: Path | str) -> None:
     if Path(path).suffix.lower() not in FORMATS:
         raise BadInput(f"a recording's name must end in {', '.join(FORMATS[:-1])} or {FORMATS[-1]}")
+    if Path(path).suffix.lower() == ".mp4" and not find_spec("av"):
+        raise BadInput(
+            'an .mp4 needs the extra `video`: in your clone, run `pip install ".[video]"`; or record a .gif'
+        )
 
 
 def _open(player: Player) -> None:
