@@ -17,6 +17,7 @@ EXIT_INTERRUPTED = 130
 def build() -> "typer.Typer":
     import importlib
     import pkgutil
+    from typing import Annotated
 
     import typer
 
