@@ -32,6 +32,7 @@ def use_update(robot: "Any", key: bytes, pieces: "list[bytes]") -> None:
             chunks[(packet[CHUNK_TEXT_AT - 2] - FIRST_INDEX) % MOST_CHUNKS] = packet[CHUNK_TEXT_AT:-5]
 
     def install(words: "Any") -> "Any":
+        nonlocal installed
         earlier = robot.last_command
         answer = obey(words)
         if robot.last_command == earlier or ARMED <= robot.record[STATE] <= RUNNING:
@@ -43,9 +44,10 @@ def use_update(robot: "Any", key: bytes, pieces: "list[bytes]") -> None:
         if given != installed and not missing:
             text = b"".join([chunks.pop(index) for index in range(count)])
             if given == seal(key, digest(key, text), boot):
-                installed[:] = given
+                installed = given
                 text = text.replace(b"`n", b"\n").replace(b"`a", b"@")
-                pieces[:] = [piece.replace(b"`q", b"`") for piece in text.split(b"`p")]
+                pieces.clear()
+                pieces.extend([piece.replace(b"`q", b"`") for piece in text.split(b"`p")])
                 robot.code = pieces[-1].decode()
             else:
                 missing = (1 << count) - 1

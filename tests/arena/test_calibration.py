@@ -36,8 +36,9 @@ def log_as_real(path, result, arena="3x2", **changes):
             facts |= {"true_marked": result.scenario.marked_robots, "rounds": rounds, "round_ms": 1000}
             key, scale = f"key{len(log.trials())}", Scale(sensing_area=None)
             t = log.add_trial(Trial(key=key, seed=1, settings=settings, scale=scale, **facts))
-            log.store(Robot(t, f"r{i}", i) for i in range(robots))
-            log.store(Final(t, f"r{i}", rounds, int(encounters[i]), int(marked[i])) for i in range(robots))
+            ids = [f"{path.stem}-{t}-{i}" for i in range(robots)]  # each replicate is another fleet
+            log.store(Robot(t, ids[i], i) for i in range(robots))
+            log.store(Final(t, ids[i], rounds, int(encounters[i]), int(marked[i])) for i in range(robots))
     return path
 
 

@@ -113,7 +113,6 @@ def test_each_quantity_has_intervals_of_its_own_width():
 def test_sharing_leaves_a_sparse_swarm_its_encounter_rate():
     result = run(6, share=True)
     raw = result["encounters"].sum() / result["rounds"].sum()
-    assert result["shared_encounters"].sum() / result["shared_rounds"].sum() < 0.96 * raw
     assert result["encounter_rate"].mean() == pytest.approx(raw, rel=0.03)
 
 

@@ -76,7 +76,7 @@ def test_each_period_has_one_beacon_at_a_random_moment():
 def test_a_loud_sender_counts_once_a_round_until_the_table_is_full(rounds):
     heard = [0] * 16
     for packets in rounds:
-        counted = [sender for sender, rssi in packets if is_new_neighbour(heard, sender, rssi, -60)]
+        counted = [sender for sender, rssi in packets if rssi >= -60 and is_new_neighbour(heard, sender)]
         assert counted == list(dict.fromkeys(sender for sender, rssi in packets if rssi >= -60))[:16]
         forget_neighbours(heard)
 
@@ -93,7 +93,7 @@ def loop(lock, unlock):
     lock()
     for step in range(5000):
         steer(motion, generator, 0, 20, step % 97 == 0, LEVY, 16000, 900)
-        digest += beacon_due(timer, generator, 0, 20, 333) + is_new_neighbour(heard, step % 11, -50, -60)
+        digest += beacon_due(timer, generator, 0, 20, 333) + is_new_neighbour(heard, step % 11)
         digest = (3 * digest + motion.left[0] + motion.remaining_ms[0]) % 1000003
         if step % 50 == 0:
             forget_neighbours(heard)

@@ -62,7 +62,7 @@ def test_a_profile_changes_only_what_it_names(profile):
 
 def test_the_drive_is_made_first_and_parts_with_one_driver_are_one_object():
     lines = main_source(load_profile("pololu-zumo"), [], b"key", "hash").splitlines()
-    assert lines[1] == "drive = Zumo(5, False)"
+    assert lines[1] == "drive = Zumo(5, False, 600)"
     assert {"board = drive", "proximity = drive"} <= set(lines)
 
 

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from antswarm_record import SHARE
+from antswarm_record import DIRECTIONS, SHARE
 from antswarm_share import PARTS, _over_fewer
 from antswarm_sim.lattice.objects import ObjectWorld
 from antswarm_sim.run import simulate
@@ -13,11 +13,11 @@ from antswarm_sim.trials import new_trial
 
 
 def sharer():
-    return new_trial(new_record({SHARE: 1}), {})
+    return new_trial(new_record({SHARE: 1, DIRECTIONS: 4}), {})
 
 
 def count(trial, others, marked_others):
-    trial.current.others[0], trial.marked_others[0] = others, marked_others
+    trial.current.others[0], trial.current.marked_others[0] = others, marked_others
     trial.end_round()
 
 

@@ -20,7 +20,7 @@ CUTEBOT = load_profile("microbit-cutebot")
 @pytest.mark.parametrize("chassis", CHASSIS)
 def test_every_chassis_fits_the_microbit_with_all_modules_and_two_checkpoints(chassis):
     bundle = make_bundle(load_profile(chassis), Choice())
-    assert bundle.modules == ["remote", "controller", "share", "quorum", "button"]
+    assert bundle.modules == ["remote", "controller", "share", "quorum", "update", "census", "button"]
     files = files_of(bundle, bytes(16)) | dict.fromkeys(CHECKPOINTS, bytes(RECORD_BYTES))
     chunks = sum(math.ceil((len(data) + len(name) + 3) / 126) for name, data in files.items())
     assert free_on_microbit(bundle.program.file_sizes()) == 20_160 - 126 * chunks >= 0

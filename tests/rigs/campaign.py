@@ -68,12 +68,13 @@ class Witness(Torus):
         totals, company = self.sensed[key, number], self.company[key, number]
         self.marked[key, number] = bytes.fromhex(beacon)[BEACON_PROPERTIES] & 1
 
-        def note(beacons):
+        def note(sensed):
+            beacons, _ = sensed
             marked = sum(bytes.fromhex(other)[BEACON_PROPERTIES] & 1 for other in beacons)
             totals.append((totals[-1][0] + len(beacons), totals[-1][1] + marked))
             others = [self.marked[key, other] for other in lockstep.awaited if other != number]
             company.append((company[-1][0] + len(others), company[-1][1] + sum(others)))
-            reply(beacons)
+            reply(sensed)
 
         super().step(robot, direction, beacon, note)
 

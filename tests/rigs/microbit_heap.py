@@ -9,12 +9,14 @@ from rigs.virtual import finals, on_bench
 
 CONTROLLER = """
 import gc
+FREE = [0] * {readings}
 def each_round(robot):
     if robot.rounds % {every} == 0:
         gc.collect()
         free = gc.mem_free()
-        with open("heap%d" % (robot.rounds // {every} - 1), "w") as file:
-            file.write(str(free))
+        FREE[robot.rounds // {every} - 1] = free
+        with open("heap", "w") as file:
+            file.write(" ".join(map(str, FREE)))
 """
 
 
@@ -31,7 +33,7 @@ class Mirror(World):
 def free_heap_over(rounds, folder, readings=10):
     """The robot's final counts, and its free heap in bytes at even intervals."""
     controller = Path(folder, "heap.py")
-    controller.write_text(CONTROLLER.format(every=rounds // readings))
+    controller.write_text(CONTROLLER.format(every=rounds // readings, readings=readings))
     with on_bench("microbit-maqueen-plus", 2, controller, Mirror()) as fleet:
         robot, neighbour = fleet.boards
         robot.chip.hurry = 4
@@ -54,4 +56,4 @@ def free_heap_over(rounds, folder, readings=10):
             "watch": neighbour_leaves,
         }
         final = finals(fleet.ports, Path(folder, "heap.db"), rounds=rounds, **settings)[0]
-        return final, [int((robot.chip.storage / f"heap{k}").read_text()) for k in range(readings)]
+        return final, list(map(int, (robot.chip.storage / "heap").read_text().split()))

@@ -27,8 +27,12 @@ except ImportError:
 KEY = bytes(range(16))
 NEVER = 10**8
 SETTINGS = {
-    place.PARAMETERS_AT: place.CLAIMED,
-    place.SERIES_AT: place.CLAIMED,
+    place.POOL_AT: place.CLAIMED,
+    place.CENSUS_AT: place.CLAIMED + 3,
+    place.PARAMETERS_AT: place.CLAIMED + 4,
+    place.SERIES_AT: place.CLAIMED + 4,
+    place.STRIDE: 1,
+    place.OWN_AREA: 700,
     place.SEED: 2**30 - 1,
     place.ROBOTS: 40,
     place.LAST_ROUND: 5000,
@@ -37,7 +41,7 @@ SETTINGS = {
     place.LIMIT_MS: NEVER,
     place.REPORT_EVERY: NEVER,
     place.SAVE_EVERY: NEVER,
-    place.SAMPLE_EVERY: 300,
+    place.SAMPLE_EVERY: 700,
     place.SAMPLE_FROM: place.SHARED_ROUNDS,
     place.SAMPLE_WIDTH: 5,
     place.WALK: 3,
@@ -74,7 +78,7 @@ class Bench:
             "proximity": ProximityBody(self, self, self),
         }[kind]
         sharing = [use_share] if kind == "lattice" else [use_pool, use_census]
-        self.robot = Robot(self, body, [*sharing, use_quorum, use_button, use_walks, self.extras], "about")
+        self.robot = Robot(self, body, sharing + [use_quorum, use_button, use_walks, self.extras], "about")
         Remote(self.robot, KEY) if kind == "radio" else None
 
     def start(self):

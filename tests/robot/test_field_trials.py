@@ -371,11 +371,11 @@ def test_a_proximity_robot_has_no_fraction(log):
     assert marked is own is None
 
 
-def test_properties_come_from_the_host_the_button_and_a_hook(log):
+def test_properties_come_from_the_host_the_button_and_a_module(log):
     field = quiet_field(3)
     set_label("0000", "Ada")
     field.robots[2].hook = lambda trial: trial.on_round.append(
-        lambda: trial.carry(trial.beacon[BEACON_PROPERTIES] & 7 | 8 * (trial.round >= 79))
+        lambda: trial.carry(trial.beacon[BEACON_PROPERTIES] & ~8 | 8 * (trial.round >= 79))
     )
     field.robots[2].boot()
     field.after(5, lambda: setattr(field.robots[0], "down", True))

@@ -104,7 +104,7 @@ def calibrate(
         robots |= learn_areas(scale, _by_robot(counted), counted.rate, counted.rounds) | {
             "fleet_seed": fleet_seed
         }
-        error *= math.sqrt(len(counted.rates))  # it is one fleet, however often it ran
+        error *= math.sqrt(sum(map(len, counted.ids)) / len(robots["areas"]))  # repeats keep a fleet's luck
     calibration = Calibration(
         arena=twin.arena,
         obstacles=twin.obstacles,

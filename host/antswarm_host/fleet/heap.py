@@ -16,6 +16,7 @@ RUNNING_BYTES = 8000  # the interpreter's own, the radio's queue, the record, an
 KEPT_PER_BYTE, KEPT_PER_NODE, KEPT_PER_FUNCTION, KEPT_PER_CLASS = 1.55, 0.6, 35, 130
 OUR_SHARE = 0.8  # of those costs, for linked code, which has few and short names; 0.76 was measured
 COMPILING_PER_NODE, COMPILING_PER_SCOPE = 10, 150
+TABLE_PER_ITEM = 6  # a long literal needs its room in one piece
 FUNCTIONS = (ast.FunctionDef, ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
 
@@ -45,10 +46,9 @@ def free_heap(files: Mapping[str, str]) -> FreeHeap:
         classes = sum(isinstance(node, ast.ClassDef) for node in nodes)
         keeps = KEPT_PER_BYTE * len(text.encode()) + KEPT_PER_NODE * len(nodes)
         kept += share * (keeps + KEPT_PER_FUNCTION * functions + KEPT_PER_CLASS * classes)
-        most = max(
-            most,
-            running + kept + COMPILING_PER_NODE * len(nodes) + COMPILING_PER_SCOPE * (functions + classes),
-        )
+        compiling = COMPILING_PER_NODE * len(nodes) + COMPILING_PER_SCOPE * (functions + classes)
+        table = TABLE_PER_ITEM * max((len(getattr(node, "elts", ())) for node in nodes), default=0)
+        most = max(most, running + kept + compiling + table)
     return FreeHeap(round(HEAP_BYTES - most), round(HEAP_BYTES - kept - RUNNING_BYTES))
 
 

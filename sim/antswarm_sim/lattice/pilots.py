@@ -10,6 +10,7 @@ from antswarm_sim.cache import cached
 from antswarm_sim.lattice.compiled import CompiledWorld
 from antswarm_sim.lattice.settings import LatticeSettings
 from antswarm_sim.replicates import Result, run_replicates
+from antswarm_sim.stats import margins
 
 # The sizes of pilot runs are judgements, which trade their noise against the wait for them.
 PILOT_SEED = 20_160_310
@@ -54,7 +55,8 @@ def sharing(world: LatticeSettings, factor: float, margin: float) -> list[tuple[
         for robots in crowds
     )
     counts, *measured = np.array([_measure(pilot) for pilot in pilots]).T
-    return [_fit_sharing(counts, margin * own, factor) for own in (*measured, np.maximum(*measured))]
+    safe = _fit_sharing(counts, margins.PLAN * margin * np.maximum(*measured), factor, above=True)
+    return [*(_fit_sharing(counts, margin * own, factor) for own in measured), safe]
 
 
 def smaller(scenario: LatticeSettings) -> LatticeSettings:
@@ -79,16 +81,18 @@ def _replicates(robots: int, world: LatticeSettings) -> int:
     return min(int(SHARING_REPLICATES / independent_regions), 4 * SHARING_ROBOTS // robots + 4) + 1
 
 
-def _fit_sharing(counts: Any, measured: Any, factor: float) -> tuple[float, float]:
+def _fit_sharing(counts: Any, measured: Any, factor: float, above: bool = False) -> tuple[float, float]:
     """`Scale.share_gain` and `share_floor`: the curve whose worst miss of a `measured` factor is the least.
 
     `factor` is that of the raw counts. The floor must also hold beyond the densest pilot, so it is at least
-    half of that one's factor.
+    half of that one's factor. A plan needs a curve that is `above` them all.
     """
     gains = np.concatenate([[0], np.geomspace(1e-5, 1.5, 300)])
     floors = measured[counts.argmax()] * np.geomspace(0.5, 1.5, 50)
     curves = shared_factor(factor, counts, gains[:, None, None], floors[:, None])  # type: ignore[arg-type]
-    gain, floor = divmod(np.abs(np.log(curves / measured)).max(axis=-1).argmin(), len(floors))
+    misses = np.log(curves / measured)
+    worst = np.where(above & (misses < 0), np.inf, abs(misses)).max(axis=-1)
+    gain, floor = divmod(worst.argmin(), len(floors))
     return float(gains[gain]), float(floors[floor])
 
 
