@@ -78,10 +78,8 @@ def settle_pool(
     add_to_mean(pool.marked_mean, pool.marked_rest, i, marked_count, rounds)
     add_to_mean(pool.rate, pool.rate_rest, i, count, rounds)
     distance = abs(pool.rate[i] - mean)
-    pool.count[i], pool.scatter[i] = (
-        count,
-        min((distance >> 4) * ((distance << 8) // (mean + 1)) >> 4, LARGEST),
-    )
+    pool.count[i] = count
+    pool.scatter[i] = min((distance >> 4) * ((distance << 8) // (mean + 1)) >> 4, LARGEST)
 
     fading = min(rounds // 4 + 1, 8)  # at first the scatter falls quickly
     pool.voices[i] += (8 * voices - pool.voices[i]) // fading

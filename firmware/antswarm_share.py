@@ -75,7 +75,8 @@ def _limited(gap: int, limit: int) -> int:
 
 
 def _part(amount: int, robots: int) -> int:
-    return amount // robots if amount > 0 else -(-amount // robots)
+    part = abs(amount) // robots
+    return part if amount > 0 else -part
 
 
 def _over_fewer(total: int, rounds: int, other_rounds: int) -> int:

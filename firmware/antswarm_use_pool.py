@@ -42,11 +42,8 @@ def use_pool(trial: Trial) -> None:
         put_number(own, BEACON_SCATTER, 3, pool.scatter[0])
         record[SHARED_ROUNDS], record[SHARED_ENCOUNTERS] = pool.smooth_rounds[0], pool.smooth_total[0]
         at = record[POOL_AT]
-        record[at], record[at + 1], record[at + 2] = (
-            pool.recent_rounds[0],
-            pool.recent_total[0],
-            pool.changes[0],
-        )
+        record[at], record[at + 1] = pool.recent_rounds[0], pool.recent_total[0]
+        record[at + 2] = pool.changes[0]
 
     if record[SHARE]:
         trial.pool = pool
