@@ -119,6 +119,7 @@ def test_parameters_vary_and_a_mistake_in_any_condition_moves_no_robot(log, tmp_
         ({"round_ms": "200,5"}, "at least 20 ms"),
         ({"robots": "2,3"}, "2 robots answered"),
         ({"speed": "20,20"}, "comes twice"),
+        ({"census": "false,true"}, "lacks the firmware module census"),
         ({"seed": "1,2"}, "cannot be varied"),
         ({"arena": "3x2,2x2"}, "needs someone"),
     ):

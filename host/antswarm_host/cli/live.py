@@ -45,7 +45,7 @@ def live_table() -> Iterator[Callable[["View"], None]]:
                 due = now + REDRAW_SECONDS
                 live = live or _start_live(cleanup)
                 live.update(_screen(view, live.console.height), refresh=True)
-        elif now >= due or view.collected != collected:
+        elif now >= due or (view.collected != collected and not getattr(view, "remark", "")):
             due, collected = now + PLAIN_PROGRESS_SECONDS, view.collected
             print(headline(view), file=sys.stderr)
 
@@ -74,7 +74,7 @@ def _screen(view: "View", height: int) -> Any:
     from rich.text import Text
 
     header, rows = _rows(view, live=True)
-    room = max(1, height - 5)
+    room = max(1, height - 6)
     if len(rows) > room:  # list robots in trouble first, so that they stay on screen
         rows.sort(key=lambda row: row[1] in CALM_STATES)
     rest = [Text(f"and {len(rows) - room} more")] * (len(rows) > room)

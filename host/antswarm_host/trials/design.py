@@ -111,6 +111,9 @@ class Design:
             return f"does not run {self.given.name} as it is now; run `antswarm flash --controller`{by_radio}"
         if peer.hello.code and not self.controller_of(peer):
             return "runs a controller that this computer has not seen; name its file with --controller"
+        return self.lacking(peer)
+
+    def lacking(self, peer: Peer) -> str | None:
         if missing := sorted(self.modules - set(peer.hello.modules)):
             return f"lacks the firmware module {missing[0]}; run `antswarm flash --with {','.join(missing)}`"
         return None

@@ -239,7 +239,7 @@ class Study:
 
     def _session(self, cables: Cables, trial: Planned | None = None) -> Session:
         def show(view: View) -> None:
-            if trial and isinstance(view, LiveView):
+            if trial and isinstance(view, LiveView) and not view.settled:
                 view = replace(view, remark=f"{self._heading(trial)}; {self._time_left(cables.now())}")
             if self.watch:
                 self.watch(view)
@@ -294,6 +294,9 @@ class Study:
         """Designing every condition now also finds a mistake in any of them, before a robot moves."""
         for condition, trial in {trial.condition: trial for trial in left}.items():
             design = Design(self._for_fleet(trial.settings), self._robots(trial.settings))
+            for peer in self._robots(trial.settings):
+                if reason := design.lacking(peer):
+                    raise BadInput(f"{peer.name}: it {reason}")
             self.walking[condition] = design.walking_ms / 1000
 
     def _seconds(self, trial: Planned) -> float:
