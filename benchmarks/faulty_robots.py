@@ -1,6 +1,5 @@
 """How soon a stuck or fading Cutebot is flagged, and how many healthy ones are, in ten-minute trials."""
 
-import sys
 from statistics import median
 
 from antswarm_host.log.records import Trial
@@ -20,6 +19,7 @@ def flags(robots: int, arena: str, seed: int) -> dict[tuple[int, str], int]:
     world.physics = world.physics._replace(sight=SONAR_METRES)  # it is otherwise only the gap to avoid
     world._build_grid()
     finder, found = FaultFinder(Trial(key="", seed=seed, rounds=SECONDS, scale=Scale())), {}
+    finder.beacons.rules = ()  # the simulator delivers only the beacons that are loud enough to count
     for now in range(0, SECONDS, LOOK_SECONDS):
         for robot, speed in enumerate(SPEEDS.values()) if now == FAULT_AT else ():
             world.bodies.left_stride[robot] *= speed
@@ -32,7 +32,7 @@ def flags(robots: int, arena: str, seed: int) -> dict[tuple[int, str], int]:
 
 
 if __name__ == "__main__":
-    seeds = range(int(sys.argv[1]) if sys.argv[1:] else 5)
+    seeds = range(10, 15)  # the rules were chosen on seeds 0 to 2
     for robots, arena in ((10, "3x2"), (40, "3x2"), (20, "6x4")):
         trials = [flags(robots, arena, seed) for seed in seeds]
         false = sum(len({robot for robot, _ in found if robot >= len(SPEEDS)}) for found in trials)

@@ -111,7 +111,7 @@ def test_a_study_collects_what_its_dead_host_left_running(log, monkeypatch):
 
 def test_parameters_vary_and_a_mistake_in_any_condition_moves_no_robot(log, tmp_path):
     text = "LIMIT = 1\nMEMORY = {'seen': 0}\ndef each_round(robot):\n    robot.memory['seen'] = LIMIT\n"
-    field, file = by_radio(2), controller_file(tmp_path, text)
+    field, file = by_radio(2, modules=("remote",)), controller_file(tmp_path, text)
     for robot in field.robots:
         robot.install(file)
     for vary, cause in (

@@ -21,6 +21,7 @@ RADIO = "radio"  # in place of a port
 LIGHT_OFF, LIGHT_ON = 1, 2
 BLINK_SECONDS = 5.0
 FLIP_SECONDS = 0.25
+REPEAT_SECONDS = 0.05
 PATIENCE_SECONDS = 5.0
 CHECK_ROUNDS = 3
 FEWEST_BEACONS = 0.2  # of what the typical robot heard
@@ -95,8 +96,11 @@ def identify_by_radio(gateways: Ports, robot: str) -> Report:
         def blink(one: Peer) -> Command | None:
             return (POLL, LIGHT_OFF + int(swarm.now / FLIP_SECONDS) % 2) if one is peer else None
 
+        until = swarm.now + BLINK_SECONDS
         try:
-            session.follow(blink, bool, BLINK_SECONDS)
+            while swarm.now < until:  # a lost command is repeated at once, or the blinking would be ragged
+                swarm.hurry()
+                session.follow(blink, bool, REPEAT_SECONDS)
         finally:
             ended = cables.now()
             session.follow(
