@@ -111,7 +111,7 @@ def test_a_study_collects_what_its_dead_host_left_running(log, monkeypatch):
 
 def test_parameters_vary_and_a_mistake_in_any_condition_moves_no_robot(log, tmp_path):
     text = "LIMIT = 1\nMEMORY = {'seen': 0}\ndef each_round(robot):\n    robot.memory['seen'] = LIMIT\n"
-    field, file = by_radio(2), controller_file(tmp_path, text)
+    field, file = by_radio(2, modules=("remote",)), controller_file(tmp_path, text)
     for robot in field.robots:
         robot.install(file)
     for vary, cause in (
@@ -119,6 +119,7 @@ def test_parameters_vary_and_a_mistake_in_any_condition_moves_no_robot(log, tmp_
         ({"round_ms": "200,5"}, "at least 20 ms"),
         ({"robots": "2,3"}, "2 robots answered"),
         ({"speed": "20,20"}, "comes twice"),
+        ({"census": "false,true"}, "lacks the firmware module census"),
         ({"seed": "1,2"}, "cannot be varied"),
         ({"arena": "3x2,2x2"}, "needs someone"),
     ):
