@@ -29,7 +29,6 @@ VARIANTS = {
     "loss": {"loss": 0.2},
 }
 CHANGE_AT = 120
-LARGE_SECONDS = [30, 60, 600]
 
 
 def judged(value: Any, low: Any, high: Any, truth: Any) -> str:
@@ -72,9 +71,12 @@ def shared(board: dict[str, Any], fleets: int, large: int) -> None:
 
 
 def thousand(board: dict[str, Any], fleets: int, large: int) -> None:
+    seconds = [30, 60] if board["radio"] else [30, 60, 600]  # each of 600 s takes a quarter of a minute
     over_time(
-        simulate(**board, **LARGE, share=True, duration=LARGE_SECONDS[-1], samples=20, replicates=large),
-        LARGE_SECONDS,
+        simulate(
+            **board, **LARGE, share=True, duration=seconds[-1], samples=seconds[-1] // 30, replicates=large
+        ),
+        seconds,
     )
     sizes = simulate(**board, **LARGE, census=True, duration=32, replicates=large)["swarm_size"]
     print(f"  census exact after 32 s: {np.mean(sizes == LARGE['robots']):.2%}")
@@ -156,12 +158,14 @@ def change(board: dict[str, Any], fleets: int, large: int) -> None:
 
 
 def stuck(board: dict[str, Any], fleets: int, large: int) -> None:
-    """Robot 0 of each fleet reports the largest count that a beacon holds."""
+    """The sensor of each fleet's robot 0 gives the largest count that a beacon holds."""
+    scenario: Any
     scenario, means = make_scenario(None, **board, **SMALL, share=True), []
     for broken in (False, True):
         world: Any = scenario.world(range(fleets))
-        world.swarm.pool.area[:: scenario.robots] = 1 if broken else 1000
-        world.advance(60)
+        for _ in range(60 * scenario.steps_per_round):
+            world.swarm.round.others[:: scenario.robots] += 1000 * broken
+            world.tick()
         means.append(
             estimate(world.counts(), scenario.scale())["density"].reshape(fleets, -1)[:, 1:].mean(axis=1)
         )

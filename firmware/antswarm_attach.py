@@ -37,7 +37,7 @@ from antswarm_record import (
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Container, Sequence
+    from collections.abc import Callable, Sequence
     from typing import Any
 
     from antswarm_use_controller import Handles
@@ -47,7 +47,7 @@ def attach(
     handles: "Handles",
     file: "dict[str, Any]",
     calls: "Sequence[Sequence[Any]]",
-    uses: "Container[str]",
+    uses: "Any",
 ) -> "tuple[Robot, Callable[..., Any] | None]":
     """Returns the robot, and the trial's `control`.
 
@@ -117,7 +117,7 @@ def attach(
         on_meet.append(meet)
     if "passes" in uses:
 
-        def steer(elapsed_ms: int, gap_mm: int, left: int, right: int) -> "tuple[float, float]":
+        def steer(elapsed_ms: int, gap_mm: int, left: "Any", right: "Any") -> "tuple[float, float]":
             show_pass(robot, elapsed_ms, gap_mm, left, right)
             if "control" in uses:
                 look()

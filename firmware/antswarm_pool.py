@@ -17,7 +17,7 @@ UNIT = 1 << 14  # an encounter a round, for a robot with its fleet's sensing are
 LARGEST = 0xFFFFFE  # that a beacon holds
 # These are judgements, whose effects benchmarks/radios.py measures.
 PLAUSIBLE_TIMES, PLAUSIBLE_MORE = 4, 8 * UNIT  # a count beyond these, set against one's own, is not believed
-SPREADING_ROUNDS = 4  # in each so many, the pool takes in as many robots again as the radio reaches
+SPREADING_ROUNDS = 15  # a pool speaks for twice the robots in reach, and after these for three times
 RECENT_ROUNDS = 30
 RECENT_FACTOR = 3  # the variance factor over so short a time
 CALM_ROUNDS = 10  # after a restart, before the next change can be noticed
@@ -85,16 +85,16 @@ def settle_pool(
     pool.voices[i] += (8 * voices - pool.voices[i]) // fading
     pool.all_scatters[i] += (8 * (pool.scatters[i] + pool.scatter[i]) - pool.all_scatters[i]) // fading
     scatter = max(pool.all_scatters[i] // pool.voices[i], UNIT // rounds, mean >> 10, 16)
-    reached = (pool.voices[i] - 8) * record[STRIDE] // 12 * (2 + rounds // SPREADING_ROUNDS)
+    reached = (pool.voices[i] - 8) * record[STRIDE] // 12 * (2 + (rounds > SPREADING_ROUNDS))
     halves = max(1, min(reached, 2 * record[ROBOTS]) - 7)  # of robots; less 3.5 widens z to Student's t
     pool.smooth_rounds[i] = (UNIT << 10) // scatter * halves >> 4
     pool.smooth_total[i] = (mean << 8) // scatter * halves >> 2
     pool.smooth_marked[i] = (min(marked, mean) << 8) // scatter * halves >> 2
-    _follow(pool, i, pool.counts[i] + count, voices, rounds)
+    _follow(pool, i, pool.counts[i] + count, voices, rounds * max(halves >> 1, voices))
     pool.heard[i] = pool.counts[i] = pool.scatters[i] = 0
 
 
-def _follow(pool: Pool, i: int, counts: int, voices: int, rounds: int) -> None:
+def _follow(pool: Pool, i: int, counts: int, voices: int, pooled: int) -> None:
     """Page's test for a doubling (1 / ln 2 is 23 / 16) and for a halving, against the rate before it."""
     expected = pool.usual[i] * voices >> 4
     if pool.age[i] >= CALM_ROUNDS:
@@ -107,7 +107,7 @@ def _follow(pool: Pool, i: int, counts: int, voices: int, rounds: int) -> None:
     pool.recent[i] += (counts // voices - pool.recent[i]) // age
     if not (pool.rise[i] or pool.fall[i]):
         pool.usual[i] = pool.recent[i]
-    # Its variance is the pool's own, and that of counting for fewer rounds.
+    # Its variance is the pool's own, and that of resting on fewer counts than the `pooled` ones.
     worth = (age * voices << 15) // RECENT_FACTOR
-    worth //= 1 + (rounds - age << 8) // rounds + worth // (pool.smooth_rounds[i] + 1)
+    worth //= 1 + 256 - (age * voices << 8) // pooled + worth // (pool.smooth_rounds[i] + 1)
     pool.recent_rounds[i], pool.recent_total[i] = worth, worth * (pool.recent[i] >> 6) >> 8

@@ -53,10 +53,11 @@ def test_a_census_and_the_recent_estimate_notice_a_halving():
 
 def test_a_robot_stuck_at_the_maximum_does_not_move_the_others():
     scenario, means = make_scenario(**ROOM, share=True), []
-    for area in (1000, 1):
+    for excess in (0, 1000):
         world = scenario.world(range(12))
-        world.swarm.pool.area[::40] = area
-        world.advance(40)
+        for _ in range(40 * scenario.steps_per_round):
+            world.swarm.round.others[::40] += excess
+            world.tick()
         densities = estimate(world.counts(), scenario.scale())["density"].reshape(12, 40)
         means.append(densities[:, 1:].mean())
     assert means[1] == pytest.approx(means[0], rel=0.01)
