@@ -104,7 +104,7 @@ def draw_series(pen: Pen, rect: Rect, snapshot: Snapshot, moments: list[Estimate
     last = min(snapshot.total_rounds, max(FIRST_ROUNDS, _round_up(now.round)))
     frame = Rect(inner.left + pen.px(56), inner.top + pen.px(38), 0, 0)
     frame.size = inner.right - pen.px(18) - frame.left, inner.bottom - pen.px(19) - frame.top
-    axes = Axes(pen, frame, last, _top(now, quantity, threshold))
+    axes = Axes(pen, frame, last, _top(now, quantity, np.nanmax([threshold or 0, *truth])))
     axes.band(rounds, low, high, blend(hue, 0.27))
     axes.label_y()
     axes.label_x()
@@ -127,7 +127,7 @@ def draw_key(pen: Pen, rect: Rect, snapshot: Snapshot, now: Estimates) -> None:
         ("mean", PLAIN, 4),
         (f"{BAND[1] - BAND[0]:.0%} of robots", blend(PLAIN, 0.35), 14),
         *[("recent", RECENT, 2)] * (not np.isnan(now.recent)),
-        (f"{snapshot.name(now.chosen)}, with interval", CHOSEN, 2),
+        (snapshot.name(now.chosen) + ", with interval" * math.isnan(now.recent), CHOSEN, 2),
     ]
     left, axis = rect.left, pen.text("by round", 16, MUTED, midright=rect.midright)
     for label, colour, thickness in entries:
@@ -155,7 +155,7 @@ def draw_histogram(pen: Pen, rect: Rect, moments: list[Estimates]) -> None:
     frame = Rect(
         inner.left + pen.px(6), inner.top + pen.px(48), inner.width - pen.px(22), inner.height - pen.px(67)
     )
-    right = _top(now, DENSITY, None)
+    right = _top(now, DENSITY)
     edges, heights = _bins(values, right)
     axes = Axes(pen, frame, right, max(heights.max(), 1))
     for (left, top), (end, _) in zip(
@@ -184,9 +184,9 @@ def _bins(ordered: NDArray[Any], right: float) -> tuple[NDArray[Any], NDArray[An
     return np.maximum(edges, 0), np.histogram(ordered, edges)[0]
 
 
-def _top(now: Estimates, quantity: int, threshold: float | None) -> float:
+def _top(now: Estimates, quantity: int, highest_line: float = 0) -> float:
     _, mean, high, truth = now.summary[quantity]
-    reach = np.nanmax([1.9 * (mean if np.isnan(truth) else truth), 1.2 * high, 1.2 * (threshold or 0), 0])
+    reach = np.nanmax([1.9 * (mean if np.isnan(truth) else truth), 1.2 * high, 1.2 * highest_line])
     top = _round_up(reach, (1, 1.5, 2, 3, 4, 6, 8, 10)) if reach else 1.0
     return min(top, 1.0) if quantity == FRACTION else top
 
