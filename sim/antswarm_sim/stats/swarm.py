@@ -9,6 +9,7 @@ from antswarm_sim.estimates import POOL_FACTOR, Columns, Scale
 
 # A robot is taken as broken if it is this far from the median, as a multiple and in deviations. Judgements.
 BROKEN_TIMES, BROKEN_DEVIATIONS = 4, 5
+QUARTILE = 0.6745  # of a normal distribution, in deviations
 
 
 class SwarmEstimate(NamedTuple):
@@ -57,11 +58,12 @@ def swarm_estimate(counts: Columns, scale: Scale, robots: Any = None) -> SwarmEs
 
 
 def _is_broken(rates: Any, rounds: Any, scale: Scale) -> Any:
-    median = np.ma.filled(np.ma.median(np.ma.array(rates, mask=rounds == 0), -1, keepdims=True), 0)
-    deviation = np.sqrt(np.fmax(scale.factor(rounds.max(initial=0), median), 1) * median / rounds)
-    far = (rates > BROKEN_TIMES * median) | (rates < median / BROKEN_TIMES)
-    return (
-        far
-        & (abs(rates - median) > BROKEN_DEVIATIONS * deviation)
-        & (median * rounds >= BROKEN_DEVIATIONS**2)
-    )
+    """Radios that differ widely have a long tail of loud ones, which must stay in."""
+    if not rates.size:
+        return np.zeros(rates.shape, bool)
+    ordered, last = np.sort(np.where(rounds > 0, rates, np.inf)), (rounds > 0).sum(-1, keepdims=True) - 1
+    median, quartile = (np.take_along_axis(ordered, last * quarters // 4, -1) for quarters in (2, 3))
+    times = np.fmax(BROKEN_TIMES, (quartile / median) ** (BROKEN_DEVIATIONS / QUARTILE))
+    deviation = np.sqrt(np.fmax(scale.factor(rounds.max(), median), 1) * median / rounds)
+    far = ((rates > times * median) | (rates < median / times)) & (median * rounds >= BROKEN_DEVIATIONS**2)
+    return far & (abs(rates - median) > BROKEN_DEVIATIONS * deviation)
