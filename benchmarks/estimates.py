@@ -46,7 +46,7 @@ def coverage() -> None:
     groups = {
         "20 to 1,000 encounters": list(drawn(60, (20, 1000), usual)),
         "1 to 20 encounters": list(drawn(40, (1, 20), usual)),
-        "sharing, 2 to 1,000 encounters": [s | {"share": True} for s in drawn(30, (2, 1000), usual)],
+        "sharing, 20 to 1,000 encounters": [s | {"share": True} for s in drawn(30, (20, 1000), usual)],
     }
     rows = []
     for name, settings in groups.items():
