@@ -117,7 +117,7 @@ def estimate(counts: Columns, scale: Scale, robots: Any = None) -> Columns:
             found = {name: scale.density(density(met, rounds) / area)}
             for side, z in (("low", -scale.z), ("high", scale.z)):
                 bound = count_bound(met, factor_by(scale.of_density or scale, met), z)
-                found[f"{name}_{side}"] = _with_area_error(
+                found[f"{name}_{side}"] = with_area_error(
                     scale.density(bound / rounds / area), found[name], z * error
                 )
             return found
@@ -158,7 +158,7 @@ def _floats(values: Any) -> Any:
     return np.atleast_1d(np.asarray(values, float))
 
 
-def _with_area_error(bound: Any, centre: Any, margin: Any) -> Any:
+def with_area_error(bound: Any, centre: Any, margin: Any) -> Any:
     """Counting error and calibration error are independent, so their relative margins add in squares."""
     if not np.any(margin):
         return bound

@@ -84,24 +84,19 @@ def plan_quorum(scenario: Scenario) -> list[Deciding]:
     if pooling and not scenario.share:
         others["--share"] = replace(scenario, share=True)
     answers = [Deciding(method, _share_deciding(other, pooling)) for method, other in others.items()]
-    if pooling and not scenario.share and scenario.scale().spread and not scenario.scale().areas:
+    if pooling and not scenario.share and (scale := scenario.scale()).spread and not scale.areas:
         answers.append(Deciding("each robot calibrated", _share_deciding(scenario, pooling, calibrated=True)))
     return answers
 
 
 def _share_deciding(scenario: Scenario, pooling: bool, calibrated: bool = False) -> float:
-    scale, rounds, pooled = (
-        scenario.scale(),
-        scenario.total_rounds - scenario.burn_in_rounds,
-        pooling and scenario.share,
-    )
+    scale, rounds = scenario.scale(), scenario.total_rounds - scenario.burn_in_rounds
+    pooled = pooling and scenario.share
     rate = scale.rate(scenario.quorum or 0)
     variance, error = float(scale.factor(rounds, rate)) / (rounds * rate), scale.robot_error
     if pooled:
-        variance, error = (
-            POOL_FACTOR * (variance + error**2) / min(scenario.robots, MOST_POOLED),
-            scale.area_error,
-        )
+        variance = POOL_FACTOR * (variance + error**2) / min(scenario.robots, MOST_POOLED)
+        error = scale.area_error
     elif calibrated:  # by a trial as long as this one
         error = min(error, math.sqrt(variance + scale.area_error**2))
     return Question(scale, rounds, scenario.quorum, pooled=pooled).share_deciding(variance, error)

@@ -25,17 +25,16 @@ def clumped_trials(log: Log, trials: Sequence[Trial], counted: Observed, twins: 
     usual = [_unsteadiness(totals) for totals in twins.running_totals]
     reasons = {}
     for trial in (trial for trial in trials if trial.trial in counted.trials):
-        totals = _running_totals(log, trial, counted)
-        if (
-            trial.code in trial.sources
-            and {"control", "resting"} & controller_of(trial.sources[trial.code]).needs
-        ):
+        source = trial.sources.get(trial.code or "")
+        if source and {"control", "resting"} & controller_of(source).needs:
             reasons[trial.trial] = "a controller steered its robots"
-        elif totals is not None and not min(usual) / LEEWAY <= _unsteadiness(totals) <= max(usual) * LEEWAY:
-            ratio = _unsteadiness(totals) / np.mean(usual)
-            reasons[trial.trial] = (
-                f"its counts varied {ratio:.2g} times as much over time as evenly spread robots' do"
-            )
+        elif (totals := _running_totals(log, trial, counted)) is not None:
+            own = _unsteadiness(totals)
+            if not min(usual) / LEEWAY <= own <= max(usual) * LEEWAY:
+                ratio = own / np.mean(usual)
+                reasons[trial.trial] = (
+                    f"its counts varied {ratio:.2g} times as much over time as evenly spread robots' do"
+                )
     return reasons
 
 
