@@ -1,4 +1,5 @@
 import os
+import random
 from dataclasses import dataclass
 from json import loads
 from pathlib import Path
@@ -18,6 +19,12 @@ settings.load_profile("seeded")
 def session_home(tmp_path_factory):
     """Keeps labels, swarm keys and saved programs out of the user's own folder."""
     os.environ["ANTSWARM_HOME"] = str(tmp_path_factory.mktemp("home"))
+
+
+@pytest.fixture(autouse=True)
+def seeded_host(monkeypatch):
+    """The host draws each trial's seed and token, on which its walks and its lost packets depend."""
+    monkeypatch.setattr("secrets.randbelow", random.Random(1).randrange)
 
 
 @dataclass

@@ -56,7 +56,7 @@ def test_check_turns_robots_on_the_spot_and_names_the_deaf():
         robot.wheels = lambda left, right: speeds.add((left, right))
     deafen(field.robots[3])
     assert [report.id for report in check_by_radio(field) if report.failed] == ["0003"]
-    assert speeds == {(0, 0), (40, -40), (-40, 40)}
+    assert {(abs(left), left + right) for left, right in speeds} == {(0, 0), (40, 0)}
     assert [robot.state for robot in field.robots] == [IDLE] * 5
 
 

@@ -1,7 +1,5 @@
 """The logged truth follows who ran, and when. The arena has one square metre, so it is a count of others."""
 
-import random
-
 import pytest
 
 from antswarm_host.log.export import load
@@ -147,8 +145,7 @@ def test_a_robot_that_is_started_late_counts_from_then(log):
     assert truths(log) == pytest.approx([2 + together] * 3 + [3 * (together + lead_out)], rel=0.005)
 
 
-def test_by_radio_the_truth_is_known_and_a_reboot_keeps_the_last_poll(log, monkeypatch):
-    monkeypatch.setattr("secrets.randbelow", random.Random(1).randrange)  # the trial's token, and so its air
+def test_by_radio_the_truth_is_known_and_a_reboot_keeps_the_last_poll(log):
     field = Field(4, tethered=False, gateway=True, loss=0.1)
     assert run_trial(field, log, **SHORT).ok
     assert truths(log) == pytest.approx([3] * 4, rel=0.005)
