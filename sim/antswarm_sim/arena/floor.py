@@ -265,7 +265,7 @@ def _link(grid: Grid, x: Floats, y: Floats, alive: NDArray[np.bool_], reach: flo
     count = 0
     for i in range(len(x)):
         if alive[i] and count < len(pairs):
-            for k in range(search_cells(grid, x, y, i, reach, 0.0)):
+            for k in range(search_cells(grid, x, y, i, reach, 0.0, 0)):
                 if grid.found[k] > i and count < len(pairs):
                     pairs[count, 0], pairs[count, 1] = i, grid.found[k]
                     count += 1

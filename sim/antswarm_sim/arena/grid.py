@@ -12,14 +12,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from antswarm_sim.arena.layout import Layout
+from antswarm_sim.jit import struct
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.uint32]  # unsigned, so that compiled code need not check for negative indices
 
 BAND_MEMBERS = 3  # for each row; so few are searched in one sweep, whatever their columns
+FEW_MEMBERS = 20  # a whole arena with no more is swept, as a loop of steady length is quick
+BATCH = 256  # robots found by earlier searches, to which a search may add
 SHORTLIST_ROOM = 24  # entries per robot on average; a robot whose list does not fit searches the cells
 
 
+@struct
 class Grid(NamedTuple):
     left: float
     bottom: float
@@ -40,9 +44,10 @@ class Grid(NamedTuple):
     pairs: Indices  # one after the other
     pairs_end: Any  # in its only entry; -1 if they did not fit
     close_pairs: Indices  # scratch
-    partners: Indices  # how many are within reach of each robot, as `find_partners` last counted
+    partners: Indices  # how many are within reach of each robot
     partner: Indices  # one of them
-    # The robots that the last search found, and the vector to each.
+    # The robots that the last search found, for whom it did, and the vector to each.
+    finder: Indices
     found: Indices
     found_x: Floats
     found_y: Floats
@@ -54,7 +59,7 @@ def make_grid(layout: Layout, robots: int, replicates: int, close: float, drift:
     side = max(close + 2 * drift, math.sqrt(width * height / (2 * robots)))  # at most two cells a robot
     columns, rows = (max(1, min(int(length / side), 2 * robots)) for length in (width, height))
     everyone = robots * replicates
-    room = robots + 1 + 9 * len(layout.walls)  # walls are listed after the robots found
+    room = BATCH + robots + 1 + 9 * len(layout.walls)  # walls are listed after the robots found
     return Grid(
         left=float(layout.bounds[0]),
         bottom=float(layout.bounds[1]),
@@ -77,6 +82,7 @@ def make_grid(layout: Layout, robots: int, replicates: int, close: float, drift:
         close_pairs=np.zeros(everyone * SHORTLIST_ROOM // 2 + 2, np.uint32),
         partners=np.zeros(everyone, np.uint32),
         partner=np.zeros(everyone, np.uint32),
+        finder=np.zeros(room, np.uint32),
         found=np.zeros(room, np.uint32),
         found_x=np.zeros(room),
         found_y=np.zeros(room),
@@ -108,7 +114,7 @@ def draw_up_shortlists(grid: Grid, x: Floats, y: Floats, partner_reach: float) -
     end, pairs_end, fitting = len(x), 0, True
     for place in range(grid.cell_start[len(grid.cell_start) - 2]):
         i = grid.members[place]
-        count = search_cells(grid, x, y, i, grid.close + 2 * grid.drift, 0.0)
+        count = search_cells(grid, x, y, i, grid.close + 2 * grid.drift, 0.0, 0)
         fitting &= end + count <= len(grid.members) and pairs_end + 2 * count < len(grid.pairs) - 1
         if fitting:
             for k in range(count):
@@ -121,21 +127,14 @@ def draw_up_shortlists(grid: Grid, x: Floats, y: Floats, partner_reach: float) -
     grid.pairs_end[0] = pairs_end if fitting else -1
 
 
-def find_partners(grid: Grid, x: Floats, y: Floats, reach: float) -> None:
-    """If the pairs did not fit, every robot is taken to have several."""
-    unknown = 2 * (grid.pairs_end[0] < 0)
-    for i in range(len(x)):
-        grid.partners[i] = unknown
-    close = np.uint32(0)
+def find_close_pairs(grid: Grid, x: Floats, y: Floats, reach: float) -> int:
+    """List in `close_pairs` the places in `pairs` of those within reach, and give their number."""
+    close = 0
     for place in range(0, grid.pairs_end[0], 2):
-        way_x, way_y = way_between(grid, x, y, grid.pairs[np.uint32(place)], grid.pairs[np.uint32(place + 1)])
+        way_x, way_y = way_between(grid, x, y, grid.pairs[place], grid.pairs[place + 1])
         grid.close_pairs[close] = place
-        close += np.uint32(way_x * way_x + way_y * way_y <= reach * reach)
-    for place in grid.close_pairs[:close]:
-        one, other = grid.pairs[place], grid.pairs[place + np.uint32(1)]
-        grid.partners[one] += 1
-        grid.partners[other] += 1
-        grid.partner[one], grid.partner[other] = other, one
+        close += way_x * way_x + way_y * way_y <= reach * reach
+    return close
 
 
 def keep_only(grid: Grid, some: Grid, kept: Floats) -> None:
@@ -159,19 +158,25 @@ def search(grid: Grid, x: Floats, y: Floats, i: Any, reach: float) -> Any:
     """List the others within reach of robot i in `grid.found`, in the cells' order, and give their number."""
     if reach <= grid.close and grid.shortlist_stop[i]:
         return _sift(grid, x, y, i, reach, grid.shortlist_start[i], grid.shortlist_stop[i], 0)
-    return search_cells(grid, x, y, i, reach, grid.drift)
+    return search_cells(grid, x, y, i, reach, grid.drift, 0)
 
 
-def search_cells(grid: Grid, x: Floats, y: Floats, i: Any, reach: float, drift: float) -> Any:
+def search_cells(grid: Grid, x: Floats, y: Floats, i: Any, reach: float, drift: float, count: Any) -> Any:
+    """Like `search`, but after the `count` found before."""
     wraps, wide = grid.wrap_width > 0, reach + drift
+    start, stop = (
+        grid.cell_start[grid.first_cell[i]],
+        grid.cell_start[grid.first_cell[i] + grid.rows * grid.columns],
+    )
+    if stop - start <= FEW_MEMBERS and not wraps:
+        return _sift(grid, x, y, i, reach, start, stop, count)
     left, right = _cells(x[i] - grid.left, wide, grid.columns_per_metre, grid.columns, wraps)
     bottom, top = _cells(y[i] - grid.bottom, wide, grid.rows_per_metre, grid.rows, wraps)
     if not wraps:
         start = grid.cell_start[np.uint32(grid.first_cell[i] + bottom * grid.columns + left)]
         stop = grid.cell_start[np.uint32(grid.first_cell[i] + (top - 1) * grid.columns + right)]
         if stop - start <= BAND_MEMBERS * (top - bottom):
-            return _sift(grid, x, y, i, reach, start, stop, 0)
-    count = 0
+            return _sift(grid, x, y, i, reach, start, stop, count)
     for row in range(bottom, top):
         first = grid.first_cell[i] + (row if row < grid.rows else row - grid.rows) * grid.columns
         column, end = left, right
@@ -192,7 +197,10 @@ def _cells(offset: float, reach: float, per_metre: float, cells: int, wraps: boo
 
 
 def way_between(grid: Grid, x: Floats, y: Floats, i: Any, other: Any) -> tuple[float, float]:
-    way_x, way_y = x[other] - x[i], y[other] - y[i]
+    return shortest(grid, x[other] - x[i], y[other] - y[i])
+
+
+def shortest(grid: Grid, way_x: float, way_y: float) -> tuple[float, float]:
     if grid.wrap_width:
         way_x -= grid.wrap_width * np.rint(way_x / grid.wrap_width)
         way_y -= grid.wrap_height * np.rint(way_y / grid.wrap_height)
@@ -203,6 +211,7 @@ def _sift(grid: Grid, x: Floats, y: Floats, i: Any, reach: float, start: Any, st
     for place in range(start, stop):
         other, slot = grid.members[np.uint32(place)], np.uint32(count)
         way_x, way_y = way_between(grid, x, y, i, other)
+        grid.finder[slot] = i
         grid.found[slot], grid.found_x[slot], grid.found_y[slot] = other, way_x, way_y
         count += (way_x * way_x + way_y * way_y <= reach * reach) & (other != i)
     return count

@@ -28,50 +28,40 @@ BATCH_PACKETS = 4096
 
 
 @kernel
-def _carry_in_discs(bodies: Any, air: Any, grid: Any, chance: Any, senders: Any, packets: Any) -> Any:
-    """Fill `packets` with receiver, sender and RSSI. Returns how many, and for how many of the `senders`."""
-    filled = done = 0
-    while done < len(senders) and filled < BATCH_PACKETS:
-        for k in range(listeners(bodies, air, grid, chance, senders[done])):
-            packets[filled, 0], packets[filled, 1], packets[filled, 2] = grid.found[k], senders[done], 0
+def _carry_in_discs(
+    bodies: Any, air: Any, grid: Any, chance: Any, senders: Any, first: int, packets: Any
+) -> Any:
+    """Fill `packets` with receiver, sender and RSSI. Returns how many, and the next `first` sender."""
+    filled = 0
+    while first < len(senders) and filled < BATCH_PACKETS:
+        for i in grid.found[: listeners(bodies, air, grid, chance, senders[first])]:
+            packets[filled, 0], packets[filled, 1], packets[filled, 2] = i, senders[first], 0
             filled += 1
-        done += 1
-    return filled, done
+        first += 1
+    return filled, first
 
 
 @kernel
 def _carry_to(
-    bodies: Any,
-    air: Any,
-    grid: Any,
-    chance: Any,
-    by_rssi: bool,
-    turns: Any,
-    stride: int,
-    receivers: Any,
-    packets: Any,
+    bodies: Any, air: Any, grid: Any, chance: Any, turns: Any, stride: int, first: int, packets: Any
 ) -> Any:
-    """The same for some `receivers`: what they get by RSSI, and then what they overhear."""
-    filled = done = 0
-    while done < len(receivers) and filled < BATCH_PACKETS:
-        i = receivers[done]
-        for k in range(receive(bodies, air, grid, chance, i) if by_rssi else 0):
-            rssi = max(rssi_of(bodies, air, grid, i, air.loud[k]), air.threshold)  # whatever the rounding
+    """The same for receivers from the `first` on: what they get by RSSI, and then what they overhear."""
+    filled = 0
+    while first < len(turns) and filled < BATCH_PACKETS:
+        i = np.uint32(first)
+        count, first = receive(bodies, air, grid, chance, first)
+        for k in air.loud[:count]:
+            rssi = max(rssi_of(bodies, air, grid, k), air.threshold)  # whatever the rounding
             packets[filled, 0], packets[filled, 1], packets[filled, 2] = (
-                i,
-                grid.found[air.loud[k]],
+                grid.finder[k],
+                grid.found[k],
                 math.floor(rssi),
             )
             filled += 1
-        for k in range(overheard(bodies, air, grid, chance, i, turns, i, stride, by_rssi) if stride else 0):
-            packets[filled, 0], packets[filled, 1], packets[filled, 2] = (
-                i,
-                grid.found[air.loud[k]],
-                air.threshold - 2,
-            )
+        for k in air.loud[: overheard(bodies, air, grid, chance, i, turns, i, stride) if stride else 0]:
+            packets[filled, 0], packets[filled, 1], packets[filled, 2] = i, grid.found[k], air.threshold - 2
             filled += 1
-        done += 1
-    return filled, done
+    return filled, first
 
 
 class Board:
@@ -164,30 +154,29 @@ class ObjectWorld(ArenaWorld):
     def _deliver(self, running: list[int]) -> None:
         boards = self.boards
         beacons = {i: bytes(boards[i].sent) for i in running if boards[i].sent}
-        by_rssi, senders = self.scenario.sensor == "rssi", np.array(list(beacons), np.uint32)
-        stride, world = self.record[STRIDE], (self.bodies, self.air, self.senders, self.chance)
-        carriers = (
-            []
-            if by_rssi
-            else [(partial(_carry_in_discs, self.bodies, self.air, self.grid, self.chance), senders)]
+        bodies, air, stride, senders = (
+            self.bodies,
+            self.air,
+            self.record[STRIDE],
+            np.array(list(beacons), np.uint32),
         )
-        if by_rssi or stride:
-            self.bodies.queue[: len(senders)] = senders
-            _transmit(
-                self.bodies, self.air, self.grid, *world[2:], len(senders), self.scenario.step_ms, by_rssi
-            )
-            turns = np.zeros(len(boards), np.uint8)
-            turns[senders] = [beacon[BEACON_SEQUENCE] for beacon in beacons.values()]
-            carriers.append(
-                (partial(_carry_to, *world, by_rssi, turns, stride), np.array(running, np.uint32))
-            )
         packets = np.empty((BATCH_PACKETS + 2 * len(self.grid.found), 3), np.int32)
-        for carry, robots in carriers:
-            while len(robots):
-                filled, done = carry(robots, packets)
+
+        def carry(carrier: Any, robots: int, *arguments: Any) -> None:
+            first = 0
+            while first < robots:
+                filled, first = carrier(bodies, air, *arguments, first, packets)
                 for receiver, sender, rssi in packets[:filled].tolist():
                     boards[receiver].packets.append((beacons[sender], rssi))
-                robots = robots[done:]
+
+        if not air.by_rssi:
+            carry(_carry_in_discs, len(senders), self.grid, self.chance, senders)
+        if air.by_rssi or stride:
+            bodies.queue[: len(senders)] = senders
+            _transmit(bodies, air, self.grid, self.senders, self.chance, len(senders), self.scenario.step_ms)
+            turns = np.zeros(len(boards), np.uint8)
+            turns[senders] = [beacon[BEACON_SEQUENCE] for beacon in beacons.values()]
+            carry(_carry_to, len(boards), self.senders, self.chance, turns, stride)
         for i in running:
             if boards[i].packets:
                 boards[i].listen()

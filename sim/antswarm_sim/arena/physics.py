@@ -12,16 +12,19 @@ from antswarm_sim.arena.grid import (
     Grid,
     Indices,
     draw_up_shortlists,
-    find_partners,
+    find_close_pairs,
     search,
+    shortest,
     sort_into_cells,
     way_between,
 )
+from antswarm_sim.jit import struct
 
 SKIN = 1e-9  # metres kept clear round every body, so that rounding never makes two overlap
 NOTHING = 1e9  # the gap ahead when nothing is in sight
 
 
+@struct
 class Bodies(NamedTuple):
     x: Floats
     y: Floats
@@ -33,6 +36,8 @@ class Bodies(NamedTuple):
     right: Floats
     left_stride: Floats  # how far each wheel then rolls in a step, at 1
     right_stride: Floats
+    last_x: Floats  # before this step
+    last_y: Floats
     stride: Floats  # of the body, in this step
     ahead: Floats  # the gap that the distance sensor reports
     to_walls: Floats  # at least: what it was when last measured, less the way that the robot has come since
@@ -45,6 +50,7 @@ class Bodies(NamedTuple):
     queue: Indices  # scratch
 
 
+@struct
 class Physics(NamedTuple):
     radius: float
     track: float
@@ -58,36 +64,24 @@ class Physics(NamedTuple):
 
 
 def move(bodies: Bodies, physics: Physics, grid: Grid, chance: Generator, step: int) -> None:
-    """One step of every body, which also takes its sensor's reading."""
+    """One step of every body. They go in the order of their numbers, and each first reads its sensor.
+
+    Most loops are short and without branches, so that the processor takes several robots at once.
+    """
     margin = physics.sight + 2 * physics.longest_stride  # whatever is further off plays no part in this step
     if step % physics.sort_steps == 0:
         sort_into_cells(grid, bodies.x, bodies.y, bodies.present)
         draw_up_shortlists(grid, bodies.x, bodies.y, 2 * physics.radius + margin)
     for i in range(len(bodies.x)):
         _roll(bodies, physics, chance, i)
-    find_partners(grid, bodies.x, bodies.y, 2 * physics.radius + margin)
-    # These loops are short and without branches, so that the processor takes several robots at once.
-    for i in range(len(bodies.x)):
-        grid.partners[i] += 2 * (bodies.to_walls[i] < physics.radius + margin)
-        bodies.to_walls[i] -= abs(bodies.stride[i])
-        bodies.ahead[i] = NOTHING
-    for i in range(len(bodies.x)):
-        stride = 0.0 if grid.partners[i] else bodies.stride[i]
-        bodies.x[i] += stride * bodies.heading_x[i]
-        bodies.y[i] += stride * bodies.heading_y[i]
-    near = np.uint32(0)
-    for i in range(len(bodies.x)):
-        bodies.queue[near] = i
-        near += np.uint32(bodies.present[i] & (grid.partners[i] > 0))
-    for i in bodies.queue[:near]:
-        if grid.partners[i] == 1:  # the commonest case, for which the compiler drops the loops
-            grid.found_x[0], grid.found_y[0] = way_between(grid, bodies.x, bodies.y, i, grid.partner[i])
-            _sense_and_move(bodies, physics, grid, i, 1, 1)
-        else:
-            robots = search(grid, bodies.x, bodies.y, i, 2 * physics.radius + margin)
-            _sense_and_move(
-                bodies, physics, grid, i, robots, _add_walls(bodies, physics, grid, i, robots, margin)
-            )
+    pairs = grid.close_pairs[: find_close_pairs(grid, bodies.x, bodies.y, 2 * physics.radius + margin)]
+    if physics.sight:
+        for i in range(len(bodies.x)):
+            bodies.last_x[i], bodies.last_y[i], bodies.ahead[i] = bodies.x[i], bodies.y[i], NOTHING
+        _see_walls(bodies, physics)
+    _advance(bodies, physics, grid, pairs)
+    if physics.sight:
+        _see_robots(bodies, physics, grid, pairs, margin)
     if grid.wrap_width:
         for i in range(len(bodies.x)):
             bodies.x[i] -= grid.wrap_width * np.floor(bodies.x[i] / grid.wrap_width)
@@ -108,36 +102,108 @@ def _roll(bodies: Bodies, physics: Physics, chance: Generator, i: int) -> None:
     bodies.heading_x[i], bodies.heading_y[i] = cos * x - sin * y, sin * x + cos * y
 
 
-def _add_walls(bodies: Bodies, physics: Physics, grid: Grid, i: Any, things: Any, margin: float) -> Any:
-    """List those within the margin after the things found so far, and give the number of all."""
-    if bodies.to_walls[i] < physics.radius + margin:
+def _see(bodies: Bodies, physics: Physics, i: Any, to_x: float, to_y: float, radii: int, cone: float) -> None:
+    distance = math.sqrt(to_x * to_x + to_y * to_y)
+    gap = distance - physics.radius * radii
+    unseen = (to_x * bodies.heading_x[i] + to_y * bodies.heading_y[i] <= cone * distance) | (
+        gap >= physics.sight
+    )
+    bodies.ahead[i] = min(bodies.ahead[i], gap + 2 * NOTHING * unseen)
+
+
+def _see_walls(bodies: Bodies, physics: Physics) -> None:
+    near = 0
+    for i in range(len(bodies.x)):
+        bodies.queue[near] = i
+        near += bodies.present[i] & (bodies.to_walls[i] < physics.radius + physics.sight + SKIN)
+    for i in bodies.queue[:near]:
         nearest = NOTHING
         for wall in range(len(physics.walls)):
+            to_x, to_y = _way_to_wall(physics.walls, wall, bodies.x[i], bodies.y[i])
+            _see(bodies, physics, i, to_x, to_y, 1, physics.wall_cone)
+            nearest = min(nearest, to_x * to_x + to_y * to_y)
+        bodies.to_walls[i] = math.sqrt(nearest)
+
+
+def _see_robots(bodies: Bodies, physics: Physics, grid: Grid, pairs: Any, margin: float) -> None:
+    for place in pairs:
+        _see_each_other(bodies, physics, grid, grid.pairs[place], grid.pairs[place + 1])
+    for i in range(len(bodies.x) if grid.pairs_end[0] < 0 else 0):
+        for k in range(search(grid, bodies.last_x, bodies.last_y, i, 2 * physics.radius + margin)):
+            if bodies.present[i] and i < grid.found[k]:
+                _see_each_other(bodies, physics, grid, np.uint32(i), grid.found[k])
+
+
+def _see_each_other(bodies: Bodies, physics: Physics, grid: Grid, first: Any, later: Any) -> None:
+    x, y = bodies.last_x[later], bodies.last_y[later]
+    to_x, to_y = shortest(grid, x - bodies.last_x[first], y - bodies.last_y[first])
+    _see(bodies, physics, first, to_x, to_y, 2, physics.robot_cone)
+    to_x, to_y = shortest(grid, bodies.x[first] - x, bodies.y[first] - y)
+    _see(bodies, physics, later, to_x, to_y, 2, physics.robot_cone)
+
+
+def _advance(bodies: Bodies, physics: Physics, grid: Grid, pairs: Any) -> None:
+    """Only a robot with partners, which are things that it may run into, needs more than a sum."""
+    for i in range(len(bodies.x)):  # if the pairs did not fit, every robot is taken to have several
+        grid.partners[i] = 2 * ((grid.pairs_end[0] < 0) | _nears_wall(bodies, physics, i))
+        bodies.to_walls[i] -= abs(bodies.stride[i])
+    for place in pairs:
+        one, other = grid.pairs[place], grid.pairs[place + 1]
+        to_x, to_y = way_between(grid, bodies.x, bodies.y, one, other)
+        reach = 2 * (physics.radius + SKIN) + abs(bodies.stride[one]) + abs(bodies.stride[other])
+        meeting = to_x * to_x + to_y * to_y <= reach * reach
+        grid.partners[one] += meeting
+        grid.partners[other] += meeting
+        grid.partner[one] += (np.int64(other) - grid.partner[one]) * meeting
+        grid.partner[other] += (np.int64(one) - grid.partner[other]) * meeting
+    for i in range(len(bodies.x)):
+        stride = 0.0 if grid.partners[i] else bodies.stride[i]
+        bodies.x[i] += stride * bodies.heading_x[i]
+        bodies.y[i] += stride * bodies.heading_y[i]
+    near = 0
+    for i in range(len(bodies.x)):
+        bodies.queue[near] = i
+        near += bodies.present[i] & (grid.partners[i] > 0)
+    for i in bodies.queue[:near]:
+        if grid.partners[i] == 1:  # the commonest case, for which the compiler drops the loops
+            grid.found_x[0], grid.found_y[0] = way_between(grid, bodies.x, bodies.y, i, grid.partner[i])
+            _slide(bodies, physics, grid, i, 1, 1)
+        else:
+            robots = search(grid, bodies.x, bodies.y, i, 2 * (physics.radius + physics.longest_stride))
+            _slide(bodies, physics, grid, i, robots, _add_walls(bodies, physics, grid, i, robots))
+
+
+def _nears_wall(bodies: Bodies, physics: Physics, i: Any) -> bool:
+    return bodies.to_walls[i] < physics.radius + 2 * SKIN + abs(bodies.stride[i])
+
+
+def _add_walls(bodies: Bodies, physics: Physics, grid: Grid, i: Any, things: Any) -> Any:
+    """List those within a stride after the things found so far, and give the number of all."""
+    if _nears_wall(bodies, physics, i):
+        nearest, reach = NOTHING, physics.radius + 2 * physics.longest_stride
+        for wall in range(len(physics.walls)):
             way_x, way_y = _way_to_wall(physics.walls, wall, bodies.x[i], bodies.y[i])
-            grid.found_x[np.uint32(things)], grid.found_y[np.uint32(things)] = way_x, way_y
-            things += way_x * way_x + way_y * way_y < (physics.radius + margin) ** 2
+            grid.found_x[things], grid.found_y[things] = way_x, way_y
+            things += way_x * way_x + way_y * way_y < reach * reach
             nearest = min(nearest, way_x * way_x + way_y * way_y)
         bodies.to_walls[i] = math.sqrt(nearest) - abs(bodies.stride[i])
     return things
 
 
-def _sense_and_move(bodies: Bodies, physics: Physics, grid: Grid, i: Any, robots: Any, things: Any) -> None:
-    """Read robot i's sensor, and move it as far as the things found allow: first robots, then walls."""
-    x, y, heading_x, heading_y = bodies.x[i], bodies.y[i], bodies.heading_x[i], bodies.heading_y[i]
-    way_x, way_y = bodies.stride[i] * heading_x, bodies.stride[i] * heading_y
-    ahead, worst, worst_x, worst_y = NOTHING, 0.0, 0.0, 0.0
+def _slide(bodies: Bodies, physics: Physics, grid: Grid, i: Any, robots: Any, things: Any) -> None:
+    """Move robot i as far as the things found allow: first robots, then walls."""
+    x, y = bodies.x[i], bodies.y[i]
+    way_x, way_y = bodies.stride[i] * bodies.heading_x[i], bodies.stride[i] * bodies.heading_y[i]
+    worst, worst_x, worst_y = 0.0, 0.0, 0.0
     for thing in range(things):
         to_x, to_y = grid.found_x[thing], grid.found_y[thing]
         distance = math.sqrt(to_x * to_x + to_y * to_y)
-        gap = distance - physics.radius * (2 if thing < robots else 1)
-        cone = physics.robot_cone if thing < robots else physics.wall_cone
-        ahead = min(ahead, gap + 2 * NOTHING * (to_x * heading_x + to_y * heading_y <= cone * distance))
-        to_x, to_y, gap = to_x * (1 / distance), to_y * (1 / distance), gap - SKIN
+        gap = distance - physics.radius * (2 if thing < robots else 1) - SKIN
+        to_x, to_y = to_x * (1 / distance), to_y * (1 / distance)
         grid.found_x[thing], grid.found_y[thing], grid.found_gap[thing] = to_x, to_y, gap
         excess = way_x * to_x + way_y * to_y - gap
         worst_x, worst_y = (to_x if excess > worst else worst_x), (to_y if excess > worst else worst_y)
         worst = max(worst, excess)
-    bodies.ahead[i] = ahead if ahead < physics.sight else NOTHING
     # Deflect the move along the thing that blocks it most, then shorten it so that it overlaps nothing.
     way_x, way_y, share = way_x - worst * worst_x, way_y - worst * worst_y, 1.0
     for thing in range(things if things > 1 and worst > 0 else 0):

@@ -9,9 +9,10 @@ import numpy as np
 
 from antswarm_random import Generator, choose, draw
 from antswarm_sim.arena.channel import CAPTURE_DB, OWN_DBM, WEAKEST_DBM, collides
-from antswarm_sim.arena.grid import Floats, Grid, Indices, keep_only, search, search_cells
+from antswarm_sim.arena.grid import BATCH, Floats, Grid, Indices, keep_only, search, search_cells
 from antswarm_sim.arena.physics import Bodies
 from antswarm_sim.arena.settings import ArenaSettings
+from antswarm_sim.jit import struct
 
 TAIL = 3  # standard deviations of luck; a sender that would need more to be counted is out of reach
 QUANTILES = 2048
@@ -20,7 +21,9 @@ MOST_IN_REACH = 300  # robots; a judgement: the beacons of more drown each other
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
+@struct
 class Air(NamedTuple):
+    by_rssi: bool
     reach: float
     far: float  # how far a beacon is heard at all; 0 where nothing is made of weak ones
     far_share: float  # and by how much that multiplies the area that it reaches
@@ -35,7 +38,8 @@ class Air(NamedTuple):
     # A packet is loud enough if its squared distance is within the product of three shares, which spares a
     # logarithm for each: that of its shadowing, and those of its two radios' gains.
     shadowing_share: Floats
-    # For each packet of one receiver's:
+    first_packet: Indices  # of each receiver's, in `senders.found`
+    # For each of those:
     squares: Floats
     luck: Indices  # its place in `shadowing`
     loud: Indices  # the places of those that are
@@ -51,6 +55,7 @@ def make_air(scenario: ArenaSettings, robots: int, everyone: int) -> Air:
     far = max(reach, min(far, math.sqrt(MOST_IN_REACH * scenario.area / math.pi / scenario.robots)))
     shadowing = radio.shadowing * _normal_quantiles()
     return Air(
+        scenario.sensor == "rssi",
         float(min(reach, 2 * scenario.layout.diameter)),
         float(min(far, 2 * scenario.layout.diameter)) * (scenario.share or scenario.census),
         far_share,
@@ -63,9 +68,10 @@ def make_air(scenario: ArenaSettings, robots: int, everyone: int) -> Air:
         float(radio.poll_ms),
         shadowing,
         area_share(shadowing + radio.at_one_metre - scenario.threshold, radio.exponent),
-        np.zeros(robots),
-        np.zeros(robots + 1, np.uint32),
-        np.zeros(robots + 1, np.uint32),
+        np.zeros(everyone + 1, np.uint32),
+        np.zeros(BATCH + robots),
+        np.zeros(BATCH + robots + 1, np.uint32),
+        np.zeros(BATCH + robots + 1, np.uint32),
         np.zeros(everyone, np.uint32),
     )
 
@@ -88,13 +94,12 @@ def transmit(
     chance: Generator,
     count: int,
     step_ms: int,
-    by_rssi: bool,
 ) -> None:
     """Give each beacon its moment in this step. The senders are the first so many of `bodies.queue`."""
     for i in range(len(bodies.sent_ms)):
         bodies.sent_ms[i] = 0
     for i in bodies.queue[:count]:
-        bodies.sent_ms[i], air.offered[i] = (draw(chance, i) + 1) * (step_ms / 65536) if by_rssi else 1, 0
+        bodies.sent_ms[i], air.offered[i] = (draw(chance, i) + 1) * (step_ms / 65536) if air.by_rssi else 1, 0
     keep_only(grid, senders, bodies.sent_ms)
 
 
@@ -102,29 +107,43 @@ def listeners(bodies: Bodies, air: Air, grid: Grid, chance: Generator, sender: A
     """List in `grid.found` the robots in the sender's disc that get its beacon."""
     count = 0
     for k in range(search(grid, bodies.x, bodies.y, sender, air.reach)):
-        i = grid.found[np.uint32(count)] = grid.found[k]
+        i = grid.found[count] = grid.found[k]
         count += bodies.alive[i] and not _lost(air, chance, i)
     return count
 
 
-def receive(bodies: Bodies, air: Air, senders: Grid, chance: Generator, i: Any) -> int:
-    """List in `air.loud` the places in `senders.found` of this step's beacons that robot i could count."""
-    if not bodies.alive[i]:
-        return 0
-    packets = search_cells(senders, bodies.x, bodies.y, i, air.reach, senders.drift)
-    loud, own_share = np.uint32(0), bodies.receiving_share[i]
+def receive(bodies: Bodies, air: Air, senders: Grid, chance: Generator, first: int) -> tuple[int, int]:
+    """List in `air.loud` the places in `senders.found` of this step's beacons that can be counted.
+
+    It takes a batch of receivers from the `first` on, as long loops are quicker, but only one if weak beacons
+    matter. Returns the length of the list, and the next receiver.
+    """
+    stop, packets = first, 0
+    while stop < len(bodies.x) and (stop == first or (packets < BATCH and not air.far)):
+        air.first_packet[stop] = packets
+        if bodies.alive[stop] and air.by_rssi:
+            packets = search_cells(
+                senders, bodies.x, bodies.y, np.uint32(stop), air.reach, senders.drift, packets
+            )
+        stop += 1
+    air.first_packet[stop], loud = packets, 0
     for k in range(packets):
-        square = senders.found_x[k] * senders.found_x[k] + senders.found_y[k] * senders.found_y[k]
-        luck = np.uint32(choose(chance, i, QUANTILES))
+        i, square = (
+            senders.finder[k],
+            senders.found_x[k] * senders.found_x[k] + senders.found_y[k] * senders.found_y[k],
+        )
+        luck = choose(chance, i, QUANTILES)
         air.squares[k], air.luck[k], air.loud[loud] = square, luck, k
-        loud += np.uint32(
-            square <= air.shadowing_share[luck] * bodies.sending_share[senders.found[k]] * own_share
+        loud += (
+            square
+            <= air.shadowing_share[luck] * bodies.sending_share[senders.found[k]] * bodies.receiving_share[i]
         )
     count = 0
     for k in air.loud[:loud]:
-        air.loud[np.uint32(count)], air.offered[senders.found[k]] = k, i + 1
-        count += _gets_through(bodies, air, senders, i, k, packets, True) and not _lost(air, chance, i)
-    return count
+        i = senders.finder[k]
+        air.loud[count], air.offered[senders.found[k]] = k, i + 1
+        count += _gets_through(bodies, air, senders, k, True) and not _lost(air, chance, i)
+    return count, stop
 
 
 def overheard(
@@ -134,15 +153,17 @@ def overheard(
     chance: Generator,
     i: Any,
     turns: Any,
-    number: int,
+    number: Any,
     stride: int,
-    by_rssi: bool,
 ) -> int:
     """List like `receive` the weak beacons that robot i would pool. `turns` are the senders' sequences.
 
     Their luck is a hash rather than a draw, so that sharing changes no robot's path or own count.
     """
-    packets = search_cells(senders, bodies.x, bodies.y, i, air.far, senders.drift) if bodies.alive[i] else 0
+    packets = (
+        search_cells(senders, bodies.x, bodies.y, i, air.far, senders.drift, 0) if bodies.alive[i] else 0
+    )
+    air.first_packet[i], air.first_packet[i + 1] = 0, packets
     count, wanted = 0, np.uint32(-np.int64(number) % stride)
     for k in range(packets):
         air.squares[k] = senders.found_x[k] * senders.found_x[k] + senders.found_y[k] * senders.found_y[k]
@@ -150,17 +171,17 @@ def overheard(
     for k in range(packets):
         sender = senders.found[k]
         if np.uint32(turns[sender]) % np.uint32(stride) == wanted:
-            if by_rssi:
+            if air.by_rssi:
                 share = (
                     air.shadowing_share[air.luck[k]]
                     * bodies.sending_share[sender]
                     * bodies.receiving_share[i]
                 )
                 weak = air.offered[sender] != i + 1 and air.squares[k] <= share * air.far_share
-                weak = weak and _gets_through(bodies, air, senders, i, k, packets, False)
+                weak = weak and _gets_through(bodies, air, senders, np.uint32(k), False)
             else:
                 weak = air.squares[k] > air.reach * air.reach
-            air.loud[np.uint32(count)] = k
+            air.loud[count] = k
             count += weak and _hash(chance, sender, i) >> 16 >= air.loss * 65536
     return count
 
@@ -175,30 +196,30 @@ def mean_rssi(air: Air, squared_metres: float) -> float:
     return air.at_one_metre - (5 / math.log(10)) * air.exponent * np.log(squared_metres)
 
 
-def rssi_of(bodies: Bodies, air: Air, senders: Grid, i: Any, packet: Any) -> float:
-    gains = bodies.sending_gain[senders.found[packet]] + bodies.receiving_gain[i]
+def rssi_of(bodies: Bodies, air: Air, senders: Grid, packet: Any) -> float:
+    gains = bodies.sending_gain[senders.found[packet]] + bodies.receiving_gain[senders.finder[packet]]
     return mean_rssi(air, air.squares[packet]) + gains + air.shadowing[air.luck[packet]]
 
 
-def _gets_through(
-    bodies: Bodies, air: Air, senders: Grid, i: int, packet: int, packets: int, queued: bool
-) -> bool:
+def _gets_through(bodies: Bodies, air: Air, senders: Grid, packet: Any, queued: bool) -> bool:
+    i = senders.finder[packet]
+    packets = range(air.first_packet[i], air.first_packet[i + 1])
     sent_ms, own_ms = bodies.sent_ms[senders.found[packet]], bodies.sent_ms[i]
     at_once = int(abs(own_ms - sent_ms) <= 2 * air.airtime_ms)
-    for k in range(packets):
+    for k in packets:
         at_once += abs(bodies.sent_ms[senders.found[k]] - sent_ms) <= 2 * air.airtime_ms
-    if at_once == 1 and (packets <= air.queue or not queued):  # as nearly always
+    if at_once == 1 and (len(packets) <= air.queue or not queued):  # as nearly always
         return True
     polled_ms = air.poll_ms * math.floor(sent_ms / air.poll_ms)
-    rssi, end_ms = rssi_of(bodies, air, senders, i, packet), sent_ms + air.airtime_ms
+    rssi, end_ms = rssi_of(bodies, air, senders, packet), sent_ms + air.airtime_ms
     if own_ms > 0 and collides(rssi, sent_ms, end_ms, OWN_DBM, own_ms, own_ms + air.airtime_ms):
         return False
     waiting = 0
-    for k in range(packets):
+    for k in packets:
         other_ms = bodies.sent_ms[senders.found[k]]
         waiting += (polled_ms <= other_ms) & (other_ms < sent_ms)
         if k != packet and abs(other_ms - sent_ms) <= 2 * air.airtime_ms:
-            other_rssi = rssi_of(bodies, air, senders, i, k)
+            other_rssi = rssi_of(bodies, air, senders, k)
             if collides(rssi, sent_ms, end_ms, other_rssi, other_ms, other_ms + air.airtime_ms):
                 return False
     return waiting < air.queue or not queued

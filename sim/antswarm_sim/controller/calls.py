@@ -8,12 +8,14 @@ from typing import Any, NamedTuple
 
 import numba
 import numpy as np
-from numba.core import cgutils, types
+from numba.core import types
 from numba.extending import intrinsic
 
 from antswarm_controller import Neighbour, Robot, show_counts
+from antswarm_sim.jit import call, struct
 
 
+@struct
 class Controlled(NamedTuple):
     first: int = 0  # the address of the first robot; 0 without a controller
     stride: int = 0
@@ -22,6 +24,7 @@ class Controlled(NamedTuple):
     on_pass: int = 0
 
 
+@struct
 class Pass(NamedTuple):
     """One step of all robots on wheels, an entry a robot. A call for each would cost a third of the speed."""
 
@@ -67,21 +70,6 @@ def record_finder(kind: Any) -> Any:
 
 
 _robot_at = record_finder(ROBOT)
-
-
-@intrinsic
-def call(typing_context: Any, address: Any, first: Any, second: Any) -> Any:
-    """Call the compiled function at this address. What it raises passes on to Python."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        convention = context.call_conv
-        kind = convention.get_function_type(types.none, (first, second))
-        function = builder.inttoptr(arguments[0], kind.as_pointer())
-        status, _ = convention.call_function(builder, function, types.none, (first, second), arguments[1:])
-        with cgutils.if_unlikely(builder, status.is_error):
-            convention.return_status_propagate(builder, status)
-
-    return types.void(types.intp, first, second), generate
 
 
 def robot_at(controlled: Controlled, i: Any) -> Any:

@@ -13,7 +13,7 @@ from antswarm_quorum import Quorum, weigh
 from antswarm_random import Generator, seed_generator
 from antswarm_share import Shared, hear, settle
 from antswarm_sim.controller.calls import Controlled, announce, call_on_meet, call_on_round, robot_at
-from antswarm_sim.jit import kernel, prefetch
+from antswarm_sim.jit import kernel, prefetch, struct
 from antswarm_sim.lattice.graph import TORUS, Graph, Places, move, place
 from antswarm_sim.paint import Paint, is_dark
 from antswarm_walks import PERSISTENT, SIMPLE, Course, set_out, walk_step
@@ -27,6 +27,7 @@ GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 SWEEP_SLOTS_PER_ROBOT = 24  # up to this ratio, clearing the whole grid beats clearing each robot's slot
 
 
+@struct
 class Swarm(NamedTuple):
     """The firmware's state, an entry a robot."""
 
@@ -40,6 +41,7 @@ class Swarm(NamedTuple):
     record: Any  # the settings, as a tuple: they then stay in registers
 
 
+@struct
 class Occupancy(NamedTuple):
     """Who is where. A cell's slot holds its robots in the low bits and its marked robots in the high."""
 
@@ -55,6 +57,7 @@ class Occupancy(NamedTuple):
     met: Any  # the robots that have company
 
 
+@struct
 class Acting(NamedTuple):
     """What a controller's robots need beside their records. The arrays are empty without one."""
 

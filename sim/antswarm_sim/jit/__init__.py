@@ -1,0 +1,18 @@
+"""Compiles the firmware's own functions with Numba."""
+
+from antswarm_sim.jit.inlining import make_callable
+from antswarm_sim.jit.kernels import address_of, call, compiling, kernel, part, prefetch
+from antswarm_sim.jit.structs import as_tuple, columns, struct
+
+__all__ = [
+    "address_of",
+    "as_tuple",
+    "call",
+    "columns",
+    "compiling",
+    "kernel",
+    "make_callable",
+    "part",
+    "prefetch",
+    "struct",
+]

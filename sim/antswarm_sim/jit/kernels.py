@@ -1,0 +1,138 @@
+"""Compiles the firmware's own functions with Numba, cached on disk until their source changes."""
+
+import gc
+import hashlib
+import logging
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+import platformdirs
+from llvmlite import ir
+from numba.core import cgutils, event, types
+from numba.core.caching import FunctionCache
+from numba.core.compiler import CompilerBase, DefaultPassBuilder
+from numba.core.compiler_machinery import register_pass
+from numba.core.lowering import Lower
+from numba.core.typed_passes import NativeLowering
+from numba.extending import intrinsic
+
+from antswarm_sim.jit.inlining import callees, globals_used, make_callable
+from antswarm_sim.jit.structs import Struct
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Without Numba's reference counts, loops over tuples of arrays vectorise. Kernels cannot allocate.
+OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+compiling: list[Any] = []  # what Numba is at work on
+
+
+def kernel(function: F, **options: Any) -> F:
+    """Compile `function` with every plain function it calls inlined. Define those above it."""
+    used = set(map(make_callable, callees(function)))
+    # Numba watches only the kernel's own file, so each version of the sources gets a folder of its own.
+    folder = platformdirs.user_cache_path("antswarm") / "kernels" / _fingerprint({function, *used})
+    usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+    try:
+        return numba.njit(cache=True, nogil=True, pipeline_class=_Pipeline, **OPTIONS, **options)(function)
+    finally:
+        numba.config.CACHE_DIR = usual
+
+
+def part(function: F) -> F:
+    """A kernel that others `call` by its address, so that it is compiled only for those who need it."""
+    return kernel(function, no_cpython_wrapper=True)
+
+
+def address_of(part: Any, *arguments: Any) -> int:
+    """Of the part as compiled for arguments like these."""
+    kinds = tuple(map(numba.typeof, arguments))
+    part.compile(kinds)
+    compiled = part.overloads[kinds]
+    return compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
+
+
+@intrinsic
+def call(typing_context: Any, address: Any, first: Any, second: Any) -> Any:
+    """Call the compiled function at this address. What it raises passes on to Python."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        convention = context.call_conv
+        kind = convention.get_function_type(types.none, (first, second))
+        function = builder.inttoptr(arguments[0], kind.as_pointer())
+        status, _ = convention.call_function(builder, function, types.none, (first, second), arguments[1:])
+        with cgutils.if_unlikely(builder, status.is_error):
+            convention.return_status_propagate(builder, status)
+
+    return types.void(types.intp, first, second), generate
+
+
+class _Lower(Lower):
+    def pre_lower(self) -> None:
+        """Nothing changes a struct, so its fields may be loaded early and kept in registers."""
+        super().pre_lower()
+        for kind, argument in zip(self.fndesc.argtypes, self.fnargs, strict=True):
+            if isinstance(kind, Struct):
+                argument.add_attribute("noalias")
+                argument.attributes.dereferenceable = self.context.get_abi_sizeof(argument.type.pointee)
+                argument.attributes.align = 8
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _Lowering(NativeLowering):
+    _name, lowering_class = "kernel_lowering", _Lower
+
+
+class _Pipeline(CompilerBase):
+    def define_pipelines(self) -> list[Any]:
+        steps = DefaultPassBuilder.define_nopython_pipeline(self.state)
+        steps.passes = [(_Lowering if step is NativeLowering else step, text) for step, text in steps.passes]
+        steps.finalize()
+        return [steps]
+
+
+@intrinsic
+def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
+    """In a kernel, start loading array[index] into the cache. The index may lie past the end."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = builder.gep(context.make_array(array)(context, builder, arguments[0]).data, arguments[1:])
+        flag = ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
+        read, outer_cache, data = flag(0), flag(2), flag(1)
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, read, outer_cache, data])
+
+    return numba.void(array, index), generate
+
+
+def _fingerprint(functions: set[Any]) -> str:
+    files = {*Path(__file__).parent.glob("*.py"), *(Path(f.__code__.co_filename) for f in functions)}
+    constants = {repr(v) for f in functions for v in globals_used(f) if isinstance(v, int | float)}
+    sources = b"".join(file.read_bytes() for file in sorted(files))
+    return hashlib.sha256(sources + repr(sorted(constants)).encode()).hexdigest()[:16]
+
+
+class _Notice(event.Listener):
+    """Keeps `compiling` up to date, and explains the first wait."""
+
+    given = False
+
+    def on_start(self, compilation: Any) -> None:
+        gc.disable()  # Numba makes so many objects that collecting would take a third of its time
+        compiling.append(compilation)
+        if not self.given and isinstance(compilation.data["dispatcher"]._cache, FunctionCache):
+            self.given = True
+            logging.getLogger("antswarm").info(
+                "Compiling the firmware for this computer; later runs skip this."
+            )
+
+    def on_end(self, compilation: Any) -> None:
+        compiling.pop()
+        if not compiling:
+            gc.enable()
+
+
+event.register("numba:compile", _Notice())

@@ -1,0 +1,148 @@
+"""Named tuples of arrays, which compiled code passes by their address.
+
+Numba would pass each array as seven arguments, so a swarm as a thousand, which takes it long to compile.
+"""
+
+import hashlib
+import operator
+import threading
+from collections import namedtuple
+from collections.abc import Callable
+from functools import cache
+from typing import Any, TypeVar
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.typing.templates import AttributeTemplate, infer_getattr
+from numba.extending import (
+    NativeValue,
+    lower_builtin,
+    lower_getattr_generic,
+    models,
+    register_model,
+    typeof_impl,
+    unbox,
+)
+
+S = TypeVar("S")
+
+_layouts = threading.Lock()
+
+
+def struct(named_tuple: type[S]) -> type[S]:
+    """Kernels can read its fields: numbers, tuples of numbers, arrays and other structs."""
+    typeof_impl.register(named_tuple)(lambda value, _: Struct(value))
+    return named_tuple
+
+
+def columns(state: Callable[..., S], length: int) -> S:
+    """A firmware state class as kernels take it: a struct of zeroed arrays, an entry a robot."""
+    return as_tuple(state(lambda typecode: np.zeros(length, typecode)))
+
+
+def as_tuple(state: S) -> S:
+    """Any object's attributes as a struct."""
+    with _layouts:
+        return _layout(" ".join(vars(state)))(**vars(state))
+
+
+@cache
+def _layout(fields: str) -> Any:
+    return struct(namedtuple("Columns", fields))
+
+
+class Column(types.Array):
+    """A struct's flat array. Its indices must not be negative, which spares each access a check."""
+
+    def __init__(self, dtype: Any) -> None:
+        super().__init__(dtype, 1, "C", name=f"column({dtype})")
+
+
+class Struct(types.Type):
+    def __init__(self, value: Any) -> None:
+        self.fields = {name: _kind_of(field) for name, field in value._asdict().items()}
+        super().__init__(f"struct_{hashlib.sha256(repr(self.fields).encode()).hexdigest()[:16]}")
+
+
+def _kind_of(value: Any) -> Any:
+    kind = numba.typeof(value)
+    return (
+        Column(kind.dtype) if isinstance(kind, types.Array) and (kind.ndim, kind.layout) == (1, "C") else kind
+    )
+
+
+register_model(Column)(models.ArrayModel)
+
+
+@register_model(Struct)
+class _StructModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: Struct) -> None:
+        parts = (manager.lookup(field) for field in kind.fields.values())
+        self.body = ir.LiteralStructType(
+            [getattr(part, "body", None) or part.get_value_type() for part in parts]
+        )
+        super().__init__(manager, kind, self.body.as_pointer())
+
+
+@infer_getattr
+class _Fields(AttributeTemplate):
+    key = Struct
+
+    def generic_resolve(self, kind: Struct, name: str) -> Any:
+        field = kind.fields.get(name)
+        return types.CPointer(field.dtype) if isinstance(field, types.UniTuple) else field
+
+
+@lower_getattr_generic(Struct)
+def _field(context: Any, builder: Any, kind: Struct, address: Any, name: str) -> Any:
+    place = cgutils.gep_inbounds(builder, address, 0, list(kind.fields).index(name))
+    if isinstance(kind.fields[name], types.UniTuple):
+        return cgutils.gep_inbounds(builder, place, 0, 0)
+    return place if isinstance(kind.fields[name], Struct) else builder.load(place)
+
+
+@unbox(Struct)
+def _unbox(kind: Struct, value: Any, unboxing: Any) -> Any:
+    builder, python = unboxing.builder, unboxing.pyapi
+
+    def fill(kind: Any, value: Any, place: Any) -> None:
+        if isinstance(kind, Struct):
+            for index, field in enumerate(kind.fields.values()):
+                fill(
+                    field, python.tuple_getitem(value, index), cgutils.gep_inbounds(builder, place, 0, index)
+                )
+        elif isinstance(kind, types.UniTuple):
+            with cgutils.for_range(builder, python.py_ssize_t(len(kind))) as loop:
+                item = builder.call(builder.module.globals["PyTuple_GetItem"], [value, loop.index])
+                fill(kind.dtype, item, cgutils.gep_inbounds(builder, place, 0, loop.index))
+        elif isinstance(kind, types.Array):
+            python.numba_array_adaptor(value, builder.bitcast(place, python.voidptr))
+        else:
+            builder.store(unboxing.unbox(kind, value).value, place)
+
+    address = cgutils.alloca_once(builder, unboxing.context.get_value_type(kind).pointee)
+    fill(kind, value, address)
+    return NativeValue(address, is_error=python.c_api_error())
+
+
+def _entry(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    data = context.data_model_manager[signature.args[0]].get(builder, arguments[0], "data")
+    return builder.gep(data, [context.cast(builder, arguments[1], signature.args[1], types.intp)], True)
+
+
+@lower_builtin(operator.getitem, Column, types.Integer)
+def _read(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return context.unpack_value(
+        builder, signature.args[0].dtype, _entry(context, builder, signature, arguments)
+    )
+
+
+@lower_builtin(operator.setitem, Column, types.Integer, types.Any)
+def _write(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    kind = signature.args[0].dtype
+    value = context.cast(builder, arguments[2], signature.args[2], kind)
+    context.pack_value(builder, kind, value, _entry(context, builder, signature, arguments))
+    return context.get_dummy_value()
