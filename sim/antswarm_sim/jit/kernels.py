@@ -24,7 +24,7 @@ from antswarm_sim.jit.structs import Struct
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Without Numba's reference counts, loops over tuples of arrays vectorise. Kernels cannot allocate.
-OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True, "forceinline": False}
 
 compiling: list[Any] = []  # what Numba is at work on
 
@@ -73,6 +73,7 @@ class _Lower(Lower):
     def pre_lower(self) -> None:
         """Nothing changes a struct, so its fields may be loaded early and kept in registers."""
         super().pre_lower()
+        self.function.attributes.add("noinline")  # or a load could overtake the filling of the struct
         for kind, argument in zip(self.fndesc.argtypes, self.fnargs, strict=True):
             if isinstance(kind, Struct):
                 argument.add_attribute("noalias")

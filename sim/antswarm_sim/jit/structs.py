@@ -55,22 +55,36 @@ def _layout(fields: str) -> Any:
 
 
 class Column(types.Array):
-    """A struct's flat array. Its indices must not be negative, which spares each access a check."""
+    """A struct's flat array. Two rules make it quick: no index is negative, and its name is its alone.
 
-    def __init__(self, dtype: Any) -> None:
-        super().__init__(dtype, 1, "C", name=f"column({dtype})")
+    So an array that is in several structs has the same name in each.
+    """
+
+    def __init__(self, dtype: Any, field: str) -> None:
+        self.field = field
+        super().__init__(dtype, 1, "C", name=f"column {field} of {dtype}")
+
+    @property
+    def key(self) -> Any:
+        return self.name
+
+    @property
+    def mangling_args(self) -> Any:
+        return self.field, (self.dtype,)
 
 
 class Struct(types.Type):
     def __init__(self, value: Any) -> None:
-        self.fields = {name: _kind_of(field) for name, field in value._asdict().items()}
+        self.fields = {name: _kind_of(name, field) for name, field in value._asdict().items()}
         super().__init__(f"struct_{hashlib.sha256(repr(self.fields).encode()).hexdigest()[:16]}")
 
 
-def _kind_of(value: Any) -> Any:
+def _kind_of(name: str, value: Any) -> Any:
     kind = numba.typeof(value)
     return (
-        Column(kind.dtype) if isinstance(kind, types.Array) and (kind.ndim, kind.layout) == (1, "C") else kind
+        Column(kind.dtype, name)
+        if isinstance(kind, types.Array) and (kind.ndim, kind.layout) == (1, "C")
+        else kind
     )
 
 
@@ -87,6 +101,14 @@ class _StructModel(models.PrimitiveModel):
         super().__init__(manager, kind, self.body.as_pointer())
 
 
+def _tagged(access: Any, field: str | None) -> Any:
+    """Tell LLVM which column a load or store is in, or else that it reads what never changes."""
+    node, word = access.module.add_metadata, ir.IntType(64)
+    kind = node([field or "struct", node(["columns"]), word(0)])
+    access.set_metadata("tbaa", node([kind, kind, word(0), word(0 if field else 1)]))
+    return access
+
+
 @infer_getattr
 class _Fields(AttributeTemplate):
     key = Struct
@@ -101,7 +123,7 @@ def _field(context: Any, builder: Any, kind: Struct, address: Any, name: str) ->
     place = cgutils.gep_inbounds(builder, address, 0, list(kind.fields).index(name))
     if isinstance(kind.fields[name], types.UniTuple):
         return cgutils.gep_inbounds(builder, place, 0, 0)
-    return place if isinstance(kind.fields[name], Struct) else builder.load(place)
+    return place if isinstance(kind.fields[name], Struct) else _tagged(builder.load(place), None)
 
 
 @unbox(Struct)
@@ -135,14 +157,15 @@ def _entry(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 
 @lower_builtin(operator.getitem, Column, types.Integer)
 def _read(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    return context.unpack_value(
-        builder, signature.args[0].dtype, _entry(context, builder, signature, arguments)
-    )
+    column = signature.args[0]
+    value = _tagged(builder.load(_entry(context, builder, signature, arguments)), column.field)
+    return context.data_model_manager[column.dtype].from_data(builder, value)
 
 
 @lower_builtin(operator.setitem, Column, types.Integer, types.Any)
 def _write(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    kind = signature.args[0].dtype
-    value = context.cast(builder, arguments[2], signature.args[2], kind)
-    context.pack_value(builder, kind, value, _entry(context, builder, signature, arguments))
+    column = signature.args[0]
+    value = context.cast(builder, arguments[2], signature.args[2], column.dtype)
+    value = context.get_value_as_data(builder, column.dtype, value)
+    _tagged(builder.store(value, _entry(context, builder, signature, arguments)), column.field)
     return context.get_dummy_value()
