@@ -62,7 +62,7 @@ def test_moving_robots_are_found_between_sorts(plan, start):
         world.tick()
         apart = distances(world)
         for i, reach in product(range(100), (0.3, 0.7)):  # by shortlist, and by cell
-            count = compiled_search(grid, x, y, i, reach)
+            count = compiled_search(grid, x, y, i, reach, 0)
             assert sorted(grid.found[:count]) == np.flatnonzero(apart[i] <= reach).tolist()
 
 

@@ -1,7 +1,7 @@
 """Who is near a robot.
 
-Now and then the robots are sorted into cells, and each gets a shortlist of those that can come close before
-the next sort. A search goes through that shortlist, or through the cells if it reaches further. The pairs
+Now and then the robots are sorted into cells, and each gets a shortlist of those that can come close in the
+next few sorts. A search goes through that shortlist, or through the cells if it reaches further. The pairs
 that can come closer still are also listed on their own, since every step looks at all of them.
 """
 
@@ -20,6 +20,7 @@ Indices = NDArray[np.uint32]  # unsigned, so that compiled code need not check f
 BAND_MEMBERS = 3  # for each row; so few are searched in one sweep, whatever their columns
 FEW_MEMBERS = 20  # a whole arena with no more is swept, as a loop of steady length is quick
 BATCH = 256  # robots found by earlier searches, to which a search may add
+MOST_SORTS = 2
 SHORTLIST_ROOM = 24  # entries per robot on average; a robot whose list does not fit searches the cells
 
 
@@ -34,6 +35,7 @@ class Grid(NamedTuple):
     wrap_width: float  # 0 between walls
     wrap_height: float
     drift: float  # the furthest that a robot gets between two sorts
+    sorts: int  # that shortlists last
     first_cell: Indices  # of each robot's replicate
     cell: Indices
     cell_start: Indices  # in `members`
@@ -59,6 +61,7 @@ def make_grid(layout: Layout, robots: int, replicates: int, close: float, drift:
     side = max(close + 2 * drift, math.sqrt(width * height / (2 * robots)))  # at most two cells a robot
     columns, rows = (max(1, min(int(length / side), 2 * robots)) for length in (width, height))
     everyone = robots * replicates
+    short_reach = math.sqrt(SHORTLIST_ROOM / 2 * layout.area / robots / math.pi)
     room = BATCH + robots + 1 + 9 * len(layout.walls)  # walls are listed after the robots found
     return Grid(
         left=float(layout.bounds[0]),
@@ -70,6 +73,7 @@ def make_grid(layout: Layout, robots: int, replicates: int, close: float, drift:
         wrap_width=float(width * layout.wraps),
         wrap_height=float(height * layout.wraps),
         drift=drift,
+        sorts=int(np.clip((short_reach - close) // (2 * drift or math.inf), 1, MOST_SORTS)),
         first_cell=np.repeat(np.arange(replicates, dtype=np.uint32) * columns * rows, robots),
         cell=np.zeros(everyone, np.uint32),
         cell_start=np.zeros(replicates * columns * rows + 2, np.uint32),
@@ -99,7 +103,6 @@ def sort_into_cells(grid: Grid, x: Floats, y: Floats, present: NDArray[np.bool_]
         column = min(int((x[i] - grid.left) * grid.columns_per_metre), grid.columns - 1)
         row = min(int((y[i] - grid.bottom) * grid.rows_per_metre), grid.rows - 1)
         grid.cell[i] = grid.first_cell[i] + row * grid.columns + column if present[i] else len(start) - 2
-        grid.shortlist_stop[i] = 0
         start[grid.cell[i]] += 1
     total = 0
     for cell in range(len(start)):
@@ -111,17 +114,19 @@ def sort_into_cells(grid: Grid, x: Floats, y: Floats, present: NDArray[np.bool_]
 
 
 def draw_up_shortlists(grid: Grid, x: Floats, y: Floats, partner_reach: float) -> None:
-    end, pairs_end, fitting = len(x), 0, True
+    end, pairs_end, fitting, drift = len(x), 0, True, grid.drift * grid.sorts
+    for i in range(len(x)):
+        grid.shortlist_stop[i] = 0
     for place in range(grid.cell_start[len(grid.cell_start) - 2]):
         i = grid.members[place]
-        count = search_cells(grid, x, y, i, grid.close + 2 * grid.drift, 0.0, 0)
+        count = search_cells(grid, x, y, i, grid.close + 2 * drift, 0.0, 0)
         fitting &= end + count <= len(grid.members) and pairs_end + 2 * count < len(grid.pairs) - 1
         if fitting:
             for k in range(count):
                 other = grid.members[end + k] = grid.found[k]
                 square = grid.found_x[k] * grid.found_x[k] + grid.found_y[k] * grid.found_y[k]
                 grid.pairs[np.uint32(pairs_end)], grid.pairs[np.uint32(pairs_end + 1)] = i, other
-                pairs_end += 2 * ((i < other) & (square <= (partner_reach + 2 * grid.drift) ** 2))
+                pairs_end += 2 * ((i < other) & (square <= (partner_reach + 2 * drift) ** 2))
             grid.shortlist_start[i], grid.shortlist_stop[i] = end, end + count
             end += count
     grid.pairs_end[0] = pairs_end if fitting else -1
@@ -154,20 +159,17 @@ def for_some(grid: Grid) -> Grid:
     return grid._replace(members=members, shortlist_start=before, cell_start=np.zeros_like(grid.cell_start))
 
 
-def search(grid: Grid, x: Floats, y: Floats, i: Any, reach: float) -> Any:
-    """List the others within reach of robot i in `grid.found`, in the cells' order, and give their number."""
+def search(grid: Grid, x: Floats, y: Floats, i: Any, reach: float, count: Any) -> Any:
+    """Add the others within reach of robot i to the `count` in `grid.found`, and give the new count."""
     if reach <= grid.close and grid.shortlist_stop[i]:
-        return _sift(grid, x, y, i, reach, grid.shortlist_start[i], grid.shortlist_stop[i], 0)
-    return search_cells(grid, x, y, i, reach, grid.drift, 0)
+        return _sift(grid, x, y, i, reach, grid.shortlist_start[i], grid.shortlist_stop[i], count)
+    return search_cells(grid, x, y, i, reach, grid.drift, count)
 
 
 def search_cells(grid: Grid, x: Floats, y: Floats, i: Any, reach: float, drift: float, count: Any) -> Any:
-    """Like `search`, but after the `count` found before."""
+    """Like `search`, and in the cells' order."""
     wraps, wide = grid.wrap_width > 0, reach + drift
-    start, stop = (
-        grid.cell_start[grid.first_cell[i]],
-        grid.cell_start[grid.first_cell[i] + grid.rows * grid.columns],
-    )
+    start, stop = replicate_of(grid, i)
     if stop - start <= FEW_MEMBERS and not wraps:
         return _sift(grid, x, y, i, reach, start, stop, count)
     left, right = _cells(x[i] - grid.left, wide, grid.columns_per_metre, grid.columns, wraps)
@@ -186,6 +188,11 @@ def search_cells(grid: Grid, x: Floats, y: Floats, i: Any, reach: float, drift: 
             count = _sift(grid, x, y, i, reach, start, stop, count)
             column, end = 0, end - grid.columns
     return count
+
+
+def replicate_of(grid: Grid, i: Any) -> tuple[Any, Any]:
+    """The range of `members` that are in robot i's arena."""
+    return grid.cell_start[grid.first_cell[i]], grid.cell_start[grid.first_cell[i] + grid.rows * grid.columns]
 
 
 def _cells(offset: float, reach: float, per_metre: float, cells: int, wraps: bool) -> tuple[int, int]:

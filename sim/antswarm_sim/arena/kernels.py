@@ -131,16 +131,18 @@ def broadcast(arena: Arena, count: int) -> None:
     record, census, turns = arena.record, swarm.census, swarm.timer.sequence
     for i in bodies.queue[: count if record[CENSUS_AT] else 0]:
         tell_page(census.state, i, census.seen[i], swarm.number[i] + turns[i], census.told[i])
-    for sender in bodies.queue[: 0 if air.by_rssi else count]:
-        for i in arena.grid.found[: listeners(bodies, air, arena.grid, chance, sender)]:
-            _hear(arena, i, sender)
-            _overhear(swarm, i, record, sender)
+    first = count if air.by_rssi else 0
+    while first < count:
+        loud, first = listeners(bodies, air, arena.grid, chance, first, count)
+        for k in air.loud[:loud]:
+            _hear(arena, arena.grid.found[k], arena.grid.finder[k])
+            _overhear(swarm, arena.grid.found[k], record, arena.grid.finder[k])
     transmit(bodies, air, arena.grid, senders, chance, count, arena.step_ms)
     first = 0
     while first < len(turns):
         i = np.uint32(first)
-        count, first = receive(bodies, air, senders, chance, first)
-        for k in air.loud[:count]:
+        loud, first = receive(bodies, air, senders, chance, first)
+        for k in air.loud[:loud]:
             _hear(arena, senders.finder[k], senders.found[k])
             _overhear(swarm, senders.finder[k], record, senders.found[k])
         if record[STRIDE]:
@@ -244,6 +246,8 @@ def run_steps(arena: Arena, first: int, settled: int, steps: int) -> None:
         if arena.broadcast:
             call(arena.broadcast, arena, senders)
             continue
-        for sender in bodies.queue[:senders]:
-            for i in arena.grid.found[: listeners(bodies, arena.air, arena.grid, arena.chance, sender)]:
-                _hear(arena, i, sender)
+        sender = 0
+        while sender < senders:
+            loud, sender = listeners(bodies, arena.air, arena.grid, arena.chance, sender, senders)
+            for k in arena.air.loud[:loud]:
+                _hear(arena, arena.grid.found[k], arena.grid.finder[k])

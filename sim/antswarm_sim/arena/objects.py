@@ -29,15 +29,15 @@ BATCH_PACKETS = 4096
 
 @kernel
 def _carry_in_discs(
-    bodies: Any, air: Any, grid: Any, chance: Any, senders: Any, first: int, packets: Any
+    bodies: Any, air: Any, grid: Any, chance: Any, senders: int, first: int, packets: Any
 ) -> Any:
     """Fill `packets` with receiver, sender and RSSI. Returns how many, and the next `first` sender."""
     filled = 0
-    while first < len(senders) and filled < BATCH_PACKETS:
-        for i in grid.found[: listeners(bodies, air, grid, chance, senders[first])]:
-            packets[filled, 0], packets[filled, 1], packets[filled, 2] = i, senders[first], 0
+    while first < senders and filled < BATCH_PACKETS:
+        count, first = listeners(bodies, air, grid, chance, first, senders)
+        for k in air.loud[:count]:
+            packets[filled, 0], packets[filled, 1], packets[filled, 2] = grid.found[k], grid.finder[k], 0
             filled += 1
-        first += 1
     return filled, first
 
 
@@ -169,10 +169,10 @@ class ObjectWorld(ArenaWorld):
                 for receiver, sender, rssi in packets[:filled].tolist():
                     boards[receiver].packets.append((beacons[sender], rssi))
 
+        bodies.queue[: len(senders)] = senders
         if not air.by_rssi:
-            carry(_carry_in_discs, len(senders), self.grid, self.chance, senders)
+            carry(_carry_in_discs, len(senders), self.grid, self.chance, len(senders))
         if air.by_rssi or stride:
-            bodies.queue[: len(senders)] = senders
             _transmit(bodies, air, self.grid, self.senders, self.chance, len(senders), self.scenario.step_ms)
             turns = np.zeros(len(boards), np.uint8)
             turns[senders] = [beacon[BEACON_SEQUENCE] for beacon in beacons.values()]

@@ -71,6 +71,7 @@ def move(bodies: Bodies, physics: Physics, grid: Grid, chance: Generator, step: 
     margin = physics.sight + 2 * physics.longest_stride  # whatever is further off plays no part in this step
     if step % physics.sort_steps == 0:
         sort_into_cells(grid, bodies.x, bodies.y, bodies.present)
+    if step % (physics.sort_steps * grid.sorts) == 0:
         draw_up_shortlists(grid, bodies.x, bodies.y, 2 * physics.radius + margin)
     for i in range(len(bodies.x)):
         _roll(bodies, physics, chance, i)
@@ -129,7 +130,7 @@ def _see_robots(bodies: Bodies, physics: Physics, grid: Grid, pairs: Any, margin
     for place in pairs:
         _see_each_other(bodies, physics, grid, grid.pairs[place], grid.pairs[place + 1])
     for i in range(len(bodies.x) if grid.pairs_end[0] < 0 else 0):
-        for k in range(search(grid, bodies.last_x, bodies.last_y, i, 2 * physics.radius + margin)):
+        for k in range(search(grid, bodies.last_x, bodies.last_y, i, 2 * physics.radius + margin, 0)):
             if bodies.present[i] and i < grid.found[k]:
                 _see_each_other(bodies, physics, grid, np.uint32(i), grid.found[k])
 
@@ -169,7 +170,7 @@ def _advance(bodies: Bodies, physics: Physics, grid: Grid, pairs: Any) -> None:
             grid.found_x[0], grid.found_y[0] = way_between(grid, bodies.x, bodies.y, i, grid.partner[i])
             _slide(bodies, physics, grid, i, 1, 1)
         else:
-            robots = search(grid, bodies.x, bodies.y, i, 2 * (physics.radius + physics.longest_stride))
+            robots = search(grid, bodies.x, bodies.y, i, 2 * (physics.radius + physics.longest_stride), 0)
             _slide(bodies, physics, grid, i, robots, _add_walls(bodies, physics, grid, i, robots))
 
 

@@ -9,7 +9,17 @@ import numpy as np
 
 from antswarm_random import Generator, choose, draw
 from antswarm_sim.arena.channel import CAPTURE_DB, OWN_DBM, WEAKEST_DBM, collides
-from antswarm_sim.arena.grid import BATCH, Floats, Grid, Indices, keep_only, search, search_cells
+from antswarm_sim.arena.grid import (
+    BATCH,
+    FEW_MEMBERS,
+    Floats,
+    Grid,
+    Indices,
+    keep_only,
+    replicate_of,
+    search,
+    search_cells,
+)
 from antswarm_sim.arena.physics import Bodies
 from antswarm_sim.arena.settings import ArenaSettings
 from antswarm_sim.jit import struct
@@ -44,6 +54,7 @@ class Air(NamedTuple):
     luck: Indices  # its place in `shadowing`
     loud: Indices  # the places of those that are
     offered: Indices  # for each sender: the last receiver, counted from 1, at which its beacon was loud
+    clear: Any  # and whether it is known to have had the air to itself
 
 
 def make_air(scenario: ArenaSettings, robots: int, everyone: int) -> Air:
@@ -73,6 +84,7 @@ def make_air(scenario: ArenaSettings, robots: int, everyone: int) -> Air:
         np.zeros(BATCH + robots + 1, np.uint32),
         np.zeros(BATCH + robots + 1, np.uint32),
         np.zeros(everyone, np.uint32),
+        np.zeros(everyone, bool),
     )
 
 
@@ -101,23 +113,34 @@ def transmit(
     for i in bodies.queue[:count]:
         bodies.sent_ms[i], air.offered[i] = (draw(chance, i) + 1) * (step_ms / 65536) if air.by_rssi else 1, 0
     keep_only(grid, senders, bodies.sent_ms)
+    for i in bodies.queue[:count]:
+        start, stop = replicate_of(senders, i)
+        at_once = 0
+        for place in range(start, stop if stop - start <= min(FEW_MEMBERS, air.queue) else start):
+            at_once += abs(bodies.sent_ms[senders.members[place]] - bodies.sent_ms[i]) <= 2 * air.airtime_ms
+        air.clear[i] = at_once == 1
 
 
-def listeners(bodies: Bodies, air: Air, grid: Grid, chance: Generator, sender: Any) -> int:
-    """List in `grid.found` the robots in the sender's disc that get its beacon."""
-    count = 0
-    for k in range(search(grid, bodies.x, bodies.y, sender, air.reach)):
-        i = grid.found[count] = grid.found[k]
-        count += bodies.alive[i] and not _lost(air, chance, i)
-    return count
+def listeners(
+    bodies: Bodies, air: Air, grid: Grid, chance: Generator, first: int, senders: int
+) -> tuple[int, int]:
+    """List in `air.loud` the places in `grid.found` of robots in a sender's disc that get its beacon.
+
+    It takes a batch of the `senders` in `bodies.queue`, as long loops are quicker. Returns the length of the
+    list, and the next `first` sender.
+    """
+    found = count = 0
+    while first < senders and found < BATCH:
+        found = search(grid, bodies.x, bodies.y, bodies.queue[first], air.reach, found)
+        first += 1
+    for k in range(found):
+        air.loud[count] = k
+        count += bodies.alive[grid.found[k]] and not _lost(air, chance, grid.found[k])
+    return count, first
 
 
 def receive(bodies: Bodies, air: Air, senders: Grid, chance: Generator, first: int) -> tuple[int, int]:
-    """List in `air.loud` the places in `senders.found` of this step's beacons that can be counted.
-
-    It takes a batch of receivers from the `first` on, as long loops are quicker, but only one if weak beacons
-    matter. Returns the length of the list, and the next receiver.
-    """
+    """The same by RSSI, for a batch of receivers that find the senders; for one, if weak beacons matter."""
     stop, packets = first, 0
     while stop < len(bodies.x) and (stop == first or (packets < BATCH and not air.far)):
         air.first_packet[stop] = packets
@@ -202,13 +225,15 @@ def rssi_of(bodies: Bodies, air: Air, senders: Grid, packet: Any) -> float:
 
 
 def _gets_through(bodies: Bodies, air: Air, senders: Grid, packet: Any, queued: bool) -> bool:
+    if air.clear[senders.found[packet]]:
+        return True
     i = senders.finder[packet]
     packets = range(air.first_packet[i], air.first_packet[i + 1])
     sent_ms, own_ms = bodies.sent_ms[senders.found[packet]], bodies.sent_ms[i]
     at_once = int(abs(own_ms - sent_ms) <= 2 * air.airtime_ms)
     for k in packets:
         at_once += abs(bodies.sent_ms[senders.found[k]] - sent_ms) <= 2 * air.airtime_ms
-    if at_once == 1 and (len(packets) <= air.queue or not queued):  # as nearly always
+    if at_once == 1 and (len(packets) <= air.queue or not queued):
         return True
     polled_ms = air.poll_ms * math.floor(sent_ms / air.poll_ms)
     rssi, end_ms = rssi_of(bodies, air, senders, packet), sent_ms + air.airtime_ms
