@@ -86,6 +86,18 @@ def test_seventy_thousand_robots_on_one_cell():
     np.testing.assert_array_equal(world.counts()["marked_encounters"], marked_there - world.marked)
 
 
+@pytest.mark.parametrize("side", [1001, 1_000_000])
+def test_threads_share_a_swarm_whose_grid_must_widen(side):
+    worlds = [make_scenario(robots=100_000, side=side).world(threads=threads) for threads in (1, 3)]
+    for world in worlds:
+        world.pile_up()
+    for _ in range(21):
+        worlds[0].advance(1)
+    worlds[1].advance(21)
+    assert worlds[0].counts()["encounters"].min() > 20_000
+    np.testing.assert_equal(worlds[1].counts(), worlds[0].counts())
+
+
 def test_counts_survive_every_widening_of_the_grid():
     world = make_scenario(robots=3000, side=1001, marked=0.5).world()
     world.advance(5)
@@ -99,12 +111,13 @@ def test_counts_survive_every_widening_of_the_grid():
 
 @pytest.mark.parametrize("variant", [{}, {"walk": "levy", "quorum": 0.02}, {"dims": 3, "side": 131}], ids=str)
 def test_resorting_a_large_swarm_changes_no_count(variant):
-    scenario = make_scenario(**{"robots": 50_000, "side": 1501} | variant)
+    scenario = make_scenario(**{"robots": 100_001, "side": 1501} | variant)
     at_once, in_slices = scenario.world(), scenario.world(threads=2)
     at_once.advance(450)
     for _ in range(9):
         in_slices.advance(50)
-    assert at_once.workers[0].sorted_at == 0 < in_slices.workers[0].sorted_at
+    assert in_slices.threads == 2
+    assert at_once.sorted_at == 0 < in_slices.sorted_at
     np.testing.assert_equal(in_slices.counts(), at_once.counts())
     np.testing.assert_equal(in_slices.positions(), at_once.positions())
 
@@ -124,7 +137,7 @@ def test_exactly_the_asked_robots_are_marked(robots, share, expected):
 def test_memory_follows_the_robots_in_a_huge_world():
     world = make_scenario(robots=1000, topology="hypercube", dims=30).world()
     world.advance(10)
-    assert sum(getattr(part, "nbytes", 0) for part in world.workers[0].table) < 200_000
+    assert sum(getattr(part, "nbytes", 0) for part in world.lattice.table) < 300_000
     assert set(world.counts()["rounds"]) == {10}
 
 

@@ -40,7 +40,7 @@ from antswarm_sim.controller.calls import (
 from antswarm_sim.controller.compiled import Robots
 from antswarm_sim.counters import counters
 from antswarm_sim.estimates import Columns
-from antswarm_sim.jit import address_of, columns
+from antswarm_sim.jit import addresses, columns
 
 
 class CompiledWorld(ArenaWorld):
@@ -118,7 +118,7 @@ class CompiledWorld(ArenaWorld):
         robots = self.swarm, tuple(self.record[:CLAIMED]), self.marked, controlled, passing
         arena = Arena(*floor, *robots, self.scenario.step_ms)
         self.parts = self.parts or {
-            "end_shared_round": address_of(end_shared_round, arena, np.uint32(0)) if shares else 0,
-            "broadcast": address_of(broadcast, arena, 0) if shares or self.air.by_rssi else 0,
+            "end_shared_round": addresses([end_shared_round], arena, np.uint32(0))[0] if shares else 0,
+            "broadcast": addresses([broadcast], arena, 0)[0] if shares or self.air.by_rssi else 0,
         }
         return arena._replace(**self.parts)

@@ -4,6 +4,7 @@ import gc
 import hashlib
 import logging
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -46,9 +47,14 @@ def part(function: F) -> F:
     return kernel(function, no_cpython_wrapper=True)
 
 
-def address_of(part: Any, *arguments: Any) -> int:
-    """Of the part as compiled for arguments like these."""
+def addresses(parts: list[Any], *arguments: Any) -> list[int]:
+    """Of the parts as compiled for arguments like these."""
     kinds = tuple(map(numba.typeof, arguments))
+    return [_address(each, kinds) for each in parts]
+
+
+@cache
+def _address(part: Any, kinds: tuple[Any, ...]) -> int:
     part.compile(kinds)
     compiled = part.overloads[kinds]
     return compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)

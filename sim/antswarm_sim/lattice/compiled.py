@@ -1,8 +1,9 @@
 """The compiled engine: lays out many robots' state for the kernels, and shares rounds among threads."""
 
-import copy
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from antswarm_sim.controller.calls import Controlled
 from antswarm_sim.controller.compiled import Robots
 from antswarm_sim.counters import counters
 from antswarm_sim.estimates import Columns
-from antswarm_sim.jit import as_tuple, columns
+from antswarm_sim.jit import addresses, as_tuple, columns
 from antswarm_sim.lattice.graph import (
     BAND_BITS,
     TORUS,
@@ -29,14 +30,21 @@ from antswarm_sim.lattice.graph import (
 )
 from antswarm_sim.lattice.kernels import (
     CACHED_SLOTS,
-    SET_UP_ROBOTS,
     SHORT_SIDE,
     Acting,
+    Lattice,
     Occupancy,
     Swarm,
-    place_robots,
-    run_rounds,
-    seed_robots,
+    Turn,
+    control_all,
+    count,
+    find_slots,
+    run_stages,
+    set_up,
+    settle_all,
+    share_all,
+    tally_all,
+    walk,
 )
 from antswarm_sim.lattice.settings import LatticeSettings
 from antswarm_sim.paint import make_paint
@@ -51,149 +59,160 @@ BYTE_SLOTS = 1 << 19
 BYTE_SLOTS_PER_ROBOT = 4
 NARROW_ROUNDS = 1 << 24  # of at most 127 encounters each
 RESORT_ROUNDS = 200  # by then, robots have strayed too far from their bands for the cache
-THREAD_ROBOTS = 20_000  # a smaller swarm does not repay a second thread
-MAX_WORKERS = 3  # every worker repeats the walking, so more gain little and cost memory
+THREAD_ROBOTS = 100_000  # a smaller swarm does not repay a second thread
+MOST_THREADS = 4  # each needs a grid of its own
+ROUNDS_IN_HAND = 16
+SLOTS_IN_HAND = 1 << 24  # a larger swarm takes fewer rounds at a time
+SET_UP_ROBOTS = 1 << 18  # at a time, so that Ctrl-C gets a turn
 
 
 class CompiledWorld:
     def __init__(self, scenario: LatticeSettings, replicates: range, threads: int = 1) -> None:
         self.scenario = scenario
-        self.round = 0
+        self.round = self.sorted_at = 0
         batch, robots = len(replicates), scenario.robots
         seeds = np.repeat(replicate_seed(scenario.seed, np.array(replicates)), robots)
         numbers = np.tile(np.arange(robots), batch)
         self.marked = is_marked(numbers, robots, scenario.marked_robots, seeds)
+        singly = scenario.share or scenario.program
+        self.threads = 1 if singly or len(seeds) < THREAD_ROBOTS else min(threads, MOST_THREADS)
+        self.in_hand = 1 if singly else max(self.threads, min(ROUNDS_IN_HAND, SLOTS_IN_HAND // len(seeds)))
 
-        graph = make_graph(scenario)
-        places = _places(graph, seeds, numbers)
-        swarm = _swarm(scenario, len(seeds))
-        for first in range(0, len(seeds), SET_UP_ROBOTS):
-            seed_robots(swarm, seeds, numbers, first)
-        table = _occupancy(scenario, batch, self.marked)
+        graph, table = make_graph(scenario), _occupancy(scenario, batch, self.marked, self.in_hand)
+        swarm, places = _swarm(scenario, len(seeds)), _places(graph, len(seeds))
+        self._take(Lattice(swarm, graph, places, table, _acting(scenario, seeds, table), Controlled()))
+        self._on_threads(
+            lambda start: set_up(self.lattice, seeds, numbers, start, min(start + SET_UP_ROBOTS, len(seeds))),
+            range(0, len(seeds), SET_UP_ROBOTS),
+        )
         self.robots: Robots | None = None
         if scenario.program:
             self.robots = Robots(scenario.program, scenario.param or {}, scenario_record(scenario))
             self.robots.add({SEED: seeds, NUMBER: numbers})
             self.robots.records["marked"] = self.marked
-        self.workers = [_Worker(swarm, graph, places, table, self.robots, _acting(scenario, seeds, table))]
+        self.order: Any = slice(None)  # which robot is at each index
         if scenario.cells >> BAND_BITS:
             order = visiting_order(places.cell.reshape(batch, robots))
-            self.workers[0].reorder((order + robots * np.arange(batch)[:, None]).ravel())
-        # Walking ignores the counts, so each thread can walk a copy of the swarm and count only its rounds.
-        if len(seeds) >= THREAD_ROBOTS and not (scenario.share or self.robots or len(swarm.quorum.decision)):
-            self.workers += [copy.deepcopy(self.workers[0]) for _ in range(min(threads, MAX_WORKERS) - 1)]
+            self._reorder((order + robots * np.arange(batch)[:, None]).ravel())
+        # Sorting again helps only on a torus, where robots move locally. With sharing it would alter links.
+        large_grid = len(table.grid) > CACHED_SLOTS and not len(table.owners)
+        self.resorts = large_grid and graph.kind == TORUS and not singly
 
     def advance(self, rounds: int) -> None:
-        first, self.round = self.round, self.round + rounds
-        turns = len(self.workers)
-        if turns == 1:
-            self.workers[0].run(first, self.round, 1, 0)
-            if self.robots:
-                self.marked = self.workers[0].by_number(self.workers[0].table.addend > 1)
-            return
-        with ThreadPoolExecutor(turns) as pool:
-            list(pool.map(lambda turn: self.workers[turn].run(first, self.round, turns, turn), range(turns)))
+        stop = self.round + rounds
+        if stop > NARROW_ROUNDS:
+            self._widen(np.uint64)
+        if self.resorts and self.round >= self.sorted_at + RESORT_ROUNDS:
+            self.sorted_at = self.round
+            self._reorder(visiting_order(self.lattice.table.slot[: len(self.marked)]))
+        while self.round < stop:
+            self.round += self._run(self.stages, stop - self.round)
+            while self.lattice.table.overflowing[0]:  # the robots have walked the rounds in hand
+                self._widen(np.uint16 if self.lattice.table.grid.dtype == np.uint8 else np.uint64)
+                self.round += self._run(self.stages[1:], min(self.in_hand, stop - self.round))
+        if self.robots:
+            self.marked = self._by_number(self.lattice.table.addend > 1)
 
     def counts(self) -> Columns:
-        parts = [worker.counts() for worker in self.workers]
-        counts, first = {name: _total([part[name] for part in parts]) for name in parts[0]}, self.workers[0]
+        swarm = self.lattice.swarm
+        named = counters(swarm.counts, swarm.shared, swarm.quorum)
+        # Whole numbers get 64 bits, so that users' arithmetic on them does not overflow.
+        counts = {
+            name: self._by_number(own, np.promote_types(own.dtype, np.int64)) for name, own in named.items()
+        }
         if self.robots:
-            counts |= {name: first.by_number(column) for name, column in self.robots.columns().items()}
-            counts |= self.scenario.truths(
-                self.marked, first.by_number(first.acting.marked_rounds), self.round
-            )
+            counts |= {name: self._by_number(column) for name, column in self.robots.columns().items()}
+            marked_rounds = self._by_number(self.lattice.acting.marked_rounds)
+            counts |= self.scenario.truths(self.marked, marked_rounds, self.round)
         return counts
 
     def lights(self) -> NDArray[Any] | None:
         lit = self.robots and "light" in self.robots.controller.uses
-        return self.workers[0].by_number(self.robots.records["light"]) if self.robots and lit else None
+        return self._by_number(self.robots.records["light"]) if self.robots and lit else None
 
     def positions(self) -> NDArray[Any] | None:
-        first = self.workers[0]
         return drawn_positions(
-            self.scenario, [first.by_number(axis) for axis in first.places.coordinates[:2]]
+            self.scenario, [self._by_number(axis) for axis in self.lattice.places.coordinates[:2]]
         )
 
     def pile_up(self) -> None:
         """Put every robot on the first cell, as if all had just met."""
-        for worker in self.workers:
-            worker.places.cell[:] = worker.places.coordinates[:] = 0
+        self.lattice.places.cell[:] = self.lattice.places.coordinates[:] = 0
 
+    def _take(self, lattice: Lattice) -> None:
+        table, share = lattice.table, self.scenario.share
+        needed = {
+            find_slots: len(table.owners),
+            share_all: share,
+            settle_all: share,
+            control_all: self.scenario.program,
+        }
+        stages = (walk, find_slots, count, share_all, tally_all, settle_all, control_all)
+        self.stages = np.array(
+            addresses([each for each in stages if needed.get(each, True)], lattice, Turn(0, 0, 0))
+        )
+        self.lattice = lattice
+        self.tables = [table] + [
+            table._replace(grid=table.grid.copy(), owners=table.owners.copy()) for _ in range(1, self.threads)
+        ]
 
-class _Worker:
-    """The state that one thread works on."""
+    def _run(self, stages: NDArray[Any], rounds: int) -> int:
+        """Returns how many of the rounds were done."""
+        if self.threads == 1:
+            with self.robots.running() if self.robots else nullcontext(Controlled()) as controlled:
+                return run_stages(self.lattice._replace(controlled=controlled), stages, rounds, 0, 1)
+        rounds, lattices = (
+            min(rounds, self.in_hand),
+            [self.lattice._replace(table=own) for own in self.tables],
+        )
+        for stage in stages[:, None]:
+            self._on_threads(
+                lambda k, stage=stage: run_stages(lattices[k], stage, rounds, k, self.threads),
+                range(self.threads),
+            )
+            if self.lattice.table.overflowing[0]:
+                return 0
+        return rounds
 
-    def __init__(
-        self, swarm: Swarm, graph: Graph, places: Places, table: Occupancy, robots: Any, acting: Acting
-    ) -> None:
-        self.swarm, self.graph, self.places, self.table = swarm, graph, places, table
-        self.robots, self.acting = robots, acting
-        self.directions = np.zeros(len(table.slot), np.int16)
-        self.order: Any = slice(None)  # which robot is at each index
-        self.sorted_at = 0
-        # Sorting again helps only on a torus, where robots move locally. With sharing it would alter links.
-        large_grid = len(table.grid) > CACHED_SLOTS and not len(table.owners)
-        self.resorts = large_grid and graph.kind == TORUS and not (len(table.last) or robots)
+    def _on_threads(self, work: Callable[..., Any], items: Iterable[Any]) -> None:
+        list((map if self.threads == 1 else self._pool.map)(work, items))
 
-    def run(self, first: int, stop: int, turns: int, turn: int) -> None:
-        if stop > NARROW_ROUNDS:
-            self._widen(np.uint64)
-        if self.resorts and first >= self.sorted_at + RESORT_ROUNDS:
-            self.sorted_at = first
-            self.reorder(visiting_order(self.table.slot))
-        moved = False
-        while (first := self._run((first, stop, turns, turn), moved)) < stop:
-            self._widen(np.uint16 if self.table.grid.dtype == np.uint8 else np.uint64)
-            moved = True
+    @cached_property
+    def _pool(self) -> ThreadPoolExecutor:
+        return ThreadPoolExecutor(self.threads)
 
-    def reorder(self, order: NDArray[np.intp]) -> None:
-        swarm: Any = self.swarm
-        places: Any = self.places
+    def _reorder(self, order: NDArray[np.intp]) -> None:
+        lattice: Any = self.lattice
+        swarm, places, table = lattice.swarm, lattice.places, lattice.table
         firmware = (*swarm.generator, *swarm.course, *swarm.counts, *swarm.shared, *swarm.quorum)
-        world = (places.cell, *places.coordinates, *places.generator, self.table.addend, self.table.origin)
-        for column in filter(len, firmware + world + ((self.robots.records,) if self.robots else ())):
-            column[:] = column.take(order)
-        if len(self.acting.index):  # a controller's robots are sorted only once
-            self.acting.index[order] = np.arange(len(order))
+        world = (places.cell, *places.coordinates, *places.generator, table.addend, table.origin)
+        every = firmware + world + ((self.robots.records,) if self.robots else ())
+        self._on_threads(lambda column: np.copyto(column, column.take(order)), filter(len, every))
+        if len(lattice.acting.index):  # a controller's robots are sorted only once
+            lattice.acting.index[order] = np.arange(len(order))
         self.order = order if isinstance(self.order, slice) else self.order.take(order)
 
-    def counts(self) -> Columns:
-        named = counters(self.swarm.counts, self.swarm.shared, self.swarm.quorum)
-        return {name: self.by_number(column) for name, column in named.items()}
-
-    def by_number(self, column: Any) -> NDArray[Any]:
-        result = np.empty_like(column)
+    def _by_number(self, column: Any, dtype: Any = None) -> NDArray[Any]:
+        result = np.empty_like(column, dtype)
         result[self.order] = column
         return result
 
-    def _run(self, rounds: tuple[int, ...], moved: bool) -> int:
-        world = self.swarm, self.graph, self.places, self.table
-        with self.robots.running() if self.robots else nullcontext(Controlled()) as controlled:
-            return run_rounds(*world, controlled, self.acting, self.directions, rounds, moved)
-
     def _widen(self, width: type[np.unsignedinteger]) -> None:
-        if self.table.grid.dtype == width:
+        swarm: Any = self.lattice.swarm
+        table = self.lattice.table
+        if table.grid.dtype == width:
             return
-        self.table = self.table._replace(**_grid(len(self.table.grid), self.table.addend > 1, width))
         if width == np.uint64:
-            counts: Any = self.swarm.counts
-            self.swarm = self.swarm._replace(
-                counts=counts._make(column.astype(np.int64) for column in counts)
+            swarm = swarm._replace(
+                counts=swarm.counts._make(column.astype(np.int64) for column in swarm.counts)
             )
+        table = table._replace(**_grid(len(table.grid), table.addend > 1, width, self.in_hand))
+        self._take(self.lattice._replace(swarm=swarm, table=table))
 
 
-def _total(parts: list[NDArray[Any]]) -> NDArray[Any]:
-    """The sum has 64 bits, so that users' arithmetic on it does not overflow."""
-    return sum(parts[1:], parts[0].astype(np.promote_types(parts[0].dtype, np.int64)))
-
-
-def _places(graph: Graph, seeds: NDArray[Any], numbers: NDArray[Any]) -> Places:
-    robots = len(seeds)
+def _places(graph: Graph, robots: int) -> Places:
     coordinates = np.zeros((graph.dims, robots), np.int16 if graph.side < SHORT_SIDE else np.int32)
-    places = Places(np.zeros(robots, np.int64), coordinates, columns(Generator, robots))
-    for first in range(0, robots, SET_UP_ROBOTS):
-        place_robots(graph, places, seeds, numbers, first)
-    return places
+    return Places(np.zeros(robots, np.int64), coordinates, columns(Generator, robots))
 
 
 def _swarm(scenario: LatticeSettings, robots: int) -> Swarm:
@@ -226,27 +245,41 @@ def _acting(scenario: LatticeSettings, seeds: NDArray[Any], table: Occupancy) ->
     )
 
 
-def _occupancy(scenario: LatticeSettings, batch: int, marked: NDArray[np.bool_]) -> Occupancy:
+def _occupancy(scenario: LatticeSettings, batch: int, marked: NDArray[np.bool_], in_hand: int) -> Occupancy:
     robots = len(marked)
     dense = batch * scenario.cells <= max(DENSE_CELLS, DENSE_CELLS_PER_ROBOT * robots)
     slots = batch * scenario.cells if dense else robots
     hash_bits = (8 * robots).bit_length()
     return Occupancy(
-        slot=np.zeros(robots, np.uint32),
+        slot=np.zeros(in_hand * robots, np.uint32),
+        direction=np.zeros(robots, np.int16),
+        cells=np.zeros(0 if dense else in_hand * robots, np.int64),
         origin=np.repeat(
             np.arange(batch, dtype=np.uint32) * (scenario.cells if dense else 1), scenario.robots
         ),
         owners=np.zeros(0 if dense else 1 << hash_bits, np.int32),
         hash_shift=64 - hash_bits,
-        last=np.zeros(slots * scenario.share, np.int32),
-        before=np.zeros(robots * scenario.share, np.int32),
+        last=np.zeros(slots * scenario.share, np.uint32),
+        before=np.zeros(robots * scenario.share, np.uint32),
+        meeting=np.zeros(1, np.int64),
+        crowded=np.zeros(robots * scenario.share, np.uint32),
         met=np.zeros(robots * scenario.share, np.uint32),
         **_grid(
-            slots, marked, np.uint8 if slots >= max(BYTE_SLOTS, BYTE_SLOTS_PER_ROBOT * robots) else np.uint16
+            slots,
+            marked,
+            np.uint8 if slots >= max(BYTE_SLOTS, BYTE_SLOTS_PER_ROBOT * robots) else np.uint16,
+            in_hand,
         ),
     )
 
 
-def _grid(slots: int, marked: NDArray[np.bool_], width: type[np.unsignedinteger]) -> dict[str, Any]:
+def _grid(
+    slots: int, marked: NDArray[np.bool_], width: type[np.unsignedinteger], in_hand: int
+) -> dict[str, Any]:
     addend = 1 + (marked.astype(width) << np.iinfo(width).bits // 2)
-    return {"grid": np.zeros(slots, width), "addend": addend, "seen": np.zeros_like(addend)}
+    return {
+        "grid": np.zeros(slots, width),
+        "addend": addend,
+        "seen": np.zeros(in_hand * len(addend), width),
+        "overflowing": np.zeros(1, bool),
+    }

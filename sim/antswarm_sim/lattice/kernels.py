@@ -1,6 +1,7 @@
 """A round on the lattice, as passes over all robots. Separate passes let most of them vectorise.
 
-Passes that cannot vectorise are separate kernels, which keeps their loop variables in registers.
+Walking ignores the counts, so several rounds can be walked, then counted, then tallied. Robots' state then
+stays in the cache, and threads can share each stage. A controller, which steers, takes one round at a time.
 """
 
 from typing import Any, NamedTuple
@@ -13,12 +14,12 @@ from antswarm_quorum import Quorum, weigh
 from antswarm_random import Generator, seed_generator
 from antswarm_share import Shared, hear, settle
 from antswarm_sim.controller.calls import Controlled, announce, call_on_meet, call_on_round, robot_at
-from antswarm_sim.jit import kernel, prefetch, struct
+from antswarm_sim.jit import call, kernel, part, prefetch, struct
 from antswarm_sim.lattice.graph import TORUS, Graph, Places, move, place
 from antswarm_sim.paint import Paint, is_dark
 from antswarm_walks import PERSISTENT, SIMPLE, Course, set_out, walk_step
 
-SET_UP_ROBOTS = 1 << 19  # at a time, so that Ctrl-C gets a turn
+BLOCK = 1024  # robots whose state fits the innermost cache
 PLANE_DIRECTIONS = 4
 SHORT_SIDE = 1 << 15  # below it, coordinates fit 16 bits
 CACHED_SLOTS = 1 << 21
@@ -45,16 +46,21 @@ class Swarm(NamedTuple):
 class Occupancy(NamedTuple):
     """Who is where. A cell's slot holds its robots in the low bits and its marked robots in the high."""
 
-    grid: Any
-    slot: Any
+    grid: Any  # each thread has its own, as it has `owners`
     addend: Any  # what each robot adds to its slot
+    slot: Any  # these two have a row of robots for each round in hand
     seen: Any
+    direction: Any
+    overflowing: Any  # in its only entry: a pile has come close to overflowing its slot
     origin: Any  # the first cell of each robot's replicate
     owners: Any  # for a world too large for a slot a cell: a hash table of each cell's first robot
+    cells: Any  # and what it then has in place of `slot`
     hash_shift: int
-    last: Any  # for sharing: each slot's last robot, and the one before each robot, counted from 1
+    last: Any  # for sharing: each slot's last robot, and the one before each robot
     before: Any
     met: Any  # the robots that have company
+    meeting: Any  # how many
+    crowded: Any  # and those of them that have two others or more
 
 
 @struct
@@ -69,154 +75,211 @@ class Acting(NamedTuple):
     after: Any
 
 
-@kernel
-def place_robots(graph: Graph, places: Places, seeds: Any, numbers: Any, first: int) -> None:
-    for i in range(first, min(first + SET_UP_ROBOTS, len(seeds))):
-        place(graph, places, i, seeds[i], numbers[i])
+@struct
+class Lattice(NamedTuple):
+    swarm: Swarm
+    graph: Graph
+    places: Places
+    table: Occupancy
+    acting: Acting
+    controlled: Controlled
+
+
+class Turn(NamedTuple):
+    """One thread's share of a stage."""
+
+    rounds: int
+    thread: int
+    threads: int
 
 
 @kernel
-def seed_robots(swarm: Swarm, seeds: Any, numbers: Any, first: int) -> None:
-    for i in range(first, min(first + SET_UP_ROBOTS, len(seeds))):
+def set_up(lattice: Lattice, seeds: Any, numbers: Any, start: int, stop: int) -> None:
+    swarm = lattice.swarm
+    for i in range(start, stop):
         seed_generator(swarm.generator, i, seeds[i], numbers[i])
         set_out(swarm.walk, swarm.generator, swarm.course, i, swarm.directions)
+        place(lattice.graph, lattice.places, i, seeds[i], numbers[i])
 
 
-def _walk_all(swarm: Swarm, walk: int, choices: int, directions: Any) -> None:
-    for i in range(len(directions)):
-        directions[i] = walk_step(walk, swarm.generator, swarm.course, i, choices)
+def _choose(swarm: Swarm, walk: int, choices: int, direction: Any, start: int, stop: int) -> None:
+    for i in range(start, stop):
+        direction[i] = walk_step(walk, swarm.generator, swarm.course, i, choices)
 
 
-def _step_all(swarm: Swarm, directions: Any) -> None:
+def _choose_all(swarm: Swarm, direction: Any, start: int, stop: int) -> None:
     """The commonest walks are passed as constants, so the compiler drops their branches."""
     if swarm.walk == SIMPLE and swarm.directions == PLANE_DIRECTIONS:
-        _walk_all(swarm, SIMPLE, PLANE_DIRECTIONS, directions)
+        _choose(swarm, SIMPLE, PLANE_DIRECTIONS, direction, start, stop)
     elif swarm.walk == PERSISTENT and swarm.directions == PLANE_DIRECTIONS:
-        _walk_all(swarm, PERSISTENT, PLANE_DIRECTIONS, directions)
+        _choose(swarm, PERSISTENT, PLANE_DIRECTIONS, direction, start, stop)
     else:
-        _walk_all(swarm, swarm.walk, swarm.directions, directions)
+        _choose(swarm, swarm.walk, swarm.directions, direction, start, stop)
 
 
 def _wrapped(coordinate: Any, side: Any) -> Any:
     return np.int16(side - 1) if coordinate < 0 else np.int16(0) if coordinate == side else coordinate
 
 
-def _move_on_plane(graph: Graph, places: Places, table: Occupancy, directions: Any) -> None:
+def _move_on_plane(graph: Graph, places: Places, table: Occupancy, row: int, start: int, stop: int) -> None:
     """`move` for the paper's own torus, kept to 16 bits and free of branches so that it vectorises."""
     xs, ys, side = places.coordinates[0], places.coordinates[1], np.int16(graph.side)
-    for i in range(len(directions)):
-        direction = directions[i]
+    for i in range(np.uint64(start), np.uint64(stop)):
+        direction = table.direction[i]
         xs[i] = _wrapped(np.int16(xs[i] + (direction == 0) - (direction == 1)), side)
         ys[i] = _wrapped(np.int16(ys[i] + (direction == 2) - (direction == 3)), side)
-    for i in range(len(directions)):
-        table.slot[i] = table.origin[i] + ys[i] * side + xs[i]
+    for i in range(start, stop):
+        table.slot[row + i] = table.origin[i] + ys[np.uint64(i)] * side + xs[np.uint64(i)]
 
 
-@kernel
-def _move_each(graph: Graph, places: Places, directions: Any) -> None:
-    for i in range(len(directions)):
-        move(graph, places, i, directions[i])
-
-
-def _move_all(graph: Graph, places: Places, table: Occupancy, directions: Any) -> None:
-    if graph.kind == TORUS and graph.dims == 2 and graph.side < SHORT_SIDE and not len(table.owners):
-        _move_on_plane(graph, places, table, directions)
-        return
-    _move_each(graph, places, directions)
-    for i in range(len(directions)):
-        table.slot[i] = table.origin[i] + places.cell[i]
-
-
-@kernel
-def _hash_slots(cell: Any, origin: Any, owners: Any, shift: int, slot: Any) -> None:
-    """A cell's slot is the number of the first robot on it."""
-    owners[:] = 0
-    for i in range(len(cell)):
-        probe = (np.uint64(cell[i]) * GOLDEN + np.uint64(origin[i])) * GOLDEN >> np.uint64(shift)
-        while owners[probe]:
-            first = np.uint32(owners[probe] - 1)
-            if cell[first] == cell[i] and origin[first] == origin[i]:
-                break
-            probe = np.uint64((np.int64(probe) + 1) & (len(owners) - 1))
+def _move_each(graph: Graph, places: Places, table: Occupancy, row: int, start: int, stop: int) -> None:
+    for i in range(np.uint64(start), np.uint64(stop)):
+        move(graph, places, i, table.direction[i])
+    for i in range(start, stop):
+        if len(table.cells):
+            table.cells[row + i] = places.cell[np.uint64(i)]
         else:
-            owners[probe] = i + 1
-        slot[i] = owners[probe] - 1
+            table.slot[row + i] = table.origin[i] + places.cell[np.uint64(i)]
 
 
-@kernel
-def _count_all(grid: Any, slot: Any, addend: Any, seen: Any) -> int:
-    """What each robot's sensor reads. Returns every bit that was ever set in a slot.
+def _robots_of(lattice: Lattice, turn: Turn) -> tuple[int, int]:
+    robots = len(lattice.table.addend)
+    return robots * turn.thread // turn.threads, robots * (turn.thread + 1) // turn.threads
+
+
+@part
+def walk(lattice: Lattice, turn: Turn) -> None:
+    graph, places, table, resting = lattice.graph, lattice.places, lattice.table, lattice.acting.resting
+    first, last = _robots_of(lattice, turn)
+    for start in range(first, last, BLOCK):
+        stop = min(start + BLOCK, last)
+        for round in range(turn.rounds):
+            row = round * len(table.addend)
+            _choose_all(lattice.swarm, table.direction, start, stop)
+            for i in range(start, stop if len(resting) else start):
+                table.direction[i] = STAY if resting[i] else table.direction[i]
+            if graph.kind == TORUS and graph.dims == 2 and graph.side < SHORT_SIDE and not len(table.owners):
+                _move_on_plane(graph, places, table, row, start, stop)
+            else:
+                _move_each(graph, places, table, row, start, stop)
+
+
+@part
+def find_slots(lattice: Lattice, turn: Turn) -> None:
+    """In a world too large for a slot a cell, a cell's slot is the number of the first robot on it."""
+    table = lattice.table
+    owners, origin, cells, shift = table.owners, table.origin, table.cells, np.uint64(table.hash_shift)
+    for round in range(turn.thread, turn.rounds, turn.threads):
+        row = round * len(origin)
+        for entry in range(len(owners)):
+            owners[entry] = 0
+        for i in range(len(origin)):
+            probe = np.int64((np.uint64(cells[row + i]) * GOLDEN + np.uint64(origin[i])) * GOLDEN >> shift)
+            while owners[probe]:
+                first = owners[probe] - 1
+                if cells[row + first] == cells[row + i] and origin[first] == origin[i]:
+                    break
+                probe = probe + 1 & len(owners) - 1
+            else:
+                owners[probe] = i + 1
+            table.slot[row + i] = owners[probe] - 1
+
+
+@part
+def count(lattice: Lattice, turn: Turn) -> None:
+    """What each robot's sensor reads.
 
     A grid too large for the cache is streamed in ahead of the robots, which come in the order of its bands.
     """
-    streaming = len(grid) > CACHED_SLOTS
-    pace = len(grid) * 256 // len(slot)
-    bits = addend[0]
-    for i in range(len(slot)):
-        if streaming:
-            prefetch(grid, (i * pace >> 8) + STREAM_LEAD)
-        grid[slot[i]] = crowd = grid[slot[i]] + addend[i]
-        bits |= crowd
-    for i in range(len(slot)):
-        if streaming:
-            prefetch(grid, (i * pace >> 8) + STREAM_LEAD)
-        seen[i] = grid[slot[i]]
-    if len(grid) <= SWEEP_SLOTS_PER_ROBOT * len(slot):
-        grid[:] = 0
-    else:
-        for i in range(len(slot)):
-            grid[slot[i]] = 0
-    return bits
+    table = lattice.table
+    grid, slot, robots = table.grid, table.slot, len(table.addend)
+    streaming, pace = len(grid) > CACHED_SLOTS, len(grid) * 256 // robots
+    bits = table.addend[0]
+    for round in range(turn.thread, turn.rounds, turn.threads):
+        row = round * robots
+        for i in range(robots):
+            if streaming:
+                prefetch(grid, (i * pace >> 8) + STREAM_LEAD)
+            grid[slot[row + i]] = crowd = grid[slot[row + i]] + table.addend[i]
+            bits |= crowd
+        for i in range(robots):
+            if streaming:
+                prefetch(grid, (i * pace >> 8) + STREAM_LEAD)
+            table.seen[row + i] = grid[slot[row + i]]
+        sweeping = len(grid) <= SWEEP_SLOTS_PER_ROBOT * robots
+        for cell in range(len(grid) if sweeping else 0):
+            grid[cell] = 0
+        for i in range(0 if sweeping else robots):
+            grid[slot[row + i]] = 0
+    if bits >> (_half_bits(table) - 1) & 1:
+        table.overflowing[0] = True
 
 
 def _half_bits(table: Occupancy) -> int:
     return np.iinfo(table.grid.dtype).bits // 2
 
 
-def _others(table: Occupancy, i: int) -> Any:
-    return np.int64(table.seen[i] - table.addend[i]) & (1 << _half_bits(table)) - 1
+def _sensed(table: Occupancy, row: int, i: Any) -> tuple[Any, Any]:
+    """The others on robot i's cell, and the marked ones among them."""
+    both, mask = np.int64(table.seen[row + i] - table.addend[i]), (1 << _half_bits(table)) - 1
+    return both & mask, both >> _half_bits(table) & mask
 
 
-def _marked_others(table: Occupancy, i: int) -> Any:
-    return np.int64(table.seen[i] - table.addend[i]) >> _half_bits(table) & (1 << _half_bits(table)) - 1
+@part
+def tally_all(lattice: Lattice, turn: Turn) -> None:
+    """With `settle_all`, the steps of the firmware's `count_round`, which as one is four times as slow."""
+    swarm, table = lattice.swarm, lattice.table
+    first, last = _robots_of(lattice, turn)
+    for start in range(first, last, BLOCK):
+        stop = min(start + BLOCK, last)
+        for round in range(turn.rounds):
+            row = round * len(table.addend)
+            for i in range(start, stop):
+                others, marked_others = _sensed(table, row, i)
+                tally(swarm.counts, i, others, marked_others)
+            for i in range(start, stop if len(swarm.quorum.decision) else start):
+                others, marked_others = _sensed(table, row, i)
+                weigh(swarm.quorum, swarm.counts, i, swarm.record, others, marked_others)
 
 
-def _exchange(swarm: Swarm, i: Any, j: Any) -> None:
+def _hear(swarm: Swarm, i: Any, other: Any) -> None:
+    """All robots here have counted as many rounds."""
     shared, counts = swarm.shared, swarm.counts
-    hear(shared, counts, i, counts.rounds[j], shared.total[j], shared.marked_total[j])
-    hear(shared, counts, j, counts.rounds[i], shared.total[i], shared.marked_total[i])
+    hear(shared, counts, i, counts.rounds[i], shared.total[other], shared.marked_total[other])
 
 
-@kernel
-def _share_all(swarm: Swarm, table: Occupancy) -> int:
-    """Exchanges around each cell's ring of robots, as `Floor.links` gives them. Returns how many met."""
+@part
+def share_all(lattice: Lattice, turn: Turn) -> None:
+    """Exchanges around each cell's ring of robots, as `Floor.links` gives them."""
+    swarm, table = lattice.swarm, lattice.table
     slot, last, before, met = table.slot, table.last, table.before, table.met
-    meeting = 0
-    for i in range(len(slot)):
+    meeting = crowded = 0
+    for i in range(len(met)):
         met[meeting] = i
         meeting += table.seen[i] != table.addend[i]
+    for i in met[:meeting]:  # the second time round, a cell's first robot finds its last
+        last[slot[i]] = i
     for i in met[:meeting]:
-        before[i] = last[slot[i]]
-        last[slot[i]] = i + 1
-        if before[i]:
-            _exchange(swarm, i, np.uint32(before[i] - 1))
+        before[i], last[slot[i]], table.crowded[crowded] = last[slot[i]], i, i
+        crowded += _sensed(table, 0, i)[0] > 1
     for i in met[:meeting]:
-        if _others(table, i) > 1 and not before[i]:
-            _exchange(swarm, i, np.uint32(last[slot[i]] - 1))
-        last[slot[i]] = 0
-    return meeting
+        _hear(swarm, i, before[i])
+    for i in table.crowded[:crowded]:
+        _hear(swarm, before[i], i)
+    table.meeting[0] = meeting
 
 
-@kernel
-def _settle_all(swarm: Swarm, table: Occupancy, meeting: int) -> None:
+@part
+def settle_all(lattice: Lattice, turn: Turn) -> None:
     """Robots that met nobody have nothing to settle, except in rounds when all smooth their totals."""
+    swarm, table = lattice.swarm, lattice.table
     everyone = swarm.counts.rounds[0] > swarm.shared.smooth_due[0]
-    for k in range(len(table.slot) if everyone else meeting):
-        i: Any = np.uint32(k) if everyone else table.met[k]
-        settle(swarm.shared, swarm.counts, i, _others(table, i), _marked_others(table, i))
+    for k in range(len(table.met) if everyone else table.meeting[0]):
+        i: Any = k if everyone else table.met[k]
+        others, marked_others = _sensed(table, 0, i)
+        settle(swarm.shared, swarm.counts, i, others, marked_others)
 
 
-@kernel
 def _meet_all(controlled: Controlled, acting: Acting, table: Occupancy) -> None:
     """Each robot meets the others on its cell in the order of their numbers."""
     first, after, slot = acting.first, acting.after, table.slot
@@ -236,18 +299,17 @@ def _meet_all(controlled: Controlled, acting: Acting, table: Occupancy) -> None:
             first[slot[i]] = 0
 
 
-@kernel
-def _control_all(
-    controlled: Controlled, acting: Acting, swarm: Swarm, places: Places, table: Occupancy
-) -> None:
-    xs, ys = places.coordinates[0], places.coordinates[-1]
+@part
+def control_all(lattice: Lattice, turn: Turn) -> None:
+    controlled, acting, swarm, table = lattice.controlled, lattice.acting, lattice.swarm, lattice.table
+    xs, ys = lattice.places.coordinates[0], lattice.places.coordinates[-1]
     for i in range(len(xs) if acting.paint.dark.size else 0):  # on a ring, the floor has one row
         robot_at(controlled, i).floor = is_dark(acting.paint, i, xs[i] + 0.5, ys[i] + 0.5)
     if controlled.on_meet:
         _meet_all(controlled, acting, table)
     for i in range(len(xs)):
         decision = swarm.quorum.decision[i] if len(swarm.quorum.decision) else 0
-        others, marked_others = _others(table, i), _marked_others(table, i)
+        others, marked_others = _sensed(table, 0, i)
         robot, shared = robot_at(controlled, i), swarm.shared
         if len(table.last):
             show_shared(robot, shared.smooth_rounds[i], shared.smooth_total[i], shared.smooth_marked[i])
@@ -257,43 +319,12 @@ def _control_all(
 
 
 @kernel
-def run_rounds(
-    swarm: Swarm,
-    graph: Graph,
-    places: Places,
-    table: Occupancy,
-    controlled: Controlled,
-    acting: Acting,
-    directions: Any,
-    rounds: Any,
-    moved: bool,
-) -> int:
-    """Run rounds[0] to rounds[1], and count in those whose remainder by rounds[2] is rounds[3].
-
-    Returns the round it reached. If that is early, the robots have `moved` but need a wider grid.
-    """
-    first, stop, turns, turn = rounds
-    for now in range(first, stop):
-        if not (moved and now == first):
-            _step_all(swarm, directions)
-            for i in range(len(acting.resting)):
-                directions[i] = STAY if acting.resting[i] else directions[i]
-            _move_all(graph, places, table, directions)
-        if now % turns != turn:
-            continue
-        if len(table.owners):
-            _hash_slots(places.cell, table.origin, table.owners, table.hash_shift, table.slot)
-        bits = _count_all(table.grid, table.slot, table.addend, table.seen)
-        if bits >> (_half_bits(table) - 1) & 1:  # a pile has come close to overflowing its slot
-            return now
-        meeting = _share_all(swarm, table) if len(table.last) else 0
-        # The steps of the firmware's `count_round`. Calling it for each robot is up to four times as slow.
-        for i in range(len(directions)):
-            tally(swarm.counts, i, _others(table, i), _marked_others(table, i))
-        if len(table.last):
-            _settle_all(swarm, table, meeting)
-        for i in range(len(swarm.quorum.decision)):
-            weigh(swarm.quorum, swarm.counts, i, swarm.record, _others(table, i), _marked_others(table, i))
-        if controlled.first:
-            _control_all(controlled, acting, swarm, places, table)
-    return stop
+def run_stages(lattice: Lattice, stages: Any, rounds: int, thread: int, threads: int) -> int:
+    """Call the parts at these addresses for so many rounds. Returns those done before any overflow."""
+    in_hand = len(lattice.table.slot) // len(lattice.table.addend)
+    for done in range(0, rounds, in_hand):
+        for stage in stages:
+            call(stage, lattice, Turn(min(in_hand, rounds - done), thread, threads))
+            if lattice.table.overflowing[0]:
+                return done
+    return rounds
