@@ -39,7 +39,7 @@ def test_engines_count_alike(variant):
 
 
 @pytest.mark.parametrize(
-    "swarm", [{"robots": 30, "replicates": 150}, {"robots": 25_000, "side": 400}], ids=str
+    "swarm", [{"robots": 30, "replicates": 150}, {"robots": 100_001, "side": 800}], ids=str
 )
 def test_threads_change_nothing(swarm):
     alone = simulate(**swarm, rounds=31, samples=4, threads=1)

@@ -73,6 +73,10 @@ class Column(types.Array):
         return self.field, (self.dtype,)
 
 
+class Constants(types.CPointer):
+    """A struct's tuple of numbers."""
+
+
 class Struct(types.Type):
     def __init__(self, value: Any) -> None:
         self.fields = {name: _kind_of(name, field) for name, field in value._asdict().items()}
@@ -89,6 +93,7 @@ def _kind_of(name: str, value: Any) -> Any:
 
 
 register_model(Column)(models.ArrayModel)
+register_model(Constants)(models.PointerModel)
 
 
 @register_model(Struct)
@@ -115,7 +120,7 @@ class _Fields(AttributeTemplate):
 
     def generic_resolve(self, kind: Struct, name: str) -> Any:
         field = kind.fields.get(name)
-        return types.CPointer(field.dtype) if isinstance(field, types.UniTuple) else field
+        return Constants(field.dtype) if isinstance(field, types.UniTuple) else field
 
 
 @lower_getattr_generic(Struct)
@@ -160,6 +165,11 @@ def _read(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     column = signature.args[0]
     value = _tagged(builder.load(_entry(context, builder, signature, arguments)), column.field)
     return context.data_model_manager[column.dtype].from_data(builder, value)
+
+
+@lower_builtin(operator.getitem, Constants, types.Integer)
+def _read_constant(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return _tagged(builder.load(builder.gep(arguments[0], arguments[1:], True)), None)
 
 
 @lower_builtin(operator.setitem, Column, types.Integer, types.Any)

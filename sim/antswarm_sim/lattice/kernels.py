@@ -17,7 +17,7 @@ from antswarm_sim.controller.calls import Controlled, announce, call_on_meet, ca
 from antswarm_sim.jit import call, kernel, part, prefetch, struct
 from antswarm_sim.lattice.graph import TORUS, Graph, Places, move, place
 from antswarm_sim.paint import Paint, is_dark
-from antswarm_walks import PERSISTENT, SIMPLE, Course, set_out, walk_step
+from antswarm_walks import FIXED, LAZY, PERSISTENT, SIMPLE, Course, set_out, walk_step
 
 BLOCK = 1024  # robots whose state fits the innermost cache
 PLANE_DIRECTIONS = 4
@@ -108,11 +108,17 @@ def _choose(swarm: Swarm, walk: int, choices: int, direction: Any, start: int, s
 
 
 def _choose_all(swarm: Swarm, direction: Any, start: int, stop: int) -> None:
-    """The commonest walks are passed as constants, so the compiler drops their branches."""
+    """Most walks are passed as constants, so the compiler drops their branches."""
     if swarm.walk == SIMPLE and swarm.directions == PLANE_DIRECTIONS:
         _choose(swarm, SIMPLE, PLANE_DIRECTIONS, direction, start, stop)
-    elif swarm.walk == PERSISTENT and swarm.directions == PLANE_DIRECTIONS:
-        _choose(swarm, PERSISTENT, PLANE_DIRECTIONS, direction, start, stop)
+    elif swarm.walk == SIMPLE:
+        _choose(swarm, SIMPLE, swarm.directions, direction, start, stop)
+    elif swarm.walk == LAZY:
+        _choose(swarm, LAZY, swarm.directions, direction, start, stop)
+    elif swarm.walk == PERSISTENT:
+        _choose(swarm, PERSISTENT, swarm.directions, direction, start, stop)
+    elif swarm.walk == FIXED:
+        _choose(swarm, FIXED, swarm.directions, direction, start, stop)
     else:
         _choose(swarm, swarm.walk, swarm.directions, direction, start, stop)
 
@@ -197,6 +203,7 @@ def count(lattice: Lattice, turn: Turn) -> None:
     bits = table.addend[0]
     for round in range(turn.thread, turn.rounds, turn.threads):
         row = round * robots
+        seen = table.seen[row:]  # as no column, it keeps the compiler from a vector loop that is slower
         for i in range(robots):
             if streaming:
                 prefetch(grid, (i * pace >> 8) + STREAM_LEAD)
@@ -205,7 +212,7 @@ def count(lattice: Lattice, turn: Turn) -> None:
         for i in range(robots):
             if streaming:
                 prefetch(grid, (i * pace >> 8) + STREAM_LEAD)
-            table.seen[row + i] = grid[slot[row + i]]
+            seen[i] = grid[slot[row + i]]
         sweeping = len(grid) <= SWEEP_SLOTS_PER_ROBOT * robots
         for cell in range(len(grid) if sweeping else 0):
             grid[cell] = 0
