@@ -6,6 +6,7 @@ dummy driver stands in, and the flip is free.
 
 import os
 import time
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,11 +21,18 @@ from antswarm_sim.viewer.window import FRAME_RATE, opened
 FRAMES = 240
 WARM_UP_ROUNDS = 40
 LATTICE: dict[str, Any] = {"robots": 100_000, "side": 1000, "rounds": 2000}
+MILLION = LATTICE | {"robots": 1_000_000, "side": 3163}
+GATHERING = LATTICE | {"controller": Path(__file__).parents[1] / "examples" / "controllers" / "gather.py"}
 ARENA: dict[str, Any] = {"robots": 10_000, "arena": "50x50", "duration": 2000}
 CASES = [  # name, settings, rounds a second, zoom
     ("lattice, 100,000 robots", LATTICE, 10, 1),
     ("lattice, 100,000 robots", LATTICE, 60, 1),
     ("lattice, 100,000 robots", LATTICE, 10, 10),
+    ("the same, gather.py", GATHERING, 10, 1),
+    ("the same, gather.py", GATHERING, 60, 1),
+    ("lattice, 1,000,000", MILLION, 10, 1),
+    ("lattice, 1,000,000", MILLION, 60, 1),
+    ("lattice, 1,000,000", MILLION, 60, 10),
     ("arena, 10,000 robots", ARENA, 5, 1),
     ("arena, 10,000 robots", ARENA, 20, 1),
     ("arena, 10,000 robots", ARENA, 5, 3),

@@ -50,7 +50,7 @@ class World(Protocol):
     def advance(self, rounds: int) -> None: ...
 
     def counts(self) -> Columns:
-        """The robots' raw counters, as `estimates.estimate` takes them."""
+        """The robots' raw counters, as `estimates.estimate` takes them. Later rounds leave them alone."""
 
     def lights(self) -> NDArray[Any] | None:
         """Whose light a controller has switched on. None if there is no such controller."""

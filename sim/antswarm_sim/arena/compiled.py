@@ -88,7 +88,9 @@ class CompiledWorld(ArenaWorld):
         swarm, scenario = self.swarm, self.scenario
         pool, census = swarm.pool if scenario.share else None, swarm.census.shown if scenario.census else None
         own = self.controlled.columns() if self.controlled else {}
-        return counters(swarm.counts, pool, swarm.quorum, census) | own
+        return {
+            name: column.copy() for name, column in counters(swarm.counts, pool, swarm.quorum, census).items()
+        } | own
 
     def _lights(self) -> Any:
         return self.controlled and self.controlled.records["light"].copy()

@@ -90,7 +90,7 @@ class CompiledWorld:
             self.robots = Robots(scenario.program, scenario.param or {}, scenario_record(scenario))
             self.robots.add({SEED: seeds, NUMBER: numbers})
             self.robots.records["marked"] = self.marked
-        self.order: Any = slice(None)  # which robot is at each index
+        self.index = np.arange(len(seeds))  # of each robot in the arrays, by its number
         if scenario.cells >> BAND_BITS:
             order = visiting_order(places.cell.reshape(batch, robots))
             self._reorder((order + robots * np.arange(batch)[:, None]).ravel())
@@ -118,7 +118,8 @@ class CompiledWorld:
         named = counters(swarm.counts, swarm.shared, swarm.quorum)
         # Whole numbers get 64 bits, so that users' arithmetic on them does not overflow.
         counts = {
-            name: self._by_number(own, np.promote_types(own.dtype, np.int64)) for name, own in named.items()
+            name: self._by_number(own).astype(np.promote_types(own.dtype, np.int64), copy=False)
+            for name, own in named.items()
         }
         if self.robots:
             counts |= {name: self._by_number(column) for name, column in self.robots.columns().items()}
@@ -188,14 +189,13 @@ class CompiledWorld:
         world = (places.cell, *places.coordinates, *places.generator, table.addend, table.origin)
         every = firmware + world + ((self.robots.records,) if self.robots else ())
         self._on_threads(lambda column: np.copyto(column, column.take(order)), filter(len, every))
-        if len(lattice.acting.index):  # a controller's robots are sorted only once
-            lattice.acting.index[order] = np.arange(len(order))
-        self.order = order if isinstance(self.order, slice) else self.order.take(order)
+        moved_to = np.empty_like(order)
+        moved_to[order] = np.arange(len(order))
+        self.index = moved_to.take(self.index)
+        lattice.acting.index[:] = self.index[: len(lattice.acting.index)]
 
-    def _by_number(self, column: Any, dtype: Any = None) -> NDArray[Any]:
-        result = np.empty_like(column, dtype)
-        result[self.order] = column
-        return result
+    def _by_number(self, column: Any) -> NDArray[Any]:
+        return column.take(self.index, mode="wrap")  # quicker than the default, which checks
 
     def _widen(self, width: type[np.unsignedinteger]) -> None:
         swarm: Any = self.lattice.swarm

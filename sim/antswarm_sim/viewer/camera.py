@@ -42,8 +42,9 @@ class Camera:
         """An index of the points that are within `margin` of the view."""
         if self.zoom == 1:
             return slice(None)
-        half, away = self.screen / (2 * self.scale), points - self.centre
-        return np.flatnonzero((abs(away.real) < half.real + margin) & (abs(away.imag) < half.imag + margin))
+        half = self.screen / (2 * self.scale) + margin * (1 + 1j)
+        low, high, x, y = self.centre - half, self.centre + half, points.real, points.imag
+        return np.flatnonzero((low.real < x) & (x < high.real) & (low.imag < y) & (y < high.imag))
 
     def magnify(self, factor: float, pixel: complex) -> None:
         """Zoom, keeping the point under `pixel` in place."""

@@ -49,7 +49,7 @@ class Simulation(Source):
             subtitle="Changed by hand; R restarts" if self.edited else self._subtitle or _method(scenario),
             total_rounds=scenario.total_rounds,
             scale=self._scale,
-            counts={name: column.copy() for name, column in world.counts().items()},
+            counts=world.counts(),
             marked=world.marked.astype(bool),
             unit=scenario.unit,
             true_density=scenario.true_density,

@@ -16,6 +16,7 @@ from antswarm_sim.viewer.views.base import Map, glide
 
 ROOMY_CELL = 5  # pixels; in a smaller cell, robots cannot be told apart
 MOST_SEATED = 4000
+MOST_DOTS = 125_000  # more would fill every pixel, so an even sample stands for them
 MOVING_SHARE = 0.45  # of a round; for the rest, robots rest and encounters light up
 GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
 
@@ -84,6 +85,13 @@ class TorusView(Map):
         return cells + np.where(crowd <= 5, circle, sunflower), 0.4 / crowd**0.55, cells[rank == 1]
 
     def _paint_dots(self, pen: Pen, player: Player, robots: NDArray[Any] | slice) -> None:
+        if (stride := -(-len(player.now.marked[robots]) // MOST_DOTS)) > 1:
+            sample = (
+                np.arange(0, len(player.now.marked), stride)
+                if isinstance(robots, slice)
+                else robots[::stride]
+            )
+            robots = np.append(sample, player.chosen)
         points = player.now.points[robots]
         if self.camera.scale > 2:
             points = points + _scatter(len(player.now.points))[robots]
