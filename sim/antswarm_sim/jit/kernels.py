@@ -123,11 +123,12 @@ def _fingerprint(functions: set[Any]) -> str:
 
 
 class _Notice(event.Listener):
-    """Keeps `compiling` up to date, and explains the first wait."""
+    """Keeps `compiling` up to date, pauses the garbage collector, and explains the first wait."""
 
-    given = False
+    given = collecting = False
 
     def on_start(self, compilation: Any) -> None:
+        self.collecting = self.collecting if compiling else gc.isenabled()
         gc.disable()  # Numba makes so many objects that collecting would take a third of its time
         compiling.append(compilation)
         if not self.given and isinstance(compilation.data["dispatcher"]._cache, FunctionCache):
@@ -138,7 +139,7 @@ class _Notice(event.Listener):
 
     def on_end(self, compilation: Any) -> None:
         compiling.pop()
-        if not compiling:
+        if self.collecting and not compiling:
             gc.enable()
 
 
