@@ -1,8 +1,4 @@
-"""Plain Python functions, callable from compiled code.
-
-Numba's own `register_jitable` optimises each function and makes machine code of it, and does so again for
-every caller up the chain. Here that is left to the kernel that they all end up in, which is far quicker.
-"""
+"""Plain Python functions, callable from compiled code, which inlines them."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -11,10 +7,11 @@ from typing import Any
 
 from numba import types
 from numba.core import compiler
-from numba.core.codegen import JITCodeLibrary
 from numba.core.registry import cpu_target
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin
+
+from antswarm_sim.jit.pipeline import Pipeline
 
 
 def make_callable(function: Any) -> Any:
@@ -60,13 +57,4 @@ def _lowered(function: FunctionType, kinds: tuple[Any, ...]) -> Any:
     flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = flags.forceinline = True
     flags.nrt, flags.error_model = False, "numpy"
     typing, target = cpu_target.typing_context, cpu_target.target_context
-    library = _Unfinished(target.codegen(), function.__name__)
-    return compiler.compile_extra(typing, target, function, kinds, None, flags, {}, library)
-
-
-class _Unfinished(JITCodeLibrary):
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
-        self._finalized = True
+    return compiler.compile_extra(typing, target, function, kinds, None, flags, {}, pipeline_class=Pipeline)

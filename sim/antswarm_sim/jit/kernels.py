@@ -13,18 +13,14 @@ import platformdirs
 from llvmlite import ir
 from numba.core import cgutils, event, types
 from numba.core.caching import FunctionCache
-from numba.core.compiler import CompilerBase, DefaultPassBuilder
-from numba.core.compiler_machinery import register_pass
-from numba.core.lowering import Lower
-from numba.core.typed_passes import NativeLowering
 from numba.extending import intrinsic
 
 from antswarm_sim.jit.inlining import callees, globals_used, make_callable
-from antswarm_sim.jit.structs import Struct
+from antswarm_sim.jit.pipeline import Pipeline
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-# Without Numba's reference counts, loops over tuples of arrays vectorise. Kernels cannot allocate.
+# Without Numba's reference counts, loops vectorise. Kernels cannot allocate.
 OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True, "forceinline": False}
 
 compiling: list[Any] = []  # what Numba is at work on
@@ -37,7 +33,7 @@ def kernel(function: F, **options: Any) -> F:
     folder = platformdirs.user_cache_path("antswarm") / "kernels" / _fingerprint({function, *used})
     usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
     try:
-        return numba.njit(cache=True, nogil=True, pipeline_class=_Pipeline, **OPTIONS, **options)(function)
+        return numba.njit(cache=True, nogil=True, pipeline_class=Pipeline, **OPTIONS, **options)(function)
     finally:
         numba.config.CACHE_DIR = usual
 
@@ -73,31 +69,6 @@ def call(typing_context: Any, address: Any, first: Any, second: Any) -> Any:
             convention.return_status_propagate(builder, status)
 
     return types.void(types.intp, first, second), generate
-
-
-class _Lower(Lower):
-    def pre_lower(self) -> None:
-        """Nothing changes a struct, so its fields may be loaded early and kept in registers."""
-        super().pre_lower()
-        self.function.attributes.add("noinline")  # or a load could overtake the filling of the struct
-        for kind, argument in zip(self.fndesc.argtypes, self.fnargs, strict=True):
-            if isinstance(kind, Struct):
-                argument.add_attribute("noalias")
-                argument.attributes.dereferenceable = self.context.get_abi_sizeof(argument.type.pointee)
-                argument.attributes.align = 8
-
-
-@register_pass(mutates_CFG=True, analysis_only=False)
-class _Lowering(NativeLowering):
-    _name, lowering_class = "kernel_lowering", _Lower
-
-
-class _Pipeline(CompilerBase):
-    def define_pipelines(self) -> list[Any]:
-        steps = DefaultPassBuilder.define_nopython_pipeline(self.state)
-        steps.passes = [(_Lowering if step is NativeLowering else step, text) for step, text in steps.passes]
-        steps.finalize()
-        return [steps]
 
 
 @intrinsic
