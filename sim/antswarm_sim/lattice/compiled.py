@@ -55,14 +55,13 @@ from antswarm_walks import Course
 DENSE_CELLS = 1 << 22  # a world of up to this size gets a grid slot for every cell
 DENSE_CELLS_PER_ROBOT = 48  # so does a larger one with at most this many cells per robot
 # Narrow integers are quicker, and are widened when a pile or a long run could overflow them.
-BYTE_SLOTS = 1 << 19
 BYTE_SLOTS_PER_ROBOT = 4
 NARROW_ROUNDS = 1 << 24  # of at most 127 encounters each
-RESORT_ROUNDS = 200  # by then, robots have strayed too far from their bands for the cache
+RESORT_ROUNDS = 400  # by then, robots have strayed too far from their bands for the cache
 THREAD_ROBOTS = 100_000  # a smaller swarm does not repay a second thread
 MOST_THREADS = 4  # each needs a grid of its own
-ROUNDS_IN_HAND = 16
-SLOTS_IN_HAND = 1 << 24  # a larger swarm takes fewer rounds at a time
+ROUNDS_IN_HAND = 8
+SLOTS_IN_HAND = 1 << 23  # a larger swarm takes fewer rounds at a time
 SET_UP_ROBOTS = 1 << 18  # at a time, so that Ctrl-C gets a turn
 
 
@@ -267,7 +266,7 @@ def _occupancy(scenario: LatticeSettings, batch: int, marked: NDArray[np.bool_],
         **_grid(
             slots,
             marked,
-            np.uint8 if slots >= max(BYTE_SLOTS, BYTE_SLOTS_PER_ROBOT * robots) else np.uint16,
+            np.uint8 if slots >= BYTE_SLOTS_PER_ROBOT * robots else np.uint16,
             in_hand,
         ),
     )
