@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from antswarm_host.calibration.observed import Observed, Progress, choose_trials, run_twins, with_twin
-from antswarm_host.log.store import Log
+from antswarm_host.log.store import log_with_scales
 from antswarm_sim.arena.calibration import Calibration
 from antswarm_sim.stats.inference import expected_range
 
@@ -40,7 +40,7 @@ def compare(
     **settings: Any,
 ) -> Comparison:
     """Compare one trial, or the latest and its replicates. `settings` change the twin's scenario."""
-    with Log(log) as opened:
+    with log_with_scales(log) as opened:
         trials = choose_trials(opened, trial)
         logged, twin = with_twin(opened, trials, calibration, **settings)
     twins = run_twins(twin, logged.rounds, progress)

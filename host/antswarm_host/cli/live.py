@@ -38,14 +38,14 @@ def live_table() -> Iterator[Callable[["View"], None]]:
         nonlocal due, collected, live, latest
         now, latest = time.monotonic(), view
         if sys.stderr.isatty():
-            if getattr(view, "settled", False):  # what a study asks next must not scroll away above a table
+            if view.settled:  # what a study asks next must not scroll away above a table
                 cleanup.close()
                 live = None
             elif now >= due:
                 due = now + REDRAW_SECONDS
                 live = live or _start_live(cleanup)
                 live.update(_screen(view, live.console.height), refresh=True)
-        elif now >= due or (view.collected != collected and not getattr(view, "remark", "")):
+        elif now >= due or (view.collected != collected and not view.remark):
             due, collected = now + PLAIN_PROGRESS_SECONDS, view.collected
             print(headline(view), file=sys.stderr)
 
@@ -87,16 +87,15 @@ def headline(view: "View") -> str:
         return printable(f"Trial {view.trial.trial}: collected {view.tally}")
     rounds = max((robot.sample.rounds for robot in view.robots if robot.sample), default=0)
     counted = ", ".join(f"{count} {state}" for state, count in states.most_common())
-    remark = printable(f". {text}") if (text := getattr(view, "remark", "")) else ""
+    remark = view.remark and f". {printable(view.remark)}"
     return f"Trial {view.trial.trial}: round {rounds:,} of {view.trial.rounds:,}; {counted}{remark}"
 
 
 def _rows(view: "View", *, live: bool) -> tuple[list[str], list[Any]]:
     counts, found, robots = view.counts(), view.estimates(), view.robots
-    faults = getattr(view, "faults", {})
     columns: dict[str, Any] = {
         "robot": [robot.name for robot in robots],
-        "state": [", ".join([robot.state, *faults.get(robot.id, ())]) for robot in robots],
+        "state": [", ".join([robot.state, *view.faults.get(robot.id, ())]) for robot in robots],
         "rounds": [robot.sample and robot.sample.rounds for robot in robots],
     }
     if view.scale.sensing_area is None:

@@ -9,7 +9,7 @@ from typing import Any
 from antswarm_host.files import check_output
 from antswarm_host.log import frames
 from antswarm_host.log.conditions import differing_settings
-from antswarm_host.log.store import Choice, Log
+from antswarm_host.log.store import Choice, log_with_scales
 from antswarm_host.tables import set_aside, write_csv, write_parquet
 from antswarm_sim.dataframes import pl
 from antswarm_sim.errors import BadInput
@@ -61,7 +61,7 @@ def whole_table(
 
 
 def _parts(path: Path | str, series: bool, trials: Choice) -> Iterator[pl.DataFrame]:
-    with Log(path) as log:
+    with log_with_scales(path) as log:
         chosen = log.trials(trials)
         settings = {f"setting_{n}": values for n, values in differing_settings(chosen).items() if n != "kind"}
         about = pl.DataFrame({"trial": [trial.trial for trial in chosen], **settings}, strict=False)

@@ -8,6 +8,7 @@ from typing import Any
 from antswarm_host.log.database import sql_file
 from antswarm_host.log.records import KINDS, Trial
 from antswarm_host.log.store import TABLES, Log, check_log, on_conflict
+from antswarm_sim.arena.twin import PendingScale
 from antswarm_sim.controller.file import controller_of
 from antswarm_sim.errors import BadInput
 
@@ -90,7 +91,9 @@ def _reconciled(ours: Trial, theirs: Trial) -> Trial:
 
     The fuller one is from the laptop that started the trial: robots carry only part of it.
     """
-    both = sorted((ours, theirs), key=lambda trial: (-len(trial.settings), trial.started))
+    both = sorted(
+        (ours, theirs), key=lambda one: (-len(one.settings), one.started, isinstance(one.scale, PendingScale))
+    )
     values: dict[str, Any] = {"trial": ours.trial, "revised": {}}
     for name in Trial.__struct_fields__:
         latest = max(both, key=lambda trial: (trial.revised.get(name, ""), getattr(trial, name) is not None))

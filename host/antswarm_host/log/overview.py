@@ -8,7 +8,7 @@ import msgspec
 from antswarm_host.log import frames
 from antswarm_host.log.left_out import is_aborted
 from antswarm_host.log.records import WHOLE_TRIAL, Trial
-from antswarm_host.log.store import Log
+from antswarm_host.log.store import Log, log_with_scales
 from antswarm_sim.dataframes import pl
 from antswarm_sim.stats.accuracy import weighted_mean
 
@@ -18,14 +18,14 @@ TRUTHS = ("true_density", "true_fraction")
 
 def list_trials(path: Path | str) -> list[dict[str, Any]]:
     """Each trial's facts and mean estimates. Excluded robots are left out of the means."""
-    with Log(path) as log, log.transaction(write=False):
+    with log_with_scales(path) as log, log.transaction(write=False):
         trials = log.trials()
         return _summaries(log, trials, frames.finals(log, trials))
 
 
 def show_trial(path: Path | str, which: int | str | None = None) -> dict[str, Any]:
     """Everything about one trial but its samples. `robots` is a data frame."""
-    with Log(path) as log, log.transaction(write=False):
+    with log_with_scales(path) as log, log.transaction(write=False):
         trial = log.trial(which)
         robots = frames.finals(log, [trial])
         return {

@@ -20,7 +20,7 @@ from antswarm_host.log.conditions import described, replicate_groups
 from antswarm_host.log.export import whole_table
 from antswarm_host.log.provenance import release
 from antswarm_host.log.records import Trial, now
-from antswarm_host.log.store import Choice, Log
+from antswarm_host.log.store import Choice, Log, log_with_scales
 from antswarm_host.tables import write_csv
 from antswarm_sim.dataframes import pl
 from antswarm_sim.errors import BadInput
@@ -81,7 +81,7 @@ def export_package(log: Path | str, package: Path | str, trials: Choice = ()) ->
     if package.suffix.lower() != ".zip":
         raise BadInput(f"a package's name must end in .zip, not {package.name}")
     check_output(package, log)
-    with Log(log) as opened, opened.transaction(write=False):
+    with log_with_scales(log) as opened, opened.transaction(write=False):
         if not (chosen := opened.trials(trials)):
             raise BadInput(f"{log} has no trials yet")
         small, texts = _records(opened, chosen), dict(_texts(opened, chosen))

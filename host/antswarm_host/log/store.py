@@ -1,16 +1,18 @@
 """Writing and looking up trials. Storing a record twice is the same as storing it once."""
 
 import functools
+import logging
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from antswarm_host.log.database import Database, check_place, sql_file
+from antswarm_host.log.database import Database, LogError, check_place, sql_file
 from antswarm_host.log.left_out import Reasons, left_out
 from antswarm_host.log.provenance import release
 from antswarm_host.log.records import (
@@ -34,6 +36,7 @@ from antswarm_host.log.records import (
     Value,
     now,
 )
+from antswarm_sim.arena.twin import PendingScale, measured
 from antswarm_sim.controller.file import Source
 from antswarm_sim.errors import BadInput
 from antswarm_sim.estimates import Scale
@@ -65,6 +68,7 @@ TABLES: dict[Any, str] = {
 # Python passes None to SQLite slowly, so a batch of plain samples leaves its empty columns out.
 PLAIN_SAMPLE = Sample._fields.index("shared_rounds")
 NOTHING_MORE = (None,) * (len(Sample._fields) - PLAIN_SAMPLE)
+PENDING = '"pilot":'  # in the JSON of a `PendingScale`
 LATEST = "started DESC, trial DESC LIMIT 1"
 
 Choice = int | str | Iterable[int | str]
@@ -80,7 +84,19 @@ def check_log(path: Path | str, *, every_page: bool = False) -> None:
                 log.check_every_page()
 
 
+@contextmanager
+def log_with_scales(path: Path | str) -> Iterator["Log"]:
+    """For reading estimates. Pilot runs that a trial's own command did not finish are done first."""
+    with Log(path) as log:
+        log.measure_scales()
+        yield log
+
+
 class Log(Database):
+    def __init__(self, path: Path | str, *, create: bool = False) -> None:
+        super().__init__(path, create=create)
+        self._measured: dict[str, str] = {}  # JSON of each pending scale, and of what it came to
+
     def add_trial(self, trial: Trial) -> int:
         """Returns the trial's number. If the log already has a trial with this key, that one is kept."""
         values = _encoded(msgspec.structs.asdict(trial) | {"version": trial.version or release()})
@@ -102,6 +118,25 @@ class Log(Database):
         assignments = ", ".join(f"{name} = ?" for name in values)
         with self.transaction():
             self.query(f"UPDATE trials SET {assignments} WHERE trial = ?", [*values.values(), trial.trial])
+
+    def fill_in_scale(self, pending: PendingScale, scale: Scale) -> None:
+        """This is no revision, and leaves alone a trial that was calibrated or corrected meanwhile."""
+        with self.transaction():
+            self.query("UPDATE trials SET scale = ? WHERE scale = ?", [_json(scale), _json(pending)])
+
+    def measure_scales(self) -> None:
+        """Do the pilot runs of every trial whose scale is pending. The log may be read-only."""
+        sql = "SELECT scale, min(trial) FROM trials WHERE instr(scale, ?) GROUP BY scale"
+        for text, number in self.query(sql, [PENDING]):
+            pending = _decoded("scale", text)
+            try:
+                scale = measured(pending)
+            except BadInput as error:
+                logging.getLogger("antswarm").warning("The pilot runs of trial %d failed: %s", number, error)
+                continue
+            self._measured[text] = _json(scale)
+            with suppress(BadInput, LogError):
+                self.fill_in_scale(pending, scale)
 
     def apply_edits(self) -> None:
         """Make the settings follow the edits one by one, so that those from two laptops all hold."""
@@ -258,6 +293,7 @@ class Log(Database):
         trials = []
         for row in self.query(f"SELECT {', '.join(TRIAL_FIELDS)} FROM trials {clause}", parameters):
             values = dict(zip(TRIAL_FIELDS, row, strict=True))
+            values["scale"] = self._measured.get(values["scale"], values["scale"])
             trials.append(Trial(**values | {name: decode(name, values[name]) for name in JSON_FIELDS}))
         return trials
 
@@ -308,14 +344,16 @@ def _insert(table: str, values: dict[str, str]) -> str:
 
 
 def _encoded(values: dict[str, Any]) -> dict[str, Any]:
-    return {
-        name: msgspec.json.encode(value, order="sorted").decode() if name in JSON_FIELDS else value
-        for name, value in values.items()
-    }
+    return {name: _json(value) if name in JSON_FIELDS else value for name, value in values.items()}
+
+
+def _json(value: Any) -> str:
+    return msgspec.json.encode(value, order="sorted").decode()
 
 
 def _decoded(name: str, text: str) -> Any:
-    return msgspec.json.decode(text, type=JSON_FIELDS[name])
+    pending = name == "scale" and PENDING in text
+    return msgspec.json.decode(text, type=PendingScale if pending else JSON_FIELDS[name])
 
 
 def some_text(text: str, what: str) -> str:

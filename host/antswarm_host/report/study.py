@@ -12,7 +12,7 @@ from antswarm_host.figures import legible
 from antswarm_host.log import frames
 from antswarm_host.log.conditions import described, differing_settings, replicate_groups
 from antswarm_host.log.records import KINDS, WHOLE_TRIAL, Edit, Event, Note, Trial
-from antswarm_host.log.store import Choice, Log
+from antswarm_host.log.store import Choice, Log, log_with_scales
 from antswarm_host.report.health import Suspect, find_suspects
 from antswarm_host.report.timeline import timeline
 from antswarm_sim.dataframes import pl
@@ -94,7 +94,7 @@ class Study:
 
 def read_study(path: Path | str, which: Choice, tolerance: float) -> Study:
     check_tolerance(tolerance)
-    with Log(path) as log, log.transaction(write=False):
+    with log_with_scales(path) as log, log.transaction(write=False):
         trials = log.trials(which)
         if not trials:
             raise BadInput(f"{path} has no trials yet")

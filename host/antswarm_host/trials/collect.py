@@ -8,6 +8,7 @@ from pathlib import Path
 from antswarm_host.log.records import REAL, VIRTUAL
 from antswarm_host.log.store import Log, check_log
 from antswarm_host.trials.peer import Command, Peer, listed
+from antswarm_host.trials.pilots import Pilots
 from antswarm_host.trials.recorder import Recorder
 from antswarm_host.trials.session import Ports, Session, Watch, connected
 from antswarm_host.trials.settings import checked
@@ -32,13 +33,15 @@ def collect(
     """
     seconds = checked(None, {"patience": patience}).patience
     check_log(log, every_page=True)
-    with connected(ports, ignore, required=not wait) as cables:
-        session = Session(cables, watch, cancel)
-        session.swarm.welcoming = wait
-        if not wait:
-            _find_someone(session)
-        with Log(log, create=True) as opened:
-            return Collection(session, Recorder(opened, session.swarm), wait, seconds).conduct()
+    with Pilots() as pilots:
+        with connected(ports, ignore, required=not wait) as cables:
+            session = Session(cables, watch, cancel, pilots)
+            session.swarm.welcoming = wait
+            if not wait:
+                _find_someone(session)
+            with Log(log, create=True) as opened:
+                outcome = Collection(session, Recorder(opened, session.swarm), wait, seconds).conduct()
+        return pilots.finish(outcome, cancel)
 
 
 def _find_someone(session: Session) -> None:

@@ -15,6 +15,7 @@ from antswarm_host.trials.settings import TrialSettings
 from antswarm_host.trials.setup import setup_for
 from antswarm_neighbours import BEACONS_PER_ROUND
 from antswarm_random import LAST_SEED
+from antswarm_sim.arena.twin import PendingScale, measured
 from antswarm_sim.claims import module_places
 from antswarm_sim.controller.file import SCALE, Controller, Number, read_controller
 from antswarm_sim.curve import scale_places
@@ -35,7 +36,7 @@ LARGEST_SHARED_COUNT = 2**24 - 1  # kept in 128ths
 
 class Design:
     def __init__(self, settings: TrialSettings, peers: Sequence[Peer], scale: Scale | None = None) -> None:
-        """Giving a `scale` spares robots on wheels the pilot runs."""
+        """This waits for pilot runs only if the robots need their result, and no `scale` is given."""
         self.settings = settings
         self.robots = settings.robots or len(peers)
         self.seed = secrets.randbelow(LAST_SEED + 1) if settings.seed is None else settings.seed
@@ -55,9 +56,6 @@ class Design:
         if self.setup.rounds * self.robots > largest:
             raise BadInput(f"rounds x robots is past {largest:,}, where a robot's counters could overflow")
         self.pooled = settings.share and self.body == "radio"
-        density = self.setup.area and (self.robots - 1) / self.setup.area
-        asked = settings.quorum, settings.quorum_fraction
-        self.question = Question(self.setup.scale, self.setup.rounds, *asked, density, self.pooled)
         self.module_places = module_places(self.pooled, settings.census, self.robots, BEACONS_PER_ROUND)
         self.given = read_controller(settings.controller) if settings.controller else None
         if self.given:
@@ -66,6 +64,12 @@ class Design:
         self.controllers = {one.code: one for one in ([self.given] if self.given else known) if one}
         self.changes: dict[str, Number] = {}
         self.values = self._values()
+        asked = settings.quorum, settings.quorum_fraction
+        scaled = any(asked) or any(SCALE in one.extras for one in self.controllers.values())
+        if scaled and isinstance(self.setup.scale, PendingScale):
+            self.setup.scale = measured(self.setup.scale)
+        density = self.setup.area and (self.robots - 1) / self.setup.area
+        self.question = Question(self.setup.scale, self.setup.rounds, *asked, density, self.pooled)
         wanted = {
             "share": settings.share,
             "quorum": self.question.places(),

@@ -2,7 +2,6 @@
 
 import logging
 import math
-from dataclasses import dataclass, field
 from typing import Any
 
 from antswarm_host.fleet.tracebacks import explain
@@ -13,6 +12,7 @@ from antswarm_host.log.truth import trial_truth
 from antswarm_host.trials.claims import claimed_names
 from antswarm_host.trials.design import key_of
 from antswarm_host.trials.peer import Command, Peer, listed
+from antswarm_host.trials.pilots import Pilots
 from antswarm_host.trials.results import DONE, is_whole, recovered_trial, upgraded
 from antswarm_host.trials.roster import Roster
 from antswarm_host.trials.swarm import Swarm
@@ -40,6 +40,7 @@ from antswarm_record import (
     STATE,
     UNSAVED,
 )
+from antswarm_sim.arena.twin import PendingScale
 from antswarm_sim.errors import BadInput
 from antswarm_wire import FREE, READ
 
@@ -51,13 +52,6 @@ FAULT_SECONDS = 1.0
 HEADWAY_SECONDS = 5.0
 HEADWAYS_A_SECOND = 5  # over the whole swarm
 notices = logging.getLogger("antswarm")
-
-
-@dataclass(frozen=True)
-class LiveView(View):
-    faults: dict[str, list[str]] = field(default_factory=dict)  # by robot id
-    settled: bool = False  # the command has done with this trial
-    remark: str = ""  # where the trial stands in its study
 
 
 class Recorder:
@@ -102,6 +96,11 @@ class Recorder:
     def revise(self, roster: Roster, **changes: Any) -> None:
         self.log.revise(roster.trial.trial, **changes)
         roster.trial = self.log.trial(roster.trial.trial)
+
+    def take_scales(self, pilots: Pilots) -> None:
+        for roster in self.rosters.values():
+            if isinstance(scale := roster.trial.scale, PendingScale) and pilots.advance(self.log, scale):
+                roster.trial = self.log.trial(roster.trial.trial)
 
     def note_late(self, roster: Roster, peer: Peer, seconds: float) -> None:
         """On disk at once, since the robot itself does not know."""
@@ -177,14 +176,7 @@ class Recorder:
     def views(self) -> list[View]:
         """In the log's order."""
         rosters = sorted(self.rosters.items(), key=lambda item: item[1].trial.trial)
-        return [
-            LiveView(
-                **vars(view_of(token, one, self.swarm)),
-                faults=one.faults.found,
-                settled=one.truth is not None,
-            )
-            for token, one in rosters
-        ]
+        return [view_of(token, roster, self.swarm) for token, roster in rosters]
 
     def has(self, peer: Peer) -> bool:
         return (peer.id, peer.trial) in self._on_disk

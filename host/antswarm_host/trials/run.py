@@ -19,6 +19,7 @@ from antswarm_host.trials.choice import chosen_ids, in_spans
 from antswarm_host.trials.claims import claimed_names
 from antswarm_host.trials.design import Design, key_of
 from antswarm_host.trials.peer import Command, Peer, listed
+from antswarm_host.trials.pilots import Pilots
 from antswarm_host.trials.properties import aliases, check_carriers, read_properties
 from antswarm_host.trials.recorder import Recorder
 from antswarm_host.trials.session import Ports, Session, Watch, connected
@@ -45,7 +46,7 @@ from antswarm_wire import GO, MAX_COMMAND, READ, WRITE, encode
 RADIO_START_SECONDS = 1.0  # and for each robot the next, so that all have heard before any moves
 RADIO_START_SECONDS_EACH = 0.04
 LAST_WORDS_SECONDS = 0.7  # for stopping the robots after Ctrl-C
-PILOT_RUNS = "The robots stand idle until the simulator has worked out their intervals."
+PILOT_RUNS = "The robots stand idle until pilot runs have given the scale that they decide by."
 LATE_SECONDS = 0.1  # a start that is later than this goes into the log
 NEVER = -1
 notices = logging.getLogger("antswarm")
@@ -69,8 +70,10 @@ def run_trial(
     """
     settings = prepared(checked(settings, changes))
     check_log(log, every_page=True)
-    with connected(ports, ignore, required=not _one_by_one(settings)) as cables:
-        return conduct_trial(Session(cables, watch, cancel), log, settings, command)
+    with Pilots() as pilots:
+        with connected(ports, ignore, required=not _one_by_one(settings)) as cables:
+            outcome = conduct_trial(Session(cables, watch, cancel, pilots), log, settings, command)
+        return pilots.finish(outcome, cancel)
 
 
 def prepared(settings: TrialSettings) -> TrialSettings:

@@ -19,6 +19,7 @@ from antswarm_sim.errors import BadInput
 from antswarm_wire import VERSION
 
 if TYPE_CHECKING:  # they import NumPy, which `trial stop` must not wait for
+    from antswarm_host.trials.pilots import Pilots
     from antswarm_host.trials.recorder import Recorder
     from antswarm_host.trials.view import View
 
@@ -33,11 +34,17 @@ Watch = Callable[["View"], None]
 
 class Session:
     def __init__(
-        self, cables: Cables, watch: Watch | None = None, cancel: threading.Event | None = None
+        self,
+        cables: Cables,
+        watch: Watch | None = None,
+        cancel: threading.Event | None = None,
+        pilots: Pilots | None = None,
     ) -> None:
+        """Without `pilots`, a scale that is pending stays so."""
         self.swarm = Swarm(cables)
         self.watch = watch
         self.cancel = cancel or threading.Event()
+        self.pilots = pilots
         self.recorder: Recorder | None = None
         self._look_due = -math.inf
         self._trouble_due: dict[str, float] = {}
@@ -121,6 +128,8 @@ class Session:
                     logging.getLogger("antswarm").warning("%s", trouble)
 
     def show(self) -> None:
+        if self.pilots and self.recorder:
+            self.recorder.take_scales(self.pilots)
         if self.watch and self.recorder and (views := self.recorder.views()):
             self.watch(views[-1])
 

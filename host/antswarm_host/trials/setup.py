@@ -50,6 +50,7 @@ class Setup:
 def setup_for(
     settings: TrialSettings, peers: Sequence[Peer], robots: int, scale: Scale | None = None
 ) -> Setup:
+    """On wheels its scale is pending, unless one is given."""
     _, _, side = peers[0].hello.body.partition("lattice:")
     return _on_lattice(settings, robots, side) if side else _on_wheels(settings, peers, robots, scale)
 
@@ -151,14 +152,11 @@ def _on_wheels(settings: TrialSettings, peers: Sequence[Peer], robots: int, scal
     }
     # Robots that are yet to be plugged in may be any of the calibrated ones.
     ids = [peer.id for peer in peers] if len(peers) == robots or not calibration else [*calibration.areas]
-    told: dict[str, Any] = world | motion | counting
+    told: dict[str, Any] = world | motion | counting | {"sensor": "rssi" if by_radio else "proximity"}
     return Setup(
         rounds,
         round_ms,
-        scale
-        or trial_scale(
-            calibration, **told, ids=ids, robots=robots, sensor="rssi" if by_radio else "proximity"
-        ),
+        scale or trial_scale(calibration, **told, ids=ids, robots=robots, later=True),
         ArenaScenario.unit,
         world | motion | {"burn_in": burn_in},
         arena_area(settings.arena),

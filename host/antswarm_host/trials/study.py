@@ -25,7 +25,8 @@ from antswarm_host.trials.choice import chosen_ids, in_order, in_spans
 from antswarm_host.trials.collect import Collection
 from antswarm_host.trials.design import Design
 from antswarm_host.trials.peer import Peer
-from antswarm_host.trials.recorder import LiveView, Recorder
+from antswarm_host.trials.pilots import Pilots
+from antswarm_host.trials.recorder import Recorder
 from antswarm_host.trials.run import PILOT_RUNS, conduct_trial, prepared
 from antswarm_host.trials.session import Ports, Session, Watch, connected
 from antswarm_host.trials.settings import TrialSettings, checked
@@ -91,11 +92,12 @@ def run_study(
     plan = plan_study(checked(settings, changes), vary or {}, replicates)
     check_log(log, every_page=True)
     study = Study(plan, Path(log), ask, watch, cancel or threading.Event(), command)
-    if study.left() or study.uncollected():
-        with connected(ports, ignore, required=not study.settings.armed_only) as cables:
-            study.conduct(cables)
-    order = [trial.condition for trial in plan]
-    return StudyOutcome(study.views, study.problems, len(plan), len(plan) - len(study.left()), order)
+    with study.pilots:
+        if study.left() or study.uncollected():
+            with connected(ports, ignore, required=not study.settings.armed_only) as cables:
+                study.conduct(cables)
+        done, order = len(plan) - len(study.left()), [trial.condition for trial in plan]
+        return study.pilots.finish(StudyOutcome(study.views, study.problems, len(plan), done, order), cancel)
 
 
 def plan_study(settings: TrialSettings, vary: Mapping[str, Iterable[Any]], replicates: int) -> list[Planned]:
@@ -173,6 +175,7 @@ class Study:
         self.plan, self.log, self.command = plan, log, command
         self.ask, self.watch, self.cancel = ask, watch, cancel
         self.settings = plan[0].settings  # for those that cannot be varied
+        self.pilots = Pilots()
         self.views: list[View] = []
         self.problems: list[str] = []
         self.fleet: list[Peer] = []  # in the order in which they are put in
@@ -239,12 +242,12 @@ class Study:
 
     def _session(self, cables: Cables, trial: Planned | None = None) -> Session:
         def show(view: View) -> None:
-            if trial and isinstance(view, LiveView) and not view.settled:
+            if trial and not view.settled:
                 view = replace(view, remark=f"{self._heading(trial)}; {self._time_left(cables.now())}")
             if self.watch:
                 self.watch(view)
 
-        return Session(cables, show if self.watch else None, self.cancel)
+        return Session(cables, show if self.watch else None, self.cancel, self.pilots)
 
     def _run(self, session: Session, settings: TrialSettings) -> None:
         outcome = conduct_trial(session, self.log, prepared(settings), self.command)

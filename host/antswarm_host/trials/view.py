@@ -52,6 +52,9 @@ class View:
     expected: int
     missing: list[str]  # the names of those whose result is not in the log
     truth: Truth
+    faults: dict[str, list[str]] = field(default_factory=dict)  # by robot id
+    settled: bool = False  # the command has done with this trial
+    remark: str = ""  # where the trial stands in its study
 
     @property
     def scale(self) -> Scale:
@@ -150,9 +153,8 @@ def view_of(token: int, roster: Roster, swarm: Swarm) -> View:
         _robot(robot, token, roster, swarm) for robot in sorted(roster.robots.values(), key=lambda r: r.robot)
     ]
     missing = [one.name for one in robots if one.id not in roster.stored]
-    return View(
-        roster.trial, robots, roster.expected, missing, roster.truth or _truth_so_far(roster.trial, robots)
-    )
+    truth, settled = roster.truth or _truth_so_far(roster.trial, robots), roster.truth is not None
+    return View(roster.trial, robots, roster.expected, missing, truth, roster.faults.found, settled)
 
 
 def _truth_so_far(trial: Trial, robots: list[RobotView]) -> Truth:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from msgspec import to_builtins
+from msgspec import json, to_builtins
 from msgspec.structs import replace
 
 from antswarm_sim.arena.areas import with_areas
@@ -26,10 +26,17 @@ TOLD = tuple(
     dict.fromkeys((*TRIAL_SETTINGS, *DRIVING, "simulation"))
 )  # what a real trial says beside a scenario
 CALIBRATED = ("board", "sensor", "round_ms", "walk", *TOLD)
+SCALE_SETTINGS = (*ROBOT_SETTINGS, "arena", "obstacles", "duration", "share", "confidence", "calibration")
 SHORTEST_TURN_MS = 40
 FIT_PASSES = 6
 FIT_ROBOT_ROUNDS = 60_000
 FIT_TOLERANCE = 0.03  # a judgement; a calibration corrects what is left
+
+
+class PendingScale(Scale, frozen=True, kw_only=True):
+    """Stands in for a trial's scale until its pilot runs are done. It gives no density and no interval."""
+
+    pilot: str  # JSON of all that `measured` needs: the twin's settings, the robots' ids and their number
 
 
 def make_twin(calibration: Calibration | None, **settings: Any) -> ArenaScenario:
@@ -81,19 +88,41 @@ def trial_scale(
     rounds: int = 600,
     ids: Sequence[str] = (),
     robots: int = 1,
+    later: bool = False,
     **settings: Any,
 ) -> Scale:
     """For `make_twin`'s settings. Without a calibration it gives rates and fractions, never a density.
 
     `ids` are those known of the trial's `robots`, which may have sensing areas of their own.
+    With `later`, this only checks the settings, and gives a `PendingScale` at once.
     """
     if calibration and arena in (None, calibration.arena):
         arena, settings["obstacles"] = calibration.arena, calibration.obstacles
     twin = make_twin(calibration, **settings | {"arena": arena or USUAL_ARENA, "robots": 1})
-    scale = twin.lasting(rounds).scale()
-    if not calibration:
-        return replace(scale, sensing_area=None)
-    return with_areas(scale, calibration, ids, robots) if calibration.fleet_seed is None else scale
+    twin = twin.lasting(rounds)
+    pending = PendingScale(
+        confidence=twin.confidence,
+        saturating=twin.sensor == "proximity",
+        sensing_area=0.0 if calibration else None,  # calibrated, but with every density missing
+        area_error=calibration.area_error if calibration else 0.0,
+        pilot=json.encode([{name: getattr(twin, name) for name in SCALE_SETTINGS}, ids, robots]).decode(),
+    )
+    return _with_own_areas(pending, calibration, ids, robots) if later else measured(pending)
+
+
+def measured(pending: PendingScale) -> Scale:
+    """Do the pilot runs. A log may come from anybody, so no setting that names a file is taken from it."""
+    settings, ids, robots = json.decode(pending.pilot, type=tuple[dict[str, Any], list[str], int])
+    twin = convert({name: settings.get(name) for name in SCALE_SETTINGS} | {"robots": 1}, ArenaScenario)
+    if not isinstance(twin.calibration, Calibration):
+        return replace(twin.scale(), sensing_area=None)
+    return _with_own_areas(twin.scale(), twin.calibration, ids, robots)
+
+
+def _with_own_areas(scale: Scale, calibration: Calibration | None, ids: Sequence[str], robots: int) -> Scale:
+    if calibration and calibration.fleet_seed is None:
+        return with_areas(scale, calibration, ids, robots)
+    return scale
 
 
 def fit_range(twin: ArenaScenario, rate: float) -> ArenaScenario:
