@@ -8,12 +8,13 @@ from antswarm_host.trials.peer import Command
 from antswarm_signature import round_keys, signature
 from antswarm_wire import HELLO, VERSION, encode
 
-GAP_SECONDS = 0.007  # the longest command takes this long at 115,200 baud
+GAP_SECONDS = 0.007  # at 115,200 baud, the time of 80 bytes:
+MAX_RADIO_COMMAND = 69  # the longest command, and 11 for its signature
 SECONDS_PER_ANSWER_BYTE = 0.00005  # the gateway reads nothing while it prints, so answers slow the pace
 SECONDS_PER_LONG_BYTE = 0.0002  # a line longer than its buffer must be checked before the next begins
 LONGEST_WAIT_SECONDS = 0.05
 CALL_GROUPS = (23, 7, 1, 1, 1, 1, 1, 1, 1, 1)
-QUIET_SWEEPS = 2  # twenty chances for each robot: one in a million is missed at 30% loss
+QUIET_PASSES = 20  # so many chances for each robot: one in a million is missed at 30% loss
 
 
 class Gateway:
@@ -42,20 +43,19 @@ class RollCall:
     def __init__(self, found: Callable[[], int]) -> None:
         self.number = 1 + secrets.randbelow(999_999)
         self.found = found
-        self.quiet_sweeps = 0
+        self.quiet_passes = 0
         self.calls = self._calls()
         self.due = -math.inf
 
     @property
     def complete(self) -> bool:
-        return self.quiet_sweeps >= QUIET_SWEEPS
+        return self.quiet_passes >= QUIET_PASSES
 
     def _calls(self) -> Iterator[Command]:
         while True:
-            at_first = self.found()
             for groups in CALL_GROUPS:
                 before = self.found()
                 yield from ((HELLO, groups, group) for group in range(groups))
+                self.quiet_passes = 0 if self.found() > before else self.quiet_passes + 1
                 if self.found() - before > 2 * groups:  # too crowded for fewer groups
                     break
-            self.quiet_sweeps = 0 if self.found() > at_first else self.quiet_sweeps + 1

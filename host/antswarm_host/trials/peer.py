@@ -67,7 +67,8 @@ class Peer:
 
     def ask(self, command: Command, now: float, patience: float) -> int:
         """Note that a command is going out, and return its number."""
-        if not self.asked or command[:2] != self.asked[:2]:
+        # A write of another length is no repeat, since an answer does not say how much was written.
+        if not self.asked or (command[:2], len(command)) != (self.asked[:2], len(self.asked)):
             self.tries, self.asked_at = 0, now
         self.asked, self.due = command, now + patience
         self.tries += 1

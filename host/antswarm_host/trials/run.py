@@ -15,6 +15,7 @@ from antswarm_host.connection.fitness import fleet_code
 from antswarm_host.fleet.labels import read_labels
 from antswarm_host.log.database import LogError
 from antswarm_host.log.store import Log, check_log
+from antswarm_host.trials.airtime import MAX_RADIO_COMMAND
 from antswarm_host.trials.choice import chosen_ids, in_spans
 from antswarm_host.trials.claims import claimed_names
 from antswarm_host.trials.design import Design, key_of
@@ -45,6 +46,7 @@ from antswarm_wire import GO, MAX_COMMAND, READ, WRITE, encode
 
 RADIO_START_SECONDS = 1.0  # and for each robot the next, so that all have heard before any moves
 RADIO_START_SECONDS_EACH = 0.04
+CLEAR_AIR_START_SECONDS = 0.6  # time for three tries
 LAST_WORDS_SECONDS = 0.7  # for stopping the robots after Ctrl-C
 PILOT_RUNS = "The robots stand idle until pilot runs have given the scale that they decide by."
 LATE_SECONDS = 0.1  # a start that is later than this goes into the log
@@ -185,14 +187,16 @@ class Run:
         for problem in self.problems:
             notices.warning("%s", problem)
         self.records = {peer: self.design.record(peer, number) for number, peer in enumerate(peers)}
+        began = swarm.cables.now()
         session.follow(self._next_command, self._all_written)
+        countdown = self._countdown(writing_seconds=swarm.now - began)
         with self.recorder.log.transaction():
             self.roster = self.recorder.open(self.design.token, self.design.trial(command))
             for number, peer in enumerate(peers):
                 self._enrol(peer, number)
             self._count_heads()
         try:
-            self.start_at = swarm.cables.now() + self._countdown()
+            self.start_at = swarm.cables.now() + countdown
             swarm.welcoming = len(peers) < self.design.robots
             swarm.hurry()
             session.follow(self._next_command, self._over)
@@ -204,9 +208,11 @@ class Run:
         session.show()
         return self._outcome()
 
-    def _countdown(self) -> float:
+    def _countdown(self, writing_seconds: float) -> float:
+        """Settings take five commands or more and the start one, so quick writing shows that less will do."""
         by_radio = sum(not peer.port for peer in self.records)
-        least = RADIO_START_SECONDS + RADIO_START_SECONDS_EACH * by_radio if by_radio else 0.0
+        usual = RADIO_START_SECONDS + RADIO_START_SECONDS_EACH * by_radio
+        least = min(usual, CLEAR_AIR_START_SECONDS + writing_seconds / 3) if by_radio else 0.0
         return max(least, self.settings.countdown or 0.0)
 
     def _enrol(self, peer: Peer, number: int) -> None:
@@ -248,7 +254,7 @@ class Run:
         if peer in self.started or self.session.called_off():
             return None
         if peer.written_to < len(self.records[peer]):
-            return _write(self.records[peer], peer.written_to)
+            return _write(peer, self.records[peer])
         if self.start_at is None or not self.swarm.route(peer):
             return None
         told, late = self.told.setdefault(peer, 0.0), self.swarm.now - self.start_at
@@ -293,7 +299,7 @@ class Run:
         if not self.settings.armed_only or peer in self.ready:
             return None
         if not peer.read_to:
-            return READ, CHECK
+            return READ, CHECK, CHECK + 1
         self.ready.add(peer)
         if peer.record[CHECK] == UNSAVED:
             self.problems.append(
@@ -371,10 +377,11 @@ class Run:
         return Outcome([*earlier, view], problems)
 
 
-def _write(record: list[int], start: int) -> Command:
-    """As many settings as fit one command, with room for the longest boot id and number."""
-    start = MORE_SETTINGS if start == STATE else start
+def _write(peer: Peer, record: list[int]) -> Command:
+    """As many of its next settings as fit one command."""
+    start = MORE_SETTINGS if peer.written_to == STATE else peer.written_to
+    longest = MAX_COMMAND if peer.port else MAX_RADIO_COMMAND
     end = STATE if start < STATE else len(record)
-    while len(encode(WRITE, 2**29, 999_999, [start, *record[start:end]])) >= MAX_COMMAND:
+    while len(encode(WRITE, peer.hello.boot, peer.number + 1, [start, *record[start:end]])) >= longest:
         end -= 1
     return WRITE, start, *record[start:end]
