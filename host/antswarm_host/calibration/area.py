@@ -8,12 +8,12 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from antswarm_host.calibration.clumping import clumped_trials
+from antswarm_host.calibration.clumping import clumped_trials, is_steered
 from antswarm_host.calibration.observed import Observed, Progress, choose_trials, run_twins, with_twin
 from antswarm_host.camera.excess import excess_meetings
 from antswarm_host.log.records import REAL, SIMULATED, Trial
 from antswarm_host.log.simulated import scenario_of
-from antswarm_host.log.store import Log
+from antswarm_host.log.store import Log, log_with_scales
 from antswarm_sim.arena.areas import learn_areas
 from antswarm_sim.arena.calibration import ROBOT_SETTINGS, TRIAL_SETTINGS, Calibration
 from antswarm_sim.arena.scenario import ArenaScenario
@@ -37,6 +37,15 @@ class Calibrated:
     burn_in: float  # seconds left out
     excess: float = 1.0  # the multiple by which the camera showed the counts to be raised
     left_out: dict[int, str] = field(default_factory=dict)  # clumped trials, and why
+
+
+@dataclass(frozen=True)
+class Fit:
+    counted: Observed  # with the `excess` taken out
+    excess: float
+    density: float  # the true one
+    twin: ArenaScenario  # with the range at which it counts as much
+    twins: Observed
 
 
 def calibrate(
@@ -63,34 +72,52 @@ def calibrate(
         raise BadInput(f"burn-in cannot be {burn_in:g}: expected 0 seconds or more")
     if camera and burn_in:
         raise BadInput("the camera corrects for a heap, so give it or a burn-in, not both")
-    with Log(log) as opened:
+    trusted = camera or evenly_spread
+    with log_with_scales(log) as opened:
         trials = choose_trials(opened, trial)
         if trials[0].unit != ArenaScenario.unit:
             raise BadInput(f"trial {trials[0].trial} ran on a lattice, where the sensing area is one cell")
+        if not trusted and is_steered(trials[-1]):  # replicates run the same code
+            raise _clumped(trials[-1].trial, "a controller steered its robots")
         left_out: dict[int, str] = {}
         while True:
-            counted, twin = with_twin(opened, trials, None, 0 if camera else burn_in, **settings)
-            assert isinstance(twin, ArenaScenario)
-            _check(counted, twin)
-            excess = excess_meetings(opened, trials, twin) if camera else 1.0
-            counted = replace(counted, rates=[rates / excess for rates in counted.rates])
-            density = true_density(counted.others, twin.area)
-            twin = fit_range(twin.lasting(counted.rounds), counted.rate * twin.true_density / density)
-            twins = run_twins(msgspec.structs.replace(twin, fleet_seed=None), counted.rounds, progress)
-            clumped = {} if camera or evenly_spread else clumped_trials(opened, trials, counted, twins)
-            if not clumped:
+            fit = _fit_twin(opened, trials, burn_in, camera, progress, settings)
+            if trusted or not (clumped := clumped_trials(opened, trials, fit.counted, fit.twins)):
                 break
             left_out |= clumped
             if not (trials := [one for one in trials if one.trial not in clumped]):
-                number, reason = max(clumped.items())
-                raise BadInput(
-                    f"trial {number} may have been clumped, since {reason}; choose another --trial, "
-                    "correct it by --camera, or say --evenly-spread if you saw that it was"
-                )
-    scale = twin.scale()
-    dispersion = inference.dispersion(counted.rates, twins.rates)
+                raise _clumped(*max(clumped.items()))
+    seconds_left_out = fit.counted.burn_in_rounds * fit.twin.round_seconds
+    numbers = [one.trial for one in trials]
+    return Calibrated(_calibration(trials, fit, camera), numbers, seconds_left_out, fit.excess, left_out)
+
+
+def _clumped(trial: int, reason: str) -> BadInput:
+    return BadInput(
+        f"trial {trial} may have been clumped, since {reason}; choose another --trial, "
+        "correct it by --camera, or say --evenly-spread if you saw that it was"
+    )
+
+
+def _fit_twin(
+    log: Log, trials: list[Trial], burn_in: float | None, camera: bool, progress: Progress, settings: Any
+) -> Fit:
+    counted, twin = with_twin(log, trials, None, 0 if camera else burn_in, **settings)
+    assert isinstance(twin, ArenaScenario)
+    _check(counted, twin)
+    excess = excess_meetings(log, trials, twin) if camera else 1.0
+    counted = replace(counted, rates=[rates / excess for rates in counted.rates])
+    density = true_density(counted.others, twin.area)
+    twin = fit_range(twin.lasting(counted.rounds), counted.rate * twin.true_density / density)
+    twins = run_twins(msgspec.structs.replace(twin, fleet_seed=None), counted.rounds, progress)
+    return Fit(counted, excess, density, twin, twins)
+
+
+def _calibration(trials: list[Trial], fit: Fit, camera: bool) -> Calibration:
+    counted, twin, scale = fit.counted, fit.twin, fit.twin.scale()
+    dispersion = inference.dispersion(counted.rates, fit.twins.rates)
     # Robots of one trial are correlated, so the error is that of whole trials.
-    estimates = scale.density(np.array([rates.mean() for rates in twins.rates]))
+    estimates = scale.density(np.array([rates.mean() for rates in fit.twins.rates]))
     error = estimates.std(ddof=1) / estimates.mean() * math.sqrt(dispersion / len(counted.rates))
     if not error < 1:
         raise BadInput(
@@ -101,29 +128,21 @@ def calibrate(
     fleet_seed = trials[0].settings.get("fleet_seed")
     lasting_flaws = trials[0].kind != SIMULATED or fleet_seed is not None
     if twin.sensor == "rssi" and lasting_flaws and not camera:
-        robots |= learn_areas(scale, _by_robot(counted), counted.rate, counted.rounds) | {
-            "fleet_seed": fleet_seed
-        }
+        robots |= learn_areas(scale, _by_robot(counted), counted.rate, counted.rounds)
+        robots["fleet_seed"] = fleet_seed
         error *= math.sqrt(sum(map(len, counted.ids)) / len(robots["areas"]))  # repeats keep a fleet's luck
-    calibration = Calibration(
+    return Calibration(
         arena=twin.arena,
         obstacles=twin.obstacles,
         robots=twin.robots,
-        density=density,
+        density=fit.density,
         encounter_rate=counted.rate,
-        sensing_area=float((scale.sensing_area or 0) * scale.density(counted.rate) / density),
+        sensing_area=float((scale.sensing_area or 0) * scale.density(counted.rate) / fit.density),
         area_error=float(error),
         dispersion=dispersion,
         trials=tuple(one.key for one in trials),
         rehearsal=trials[0].kind != REAL,
         **robots,
-    )
-    return Calibrated(
-        calibration,
-        [one.trial for one in trials],
-        counted.burn_in_rounds * twin.round_seconds,
-        excess,
-        left_out,
     )
 
 

@@ -20,15 +20,17 @@ LEEWAY = 1.6  # a judgement: real robots may be this much more or less steady th
 FEWEST_ROUNDS = 5  # in a block
 
 
+def is_steered(trial: Trial) -> bool:
+    source = trial.sources.get(trial.code or "")
+    return bool(source and {"control", "resting"} & controller_of(source).needs)
+
+
 def clumped_trials(log: Log, trials: Sequence[Trial], counted: Observed, twins: Observed) -> dict[int, str]:
-    """Those that cannot be taken as evenly spread, each with the reason."""
+    """Those whose counts do not look evenly spread, each with the reason."""
     usual = [_unsteadiness(totals) for totals in twins.running_totals]
     reasons = {}
     for trial in (trial for trial in trials if trial.trial in counted.trials):
-        source = trial.sources.get(trial.code or "")
-        if source and {"control", "resting"} & controller_of(source).needs:
-            reasons[trial.trial] = "a controller steered its robots"
-        elif (totals := _running_totals(log, trial, counted)) is not None:
+        if (totals := _running_totals(log, trial, counted)) is not None:
             own = _unsteadiness(totals)
             if not min(usual) / LEEWAY <= own <= max(usual) * LEEWAY:
                 ratio = own / np.mean(usual)

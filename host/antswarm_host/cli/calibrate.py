@@ -1,4 +1,4 @@
-"""`antswarm calibrate` and `antswarm compare`."""
+"""`antswarm calibrate`."""
 
 import sys
 from pathlib import Path
@@ -9,24 +9,22 @@ import typer
 from typer import Argument, Option
 from typer.core import TyperGroup
 
-from antswarm_host.cli.output import Json, print_json, print_table, printable, progress
+from antswarm_host.cli.output import Json, print_json, printable, progress
+from antswarm_host.cli.twin_options import (
+    Arena,
+    LogFile,
+    Robots,
+    ScenarioFile,
+    Which,
+    named_trials,
+    twin_settings,
+)
 from antswarm_host.files import check_output, replacing
 from antswarm_sim.arena.calibration import read_calibration
 from antswarm_sim.errors import BadInput
-from antswarm_sim.settings import read_toml
 
 USUAL_FILE = Path("calibration.json")
 DISTANCES = (0.5, 1, 2, 3)  # times the range
-
-LogFile = Annotated[Path, Argument(metavar="LOG")]
-Which = Annotated[
-    str | None, Option(metavar="N", help="Default: the latest trial, real ones first, and its replicates.")
-]
-Robots = Annotated[int | None, Option(metavar="N", help="That ran, if the log does not know.")]
-Arena = Annotated[str | None, Option(metavar="WIDTHxHEIGHT", help="In metres, if not as the log says.")]
-ScenarioFile = Annotated[
-    Path | None, Option(metavar="FILE", help="Settings for the twin, such as obstacles or the body's size.")
-]
 
 
 class AreaByDefault(TyperGroup):
@@ -71,7 +69,7 @@ def area_command(
         raise BadInput(f"{USUAL_FILE} exists; name another file with --out, or that one to replace it")
     out = out or USUAL_FILE
     check_output(out, log, scenario)
-    settings = {"burn_in": burn_in, "area": area} | _twin_settings(scenario, robots=robots, arena=arena)
+    settings = {"burn_in": burn_in, "area": area} | twin_settings(scenario, robots=robots, arena=arena)
     with progress("Simulating twins") as update:
         result = calibrate(
             log, trial, camera=camera, evenly_spread=evenly_spread, progress=update, **settings
@@ -88,7 +86,7 @@ def area_command(
         return
     print(
         f"Sensing area {calibration.sensing_area:.4g} square metres "
-        f"(standard error {calibration.area_error:.1%}), from {_trials(result.trials)} "
+        f"(standard error {calibration.area_error:.1%}), from {named_trials(result.trials)} "
         f"at {calibration.density:.4g} robots per square metre."
     )
     if calibration.areas:
@@ -117,7 +115,7 @@ def apply_command(
     if json:
         print_json({"trials": trials})
     else:
-        print(f"Calibrated {_trials(trials)}.")
+        print(f"Calibrated {named_trials(trials)}.")
 
 
 @group.command("radio")
@@ -153,53 +151,3 @@ def radio_command(
     print(f"\nTo simulate these radios:\n\nrange = {fit.range:.3f}\n[radio]")
     for name in ("at_one_metre", "exponent", "shadowing"):
         print(f"{name} = {getattr(fit, name):.1f}")
-
-
-@app.command("compare")
-def compare_command(
-    log: LogFile,
-    trial: Which = None,
-    calibration: Annotated[
-        Path | None, Option(metavar="FILE", help="Default: the board's nominal range.")
-    ] = None,
-    robots: Robots = None,
-    arena: Arena = None,
-    scenario: ScenarioFile = None,
-    json: Json = False,
-) -> None:
-    """Set a logged trial beside its simulated twin, and say whether they agree."""
-    from antswarm_host.calibration.compare import compare
-
-    settings = _twin_settings(scenario, robots=robots, arena=arena)
-    with progress("Simulating twins") as update:
-        result = compare(
-            log, trial, read_calibration(calibration) if calibration else None, progress=update, **settings
-        )
-    if json:
-        print_json(result)
-        return
-    rows = (
-        [m.name, m.logged, m.twin, f"{m.low:.4g} to {m.high:.4g}", "yes" if m.agrees else "no"]
-        for m in result.measures
-    )
-    print_table(["measure", "logged", "twin", "twin's range", "agree"], rows)
-    verdict = "agree" if result.agree else "disagree"
-    print(f"\nThe log ({_trials(result.trials)}) and {result.twins} simulated twins {verdict}.")
-
-
-def _twin_settings(scenario: Path | None, **options: Any) -> dict[str, Any]:
-    settings = read_toml(scenario) if scenario else {}
-    kept = {
-        name: settings[name] for name in settings.keys() - {"calibration", "controller", "param", "burn_in"}
-    }
-    if clash := kept.keys() & {"log", "trial", "area", "camera", "evenly_spread", "progress"}:
-        raise BadInput(f"unknown setting {min(clash)!r} in {scenario}")
-    return kept | {name: value for name, value in options.items() if value is not None}
-
-
-def _trials(numbers: list[int]) -> str:
-    return (
-        f"trial {numbers[0]}"
-        if len(numbers) == 1
-        else f"{len(numbers)} trials, {numbers[0]} to {numbers[-1]}"
-    )
