@@ -20,6 +20,7 @@ def by_radio(robots, **options):
 
 def test_a_hundred_robots_are_started_stopped_and_collected_at_30_percent_loss(log):
     timing = drill(log, robots=100, loss=0.3)
+    assert timing.armed < 33
     assert timing.all_still < 2
     assert timing.collected < 30
     assert rows(log, "SELECT count(*) FROM robots WHERE outcome = 'stopped' AND route = 'radio'") == [(100,)]

@@ -69,7 +69,7 @@ def _interrupted(used: pl.DataFrame, events: Sequence[Event]) -> Findings:
 
 def _beside_peers(used: pl.DataFrame, timeline: pl.DataFrame, trial: Trial) -> pl.DataFrame:
     rounds = pl.col("rounds")
-    chartaus = (
+    plateaus = (
         timeline.group_by(*ROBOT, "encounters")
         .agg(quiet=rounds.max() - rounds.min(), quiet_from=rounds.min())
         .sort("quiet", "quiet_from")
@@ -91,7 +91,7 @@ def _beside_peers(used: pl.DataFrame, timeline: pl.DataFrame, trial: Trial) -> p
                 float(np.fmax((trial.scale.of_density or trial.scale).factor(trial.rounds), 1)),
             ),
         )
-        .join(chartaus, on=ROBOT, how="left", maintain_order="left")
+        .join(plateaus, on=ROBOT, how="left", maintain_order="left")
     )
 
 

@@ -69,7 +69,7 @@ def write_figure(
     `figure` is its name, or a part that no other has. It may have a folder and a format's suffix.
     """
     path = Path(figure)
-    kinds = [check_format(kind.strip()) for given in formats for kind in given.split(",")]
+    kinds = _formats(formats)
     kinds = list(dict.fromkeys([check_format(path.suffix), *kinds] if path.suffix else kinds or ["svg"]))
     outputs = [Path(path.parent, f"{path.stem}.{kind}") for kind in (*kinds, "csv", "txt")]
     for file in outputs:
@@ -94,10 +94,14 @@ def write_figure(
     return {"figure": chart.name, "files": list(map(str, outputs)), "cautions": cautions(study)}
 
 
+def _formats(formats: Iterable[str]) -> list[str]:
+    return [check_format(kind.strip()) for given in formats for kind in given.split(",")]
+
+
 def _check_outputs(
     page: Path | None, folder: Path | None, formats: Iterable[str], inputs: list[Any]
 ) -> list[str]:
-    kinds = [check_format(kind.strip()) for given in formats for kind in given.split(",")]
+    kinds = _formats(formats)
     if not (page or folder):
         raise BadInput("name what to write, with --html FILE or --figures DIR, or one --figure NAME")
     if kinds and not folder:

@@ -49,6 +49,7 @@ RADIO_START_SECONDS_EACH = 0.04
 CLEAR_AIR_START_SECONDS = 0.6  # time for three tries
 LAST_WORDS_SECONDS = 0.7  # for stopping the robots after Ctrl-C
 PILOT_RUNS = "The robots stand idle until pilot runs have given the scale that they decide by."
+CALLED_OFF = "called off before the start; no robot moved"
 LATE_SECONDS = 0.1  # a start that is later than this goes into the log
 NEVER = -1
 notices = logging.getLogger("antswarm")
@@ -98,7 +99,7 @@ def conduct_trial(session: Session, log: Path | str, settings: TrialSettings, co
     if settings.controller:
         send_controller(session, read_controller(settings.controller), peers, settings.patience)
     if not (design := session.while_idle(lambda: Design(settings, peers), PILOT_RUNS) if peers else None):
-        return Outcome([], ["called off before the start; no robot moved"])
+        return Outcome([], [CALLED_OFF])
     _refuse_unfit(session, design, peers)
     with Log(log, create=True) as opened:
         return Run(session, design, Recorder(opened, session.swarm)).conduct(peers, command)
@@ -189,6 +190,8 @@ class Run:
         self.records = {peer: self.design.record(peer, number) for number, peer in enumerate(peers)}
         began = swarm.cables.now()
         session.follow(self._next_command, self._all_written)
+        if session.called_off():  # the log would await this trial's results for ever
+            return Outcome([], [*self.recorder.settle(), CALLED_OFF])
         countdown = self._countdown(writing_seconds=swarm.now - began)
         with self.recorder.log.transaction():
             self.roster = self.recorder.open(self.design.token, self.design.trial(command))

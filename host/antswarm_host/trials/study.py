@@ -97,7 +97,8 @@ def run_study(
             with connected(ports, ignore, required=not study.settings.armed_only) as cables:
                 study.conduct(cables)
         done, order = len(plan) - len(study.left()), [trial.condition for trial in plan]
-        return study.pilots.finish(StudyOutcome(study.views, study.problems, len(plan), done, order), cancel)
+        outcome = StudyOutcome([*study.views.values()], study.problems, len(plan), done, order)
+        return study.pilots.finish(outcome, cancel)
 
 
 def plan_study(settings: TrialSettings, vary: Mapping[str, Iterable[Any]], replicates: int) -> list[Planned]:
@@ -176,7 +177,7 @@ class Study:
         self.ask, self.watch, self.cancel = ask, watch, cancel
         self.settings = plan[0].settings  # for those that cannot be varied
         self.pilots = Pilots()
-        self.views: list[View] = []
+        self.views: dict[int, View] = {}  # the latest of each trial
         self.problems: list[str] = []
         self.fleet: list[Peer] = []  # in the order in which they are put in
         self.walking: dict[str, float] = {}  # seconds, by condition
@@ -251,9 +252,12 @@ class Study:
 
     def _run(self, session: Session, settings: TrialSettings) -> None:
         outcome = conduct_trial(session, self.log, prepared(settings), self.command)
-        self.views += outcome.views
+        self._keep(outcome)
         named = f"trial {outcome.trial}: " if outcome.views else ""
         self.problems += [named * (not one.startswith("trial ")) + one for one in outcome.problems]
+
+    def _keep(self, outcome: Outcome) -> None:
+        self.views |= {view.trial.trial: view for view in outcome.views}
 
     def _collect(self, session: Session) -> None:
         """What an interrupted command left on the robots, or a robot that was out of reach still holds."""
@@ -262,7 +266,7 @@ class Study:
             with Log(self.log, create=True) as log:
                 recorder = Recorder(log, session.swarm)
                 if all(recorder.roster(peer.trial) for peer in session.swarm.peers.values() if peer.state):
-                    self.views += Collection(session, recorder, False, self.settings.patience).conduct().views
+                    self._keep(Collection(session, recorder, False, self.settings.patience).conduct())
                 session.recorder = None
 
     def _choose_fleet(self, session: Session, left: list[Planned]) -> None:

@@ -144,7 +144,9 @@ def check_by_radio(gateways: Ports, skipped: Sequence[str | None] = ()) -> list[
         design.robots = len(fit)
         with Log(Path(folder, "check.db"), create=True) as log:
             run = Run(session, design, Recorder(log, session.swarm))
-            run.conduct(fit, None)
+            outcome = run.conduct(fit, None)
+    if not outcome.views:
+        raise BadInput("the check was called off by `antswarm trial stop`")
     finals = run.roster.finals
     heard = sorted(final.packets_heard or 0 for final in finals.values())
     for peer in fit:
