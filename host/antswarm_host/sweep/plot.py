@@ -19,6 +19,8 @@ PANELS = {
 UNITS = {"range": "m", "duration": "s", "side": "cells", "round_ms": "ms", "arena": "m", "burn_in": "s"}
 MOST_IN_LEGEND = 24
 MOST_OUTCOMES = 8
+CATEGORY_DODGE = 0.4  # the lines' points are spread over this share of a category's width,
+AXIS_DODGE = 0.04  # or of a numeric axis
 WIDE_RANGE = 8  # a numeric axis that spans this factor is logarithmic
 
 
@@ -28,16 +30,14 @@ def save_plot(summary: pl.DataFrame, varied: list[str], outcomes: list[str], pat
     numeric = values.dtype.is_numeric() and not values.has_nulls()
     lines = summary.partition_by(others) if others else [summary]
     with styled():
-        panels = PANELS | {
-            name: f"Final {name.replace('_', ' ', 1)} (mean of robots)" for name in outcomes[:MOST_OUTCOMES]
-        }
+        panels = {name: f"Mean final {name}" for name in outcomes[:MOST_OUTCOMES]} | PANELS
         rows = (len(panels) + 1) // 2
         figure, grid = new_figure(rows, 2, figsize=(9, 3.25 * rows))
         grid.flat[-1].set_visible(len(panels) % 2 == 0)
         for axes, (name, label) in zip(grid.flat, panels.items(), strict=False):
             for place, line in enumerate(lines):
                 line = line.sort(across) if numeric else line
-                x = line[across].to_numpy() if numeric else np.arange(len(line)) + _dodge(place, len(lines))
+                x = _dodged(line[across], (place + 0.5) / len(lines) - 0.5, values if numeric else None)
                 caption = legible(spelt({other: line[other][0] for other in others}), 60) or "simulated"
                 style = series_style(place) | {"linestyle": "-" if numeric else "none"}
                 error_bars(axes, x, line, name, label=caption, **style)
@@ -48,7 +48,7 @@ def save_plot(summary: pl.DataFrame, varied: list[str], outcomes: list[str], pat
             if name in PANELS:
                 axes.yaxis.set_major_formatter(PercentFormatter(1, symbol=""))
             _mark_values(axes, values.to_list(), numeric)
-        errors, bias, coverage, fraction_errors = grid.flat[: len(PANELS)]
+        errors, bias, coverage, fraction_errors = grid.flat[len(panels) - len(PANELS) : len(panels)]
         errors.plot([], [], ":", color=GREY, label="theory")
         bias.axhline(0, color=GREY, linewidth=0.8)
         for promised in summary["promised_coverage"].unique():
@@ -60,12 +60,22 @@ def save_plot(summary: pl.DataFrame, varied: list[str], outcomes: list[str], pat
         save(figure, path)
 
 
-def _dodge(place: int, lines: int) -> float:
-    return 0.4 * ((place + 0.5) / lines - 0.5)
+def _dodged(own: pl.Series, aside: float, numbers: pl.Series | None) -> Any:
+    """Where a line's points go: a little `aside`, or equal results and their bars would hide each other."""
+    if numbers is None:
+        return np.arange(len(own)) + CATEGORY_DODGE * aside
+    least, most = min(numbers), max(numbers)
+    if _is_wide(numbers):
+        return own.to_numpy() * (most / least) ** (AXIS_DODGE * aside)
+    return own.to_numpy() + (most - least) * AXIS_DODGE * aside
+
+
+def _is_wide(numbers: Any) -> bool:
+    return bool(0 < WIDE_RANGE * min(numbers) <= max(numbers))
 
 
 def _mark_values(axes: Any, values: list[Any], numeric: bool) -> None:
     if not numeric:
         axes.set_xticks(range(len(values)), [legible(str(value), 24) for value in values])
-    elif 0 < WIDE_RANGE * min(values) <= max(values):
+    elif _is_wide(values):
         log_axis(axes, "x")
