@@ -7,7 +7,9 @@ from antswarm_beacon import COMMAND, header
 from antswarm_host.trials.collect import collect
 from antswarm_host.trials.run import run_trial
 from antswarm_host.trials.stop import stop_robots
+from antswarm_host.trials.swarm import Swarm
 from antswarm_sim.errors import BadInput
+from antswarm_wire import WRITE
 from rigs.field import Board, Field, rows
 from rigs.gateway_drill import drill
 
@@ -24,6 +26,19 @@ def test_a_hundred_robots_are_started_stopped_and_collected_at_30_percent_loss(l
     assert timing.all_still < 2
     assert timing.collected < 30
     assert rows(log, "SELECT count(*) FROM robots WHERE outcome = 'stopped' AND route = 'radio'") == [(100,)]
+
+
+def test_a_late_answer_to_a_short_write_does_not_confirm_a_longer_one():
+    swarm = Swarm(Field(1))
+    while not swarm.peers:
+        swarm.step(lambda peer: None)
+    [peer] = swarm.peers.values()
+    by_cable = peer.ask((WRITE, place.FORMAT, 2), 0, 1)
+    over_the_air = peer.ask((WRITE, place.FORMAT, 2, 7, 7), 0, 1)
+    peer.answer(by_cable, place.PROPERTIES, [0])
+    assert peer.written_to == place.FORMAT
+    peer.answer(over_the_air, place.PROPERTIES, [0])
+    assert peer.written_to == place.FORMAT + 3
 
 
 def test_polling_leaves_the_counts_alone(tmp_path):

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import Future, wait
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Self, TypeVar
@@ -45,7 +46,8 @@ class Pilots:
         """Start measuring, or store the result, but never wait. True once the log has the scale."""
         self._logs[pending] = log.path
         if pending not in self._jobs and all(job.done() for job in self._jobs.values()):
-            self._jobs[pending] = self._start(pending)
+            with suppress(OSError):  # no reason to stop the robots; `finish` needs no second process
+                self._jobs[pending] = self._start(pending)
         job = self._jobs.get(pending)
         if not (job and job.done()) or job.exception():
             return False
