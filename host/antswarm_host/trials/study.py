@@ -25,7 +25,8 @@ from antswarm_host.trials.choice import chosen_ids, in_order, in_spans
 from antswarm_host.trials.collect import Collection
 from antswarm_host.trials.design import Design
 from antswarm_host.trials.peer import Peer
-from antswarm_host.trials.recorder import LiveView, Recorder
+from antswarm_host.trials.pilots import Pilots
+from antswarm_host.trials.recorder import Recorder
 from antswarm_host.trials.run import PILOT_RUNS, conduct_trial, prepared
 from antswarm_host.trials.session import Ports, Session, Watch, connected
 from antswarm_host.trials.settings import TrialSettings, checked
@@ -91,11 +92,13 @@ def run_study(
     plan = plan_study(checked(settings, changes), vary or {}, replicates)
     check_log(log, every_page=True)
     study = Study(plan, Path(log), ask, watch, cancel or threading.Event(), command)
-    if study.left() or study.uncollected():
-        with connected(ports, ignore, required=not study.settings.armed_only) as cables:
-            study.conduct(cables)
-    order = [trial.condition for trial in plan]
-    return StudyOutcome(study.views, study.problems, len(plan), len(plan) - len(study.left()), order)
+    with study.pilots:
+        if study.left() or study.uncollected():
+            with connected(ports, ignore, required=not study.settings.armed_only) as cables:
+                study.conduct(cables)
+        done, order = len(plan) - len(study.left()), [trial.condition for trial in plan]
+        outcome = StudyOutcome([*study.views.values()], study.problems, len(plan), done, order)
+        return study.pilots.finish(outcome, cancel)
 
 
 def plan_study(settings: TrialSettings, vary: Mapping[str, Iterable[Any]], replicates: int) -> list[Planned]:
@@ -173,7 +176,8 @@ class Study:
         self.plan, self.log, self.command = plan, log, command
         self.ask, self.watch, self.cancel = ask, watch, cancel
         self.settings = plan[0].settings  # for those that cannot be varied
-        self.views: list[View] = []
+        self.pilots = Pilots()
+        self.views: dict[int, View] = {}  # the latest of each trial
         self.problems: list[str] = []
         self.fleet: list[Peer] = []  # in the order in which they are put in
         self.walking: dict[str, float] = {}  # seconds, by condition
@@ -239,18 +243,21 @@ class Study:
 
     def _session(self, cables: Cables, trial: Planned | None = None) -> Session:
         def show(view: View) -> None:
-            if trial and isinstance(view, LiveView) and not view.settled:
+            if trial and not view.settled:
                 view = replace(view, remark=f"{self._heading(trial)}; {self._time_left(cables.now())}")
             if self.watch:
                 self.watch(view)
 
-        return Session(cables, show if self.watch else None, self.cancel)
+        return Session(cables, show if self.watch else None, self.cancel, self.pilots)
 
     def _run(self, session: Session, settings: TrialSettings) -> None:
         outcome = conduct_trial(session, self.log, prepared(settings), self.command)
-        self.views += outcome.views
+        self._keep(outcome)
         named = f"trial {outcome.trial}: " if outcome.views else ""
         self.problems += [named * (not one.startswith("trial ")) + one for one in outcome.problems]
+
+    def _keep(self, outcome: Outcome) -> None:
+        self.views |= {view.trial.trial: view for view in outcome.views}
 
     def _collect(self, session: Session) -> None:
         """What an interrupted command left on the robots, or a robot that was out of reach still holds."""
@@ -259,7 +266,7 @@ class Study:
             with Log(self.log, create=True) as log:
                 recorder = Recorder(log, session.swarm)
                 if all(recorder.roster(peer.trial) for peer in session.swarm.peers.values() if peer.state):
-                    self.views += Collection(session, recorder, False, self.settings.patience).conduct().views
+                    self._keep(Collection(session, recorder, False, self.settings.patience).conduct())
                 session.recorder = None
 
     def _choose_fleet(self, session: Session, left: list[Planned]) -> None:
