@@ -12,7 +12,7 @@ from antswarm_host.log.columns import Part
 from antswarm_host.log.left_out import ABORTED, is_aborted
 from antswarm_host.log.records import SIMULATED, Trial
 from antswarm_host.log.simulated import scenario_of
-from antswarm_host.log.store import Log
+from antswarm_host.log.store import log_with_scales
 from antswarm_sim.counters import is_named_value
 from antswarm_sim.dataframes import pl
 from antswarm_sim.errors import BadInput
@@ -46,7 +46,7 @@ def load_replay(
 
     A log may come from anybody, so a controller that this computer has not run before needs `rerun=True`.
     """
-    with Log(path) as log:
+    with log_with_scales(path) as log:
         chosen = (log.latest() if trial is None else None) or log.trial(trial)
         finals = frames.finals(log, [chosen])
         if finals.is_empty():

@@ -138,6 +138,8 @@ def broadcast(arena: Arena, count: int) -> None:
             _hear(arena, arena.grid.found[k], arena.grid.finder[k])
             _overhear(swarm, arena.grid.found[k], record, arena.grid.finder[k])
     transmit(bodies, air, arena.grid, senders, chance, count, arena.step_ms)
+    for i in bodies.queue[: count if record[STRIDE] else 0]:
+        air.turn[i] = turns[i] % record[STRIDE]
     first = 0
     while first < len(turns):
         i = np.uint32(first)
@@ -146,9 +148,7 @@ def broadcast(arena: Arena, count: int) -> None:
             _hear(arena, senders.finder[k], senders.found[k])
             _overhear(swarm, senders.finder[k], record, senders.found[k])
         if record[STRIDE]:
-            for k in air.loud[
-                : overheard(bodies, air, senders, chance, i, turns, swarm.number[i], record[STRIDE])
-            ]:
+            for k in air.loud[: overheard(bodies, air, senders, chance, i, swarm.number[i], record[STRIDE])]:
                 _overhear(swarm, i, record, senders.found[k])
 
 

@@ -42,12 +42,10 @@ def _carry_in_discs(
 
 
 @kernel
-def _carry_to(
-    bodies: Any, air: Any, grid: Any, chance: Any, turns: Any, stride: int, first: int, packets: Any
-) -> Any:
+def _carry_to(bodies: Any, air: Any, grid: Any, chance: Any, stride: int, first: int, packets: Any) -> Any:
     """The same for receivers from the `first` on: what they get by RSSI, and then what they overhear."""
     filled = 0
-    while first < len(turns) and filled < BATCH_PACKETS:
+    while first < len(bodies.x) and filled < BATCH_PACKETS:
         i = np.uint32(first)
         count, first = receive(bodies, air, grid, chance, first)
         for k in air.loud[:count]:
@@ -58,7 +56,7 @@ def _carry_to(
                 math.floor(rssi),
             )
             filled += 1
-        for k in air.loud[: overheard(bodies, air, grid, chance, i, turns, i, stride) if stride else 0]:
+        for k in air.loud[: overheard(bodies, air, grid, chance, i, i, stride) if stride else 0]:
             packets[filled, 0], packets[filled, 1], packets[filled, 2] = i, grid.found[k], air.threshold - 2
             filled += 1
     return filled, first
@@ -174,9 +172,8 @@ class ObjectWorld(ArenaWorld):
             carry(_carry_in_discs, len(senders), self.grid, self.chance, len(senders))
         if air.by_rssi or stride:
             _transmit(bodies, air, self.grid, self.senders, self.chance, len(senders), self.scenario.step_ms)
-            turns = np.zeros(len(boards), np.uint8)
-            turns[senders] = [beacon[BEACON_SEQUENCE] for beacon in beacons.values()]
-            carry(_carry_to, len(boards), self.senders, self.chance, turns, stride)
+            air.turn[senders] = [beacon[BEACON_SEQUENCE] % (stride or 1) for beacon in beacons.values()]
+            carry(_carry_to, len(boards), self.senders, self.chance, stride)
         for i in running:
             if boards[i].packets:
                 boards[i].listen()

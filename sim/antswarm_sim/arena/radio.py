@@ -25,6 +25,7 @@ from antswarm_sim.arena.settings import ArenaSettings
 from antswarm_sim.jit import struct
 
 TAIL = 3  # standard deviations of luck; a sender that would need more to be counted is out of reach
+SLACK_MS = 1e-6  # against rounding, in a quick test of whether two packets may overlap
 QUANTILES = 2048
 DISC_REACH = 20  # ranges at which an ideal disc's beacons are still heard, much as a micro:bit's are
 MOST_IN_REACH = 300  # robots; a judgement: the beacons of more drown each other, and swamp a board
@@ -50,11 +51,12 @@ class Air(NamedTuple):
     shadowing_share: Floats
     first_packet: Indices  # of each receiver's, in `senders.found`
     # For each of those:
-    squares: Floats
+    times: Floats
     luck: Indices  # its place in `shadowing`
     loud: Indices  # the places of those that are
     offered: Indices  # for each sender: the last receiver, counted from 1, at which its beacon was loud
     clear: Any  # and whether it is known to have had the air to itself
+    turn: Any  # and its sequence number, modulo the stride at which robots pool beacons
 
 
 def make_air(scenario: ArenaSettings, robots: int, everyone: int) -> Air:
@@ -85,6 +87,7 @@ def make_air(scenario: ArenaSettings, robots: int, everyone: int) -> Air:
         np.zeros(BATCH + robots + 1, np.uint32),
         np.zeros(everyone, np.uint32),
         np.zeros(everyone, bool),
+        np.zeros(everyone, np.uint8),
     )
 
 
@@ -117,7 +120,9 @@ def transmit(
         start, stop = replicate_of(senders, i)
         at_once = 0
         for place in range(start, stop if stop - start <= min(FEW_MEMBERS, air.queue) else start):
-            at_once += abs(bodies.sent_ms[senders.members[place]] - bodies.sent_ms[i]) <= 2 * air.airtime_ms
+            at_once += (
+                abs(bodies.sent_ms[senders.members[place]] - bodies.sent_ms[i]) <= air.airtime_ms + SLACK_MS
+            )
         air.clear[i] = at_once == 1
 
 
@@ -151,35 +156,24 @@ def receive(bodies: Bodies, air: Air, senders: Grid, chance: Generator, first: i
         stop += 1
     air.first_packet[stop], loud = packets, 0
     for k in range(packets):
-        i, square = (
-            senders.finder[k],
-            senders.found_x[k] * senders.found_x[k] + senders.found_y[k] * senders.found_y[k],
+        air.luck[k], air.times[k] = (
+            choose(chance, senders.finder[k], QUANTILES),
+            bodies.sent_ms[senders.found[k]],
         )
-        luck = choose(chance, i, QUANTILES)
-        air.squares[k], air.luck[k], air.loud[loud] = square, luck, k
-        loud += (
-            square
-            <= air.shadowing_share[luck] * bodies.sending_share[senders.found[k]] * bodies.receiving_share[i]
-        )
+        air.loud[loud] = k
+        loud += _square(senders, k) <= _share(bodies, air, senders, k)
     count = 0
     for k in air.loud[:loud]:
         i = senders.finder[k]
         air.loud[count], air.offered[senders.found[k]] = k, i + 1
-        count += _gets_through(bodies, air, senders, k, True) and not _lost(air, chance, i)
+        count += _gets_through(bodies, air, senders, chance, k, False) and not _lost(air, chance, i)
     return count, stop
 
 
 def overheard(
-    bodies: Bodies,
-    air: Air,
-    senders: Grid,
-    chance: Generator,
-    i: Any,
-    turns: Any,
-    number: Any,
-    stride: int,
+    bodies: Bodies, air: Air, senders: Grid, chance: Generator, i: Any, number: Any, stride: int
 ) -> int:
-    """List like `receive` the weak beacons that robot i would pool. `turns` are the senders' sequences.
+    """List like `receive` the weak beacons that robot i would pool, given the senders' `air.turn`.
 
     Their luck is a hash rather than a draw, so that sharing changes no robot's path or own count.
     """
@@ -187,26 +181,35 @@ def overheard(
         search_cells(senders, bodies.x, bodies.y, i, air.far, senders.drift, 0) if bodies.alive[i] else 0
     )
     air.first_packet[i], air.first_packet[i + 1] = 0, packets
-    count, wanted = 0, np.uint32(-np.int64(number) % stride)
+    count, pooled, turn = 0, 0, -np.int64(number) % stride
     for k in range(packets):
-        air.squares[k] = senders.found_x[k] * senders.found_x[k] + senders.found_y[k] * senders.found_y[k]
-        air.luck[k] = _hash(chance, senders.found[k], i) % QUANTILES
-    for k in range(packets):
-        sender = senders.found[k]
-        if np.uint32(turns[sender]) % np.uint32(stride) == wanted:
-            if air.by_rssi:
-                share = (
-                    air.shadowing_share[air.luck[k]]
-                    * bodies.sending_share[sender]
-                    * bodies.receiving_share[i]
-                )
-                weak = air.offered[sender] != i + 1 and air.squares[k] <= share * air.far_share
-                weak = weak and _gets_through(bodies, air, senders, np.uint32(k), False)
-            else:
-                weak = air.squares[k] > air.reach * air.reach
-            air.loud[count] = k
-            count += weak and _hash(chance, sender, i) >> 16 >= air.loss * 65536
+        air.times[k], air.loud[pooled] = bodies.sent_ms[senders.found[k]], k
+        pooled += air.turn[senders.found[k]] == turn
+    for k in air.loud[:pooled]:
+        sender, bits = senders.found[k], _hash(chance, senders.found[k], i)
+        if air.by_rssi:
+            air.luck[k] = bits % QUANTILES
+            weak = (air.offered[sender] != i + 1) & (
+                _square(senders, k) <= _share(bodies, air, senders, k) * air.far_share
+            )
+            weak = weak and _gets_through(bodies, air, senders, chance, k, True)
+        else:
+            weak = _square(senders, k) > air.reach * air.reach
+        air.loud[count] = k
+        count += weak & (bits >> 16 >= air.loss * 65536)
     return count
+
+
+def _square(senders: Grid, packet: Any) -> float:
+    return (
+        senders.found_x[packet] * senders.found_x[packet] + senders.found_y[packet] * senders.found_y[packet]
+    )
+
+
+def _share(bodies: Bodies, air: Air, senders: Grid, packet: Any) -> float:
+    """The squared distance within which this packet would be loud."""
+    sent = air.shadowing_share[air.luck[packet]] * bodies.sending_share[senders.found[packet]]
+    return sent * bodies.receiving_share[senders.finder[packet]]
 
 
 def _hash(chance: Generator, sender: Any, i: Any) -> Any:
@@ -221,33 +224,39 @@ def mean_rssi(air: Air, squared_metres: float) -> float:
 
 def rssi_of(bodies: Bodies, air: Air, senders: Grid, packet: Any) -> float:
     gains = bodies.sending_gain[senders.found[packet]] + bodies.receiving_gain[senders.finder[packet]]
-    return mean_rssi(air, air.squares[packet]) + gains + air.shadowing[air.luck[packet]]
+    return mean_rssi(air, _square(senders, packet)) + gains + air.shadowing[air.luck[packet]]
 
 
-def _gets_through(bodies: Bodies, air: Air, senders: Grid, packet: Any, queued: bool) -> bool:
+def _gets_through(
+    bodies: Bodies, air: Air, senders: Grid, chance: Generator, packet: Any, weak: bool
+) -> bool:
+    """Whether it survives its collisions and, if loud, finds room in the receiver's queue."""
     if air.clear[senders.found[packet]]:
         return True
-    i = senders.finder[packet]
-    packets = range(air.first_packet[i], air.first_packet[i + 1])
-    sent_ms, own_ms = bodies.sent_ms[senders.found[packet]], bodies.sent_ms[i]
-    at_once = int(abs(own_ms - sent_ms) <= 2 * air.airtime_ms)
+    i, sent_ms = senders.finder[packet], air.times[packet]
+    packets, own_ms = range(air.first_packet[i], air.first_packet[i + 1]), bodies.sent_ms[i]
+    if len(packets) > air.queue and not weak:
+        polled_ms, waiting = air.poll_ms * math.floor(sent_ms / air.poll_ms), 0
+        for k in packets:
+            waiting += (polled_ms <= air.times[k]) & (air.times[k] < sent_ms)
+        if waiting >= air.queue:
+            return False
+    at_once = int(abs(own_ms - sent_ms) <= air.airtime_ms + SLACK_MS)
     for k in packets:
-        at_once += abs(bodies.sent_ms[senders.found[k]] - sent_ms) <= 2 * air.airtime_ms
-    if at_once == 1 and (len(packets) <= air.queue or not queued):
+        at_once += abs(air.times[k] - sent_ms) <= air.airtime_ms + SLACK_MS
+    if at_once == 1:
         return True
-    polled_ms = air.poll_ms * math.floor(sent_ms / air.poll_ms)
     rssi, end_ms = rssi_of(bodies, air, senders, packet), sent_ms + air.airtime_ms
     if own_ms > 0 and collides(rssi, sent_ms, end_ms, OWN_DBM, own_ms, own_ms + air.airtime_ms):
         return False
-    waiting = 0
     for k in packets:
-        other_ms = bodies.sent_ms[senders.found[k]]
-        waiting += (polled_ms <= other_ms) & (other_ms < sent_ms)
-        if k != packet and abs(other_ms - sent_ms) <= 2 * air.airtime_ms:
-            other_rssi = rssi_of(bodies, air, senders, k)
-            if collides(rssi, sent_ms, end_ms, other_rssi, other_ms, other_ms + air.airtime_ms):
+        if abs(air.times[k] - sent_ms) <= air.airtime_ms + SLACK_MS and k != packet:
+            if weak:
+                air.luck[k] = _hash(chance, senders.found[k], i) % QUANTILES
+            other_rssi = rssi_of(bodies, air, senders, np.uint32(k))
+            if collides(rssi, sent_ms, end_ms, other_rssi, air.times[k], air.times[k] + air.airtime_ms):
                 return False
-    return waiting < air.queue or not queued
+    return True
 
 
 def _lost(air: Air, chance: Generator, i: int) -> bool:
