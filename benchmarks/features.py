@@ -23,8 +23,7 @@ SIMULATED: dict[str, dict[str, Any]] = {
     "shared quorum": {"share": True, "quorum": 5},
     "disperse.py": {"controller": CONTROLLERS / "disperse.py"},
     "switch_tasks.py": {"controller": CONTROLLERS / "switch_tasks.py"},
-    "100 replicates": {"replicates": 100},
-    "100 replicates, sharing": {"replicates": 100, "share": True},
+    "10 replicates": {"replicates": 10},
 }
 AFTERWARDS = (
     "{sim} --log known.db --positions film.csv",

@@ -1,5 +1,6 @@
 """Robot-steps a second on the lattice: beside NumPy and Mesa, for every variant, and on two cores."""
 
+import tempfile
 import time
 from collections.abc import Callable
 from typing import Any
@@ -7,11 +8,13 @@ from typing import Any
 from antswarm_host.cli.output import print_table
 from antswarm_sim.run import simulate
 from antswarm_sim.settings import make_scenario
-from lattice_peers import Rounds, mesa_grid, tuned_numpy
+from commands import run as run_command
+from lattice_peers import MARKED, Rounds, mesa_grid, tuned_numpy
 
-SIZES = ((1000, 100), (100_000, 1000), (1_000_000, 3163))
+SIZES = ((1000, 101), (100_000, 977), (1_000_000, 3001))
+COMMAND_STEPS = 10_000_000_000
 VARIANTS: dict[str, Callable[[int], dict[str, Any]]] = {
-    "odd side": lambda side: {"side": side + 1},
+    "even side": lambda side: {"side": side + 1},
     "crowded, 4 a cell": lambda side: {"side": round(side / 6.3)},
     "sparse, side 1,000,000": lambda side: {"side": 1_000_000},
     "lazy": lambda side: {"walk": "lazy"},
@@ -46,16 +49,24 @@ def seconds(work: Callable[[], Any], clock: Callable[[], float] = time.perf_coun
 
 
 def ours(**settings: Any) -> float:
-    world = make_scenario(**settings).world()
+    world = make_scenario(**settings, marked=MARKED).world()
     world.advance(1)
     return speed(world.advance, settings["robots"])
 
 
-def beside_peers() -> None:
+def by_command(robots: int, side: int, folder: str) -> float:
+    """The same by the clock for a whole `antswarm sim` on one core, its start and its summary included."""
+    command = f"sim --headless --threads 1 --robots {robots} --side {side} --marked {MARKED} --rounds "
+    run_command(command + "1", folder)
+    return COMMAND_STEPS / run_command(command + str(COMMAND_STEPS // robots), folder)[0] / 1e6
+
+
+def beside_peers(folder: str) -> None:
     rows = []
     for robots, side in SIZES:
         compiled, numpy = ours(robots=robots, side=side), speed(tuned_numpy(robots, side), robots)
-        rows.append([robots, side, compiled, numpy, compiled / numpy])
+        command = by_command(robots, side, folder)
+        rows.append([robots, side, numpy, compiled, compiled / numpy, command, command / numpy])
         if robots == 1000:
             mesa, firmware = (
                 speed(mesa_grid(robots, side), robots),
@@ -63,7 +74,20 @@ def beside_peers() -> None:
             )
             rows[-1] += [mesa, compiled / mesa, firmware, firmware / mesa]
     print_table(
-        ["robots", "side", "compiled", "NumPy", "ratio", "Mesa", "ratio", "firmware", "to Mesa"], rows
+        [
+            "robots",
+            "side",
+            "NumPy",
+            "compiled",
+            "ratio",
+            "command",
+            "ratio",
+            "Mesa",
+            "ratio",
+            "firmware",
+            "to Mesa",
+        ],
+        rows,
     )
 
 
@@ -85,7 +109,7 @@ def two_cores() -> None:
     for name, settings in {
         "64 replicates of 1,000 robots": {"robots": 1000, "side": 100, "replicates": 64, "rounds": 10_000},
         "50,000 replicates of 30 robots": {"robots": 30, "side": 15, "replicates": 50_000, "rounds": 200},
-        "one swarm of 1,000,000": {"robots": 1_000_000, "side": 3163, "rounds": 500},
+        "one swarm of 1,000,000": {"robots": 1_000_000, "side": 3001, "rounds": 2000},
     }.items():
         one, two = (min(seconds(lambda: simulate(threads=n, **settings)) for _ in range(3)) for n in (1, 2))  # noqa: B023
         rows.append([name, one, two, one / two])
@@ -93,6 +117,7 @@ def two_cores() -> None:
 
 
 if __name__ == "__main__":
-    beside_peers()
+    with tempfile.TemporaryDirectory() as scratch:
+        beside_peers(scratch)
     variants()
     two_cores()

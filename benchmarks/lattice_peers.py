@@ -11,6 +11,7 @@ from mesa.discrete_space import CellAgent, OrthogonalVonNeumannGrid
 
 Rounds = Callable[[int], None]
 REST_ROUNDS = 10
+MARKED = 0.3
 
 
 def tuned_numpy(robots: int, side: int) -> Rounds:
@@ -20,7 +21,7 @@ def tuned_numpy(robots: int, side: int) -> Rounds:
     east, north = np.array([[2, 0, 1, 1], [1, 1, 2, 0]])
     wrap = np.arange(-1, side + 1) % side
     row_start = np.arange(side) * side
-    badge = (1 + 256 * (np.arange(robots) < robots // 4)).astype(np.uint16)
+    badge = (1 + 256 * (np.arange(robots) < MARKED * robots)).astype(np.uint16)
     grid = np.zeros(side * side, np.uint16)
     encounters, marked_encounters = np.zeros((2, robots), np.int32)
 
@@ -58,7 +59,9 @@ def mesa_grid(robots: int, side: int, quorum: int = 0) -> Rounds:
     grid = OrthogonalVonNeumannGrid((side, side), torus=True, random=model.random)
     neighbours = {cell: list(cell.connections.values()) for cell in grid.all_cells}
     cells = list(neighbours)
-    walkers = [Walker(model, model.random.choice(cells), number < robots // 4) for number in range(robots)]
+    walkers = [
+        Walker(model, model.random.choice(cells), number < MARKED * robots) for number in range(robots)
+    ]
     bits = model.random.getrandbits
 
     def run(rounds: int) -> None:
