@@ -7,8 +7,10 @@ from pathlib import Path
 
 import polars as pl
 import pytest
+import typer
 
 import antswarm
+from antswarm_host.cli.main import build
 from antswarm_sim.controller.checks import MEMBERS
 
 ROOT = Path(__file__).parents[1]
@@ -19,22 +21,29 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
 
 
+def assert_shown(page, printed):
+    """Each line of the page's outputs was printed. `...` stands for any text."""
+    for line in "".join(blocks(page, "text")).splitlines():
+        words = [".*" if word == "..." else re.escape(word) for word in line.split()]
+        assert re.search(f"^{' +'.join(words)} *$", printed, re.MULTILINE), line
+
+
 def test_the_tutorial_runs_as_written(tmp_path):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    shell = {"cwd": tmp_path, "env": os.environ | {"PATH": path}, "stdout": subprocess.PIPE, "text": True}
+    environment = os.environ | {"PATH": path, "SDL_VIDEODRIVER": "dummy"}
+    shell = {"cwd": tmp_path, "env": environment, "stdout": subprocess.PIPE, "text": True}
     (tmp_path / "gather.py").write_text(blocks("docs/tutorial.md", "python")[0])
     plan, serve, *steps = blocks("docs/tutorial.md", "sh")
-    rounds = int(subprocess.run(["bash", "-ec", plan], check=True, **shell).stdout.split()[0])
-    assert 800 < rounds <= 850
     with subprocess.Popen(["bash", "-c", f"exec {serve}"], **shell) as fleet:
         try:
             assert all(fleet.stdout.readline() for _ in range(20))
-            subprocess.run(["bash", "-ec", "".join(steps)], check=True, **shell)
+            script = "".join(["exec 2>&1\n", plan, *steps])
+            printed = subprocess.run(["bash", "-ec", script], check=True, **shell).stdout
         finally:
             fleet.terminate()
+    assert_shown("docs/tutorial.md", printed)
     table = pl.read_csv(tmp_path / "day1.csv", infer_schema_length=None)
     assert table.height == 120 and "r01" in table["name"]
-    assert table["density"].mean() == pytest.approx(19 / 121, rel=0.25)
     assert pl.read_csv(tmp_path / "gather.csv")["memory_rested"].count() == 20
     assert "Sharing, at a fifth of the rounds" in (tmp_path / "day1.html").read_text(encoding="utf-8")
 
@@ -44,12 +53,12 @@ def test_the_controllers_page_names_every_member():
     assert [name for name in MEMBERS["robot"] if not re.search(rf"[`.]{name}\b", page)] == []
 
 
-def test_the_api_example_runs(tmp_path, monkeypatch):
+def test_the_api_example_runs(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     names = {}
     exec(blocks("docs/api.md", "python")[0], names)
     assert names["table"].height == 40 * 5
-    assert names["result"]["density"].mean() == pytest.approx(39 / 441, rel=0.1)
+    assert_shown("docs/api.md", capsys.readouterr().out)
 
 
 @pytest.mark.parametrize("name", antswarm.__all__)
@@ -70,6 +79,19 @@ def test_links_lead_somewhere(page):
         if heading:
             titles = re.findall(r"^#+ (.*)", file.read_text(encoding="utf-8"), re.MULTILINE)
             assert heading in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
+
+
+def test_commands_use_real_options():
+    root = typer.main.get_command(build())
+    text = "".join(page.read_text(encoding="utf-8") for page in PAGES)
+    for line in re.findall(r"(?:^|\$ |`)antswarm ([a-z][^`#\n]*)", text, re.MULTILINE):
+        command, words = root, line.split()
+        while words and words[0] in getattr(command, "commands", ()):
+            command = command.commands[words.pop(0)]
+        if command.name == "calibrate":
+            command = command.commands["area"]
+        options = {name for option in command.params for name in (*option.opts, *option.secondary_opts)}
+        assert {word for word in words if word.startswith("--")} <= options, line
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
