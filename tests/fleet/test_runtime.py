@@ -11,6 +11,7 @@ from antswarm_host.connection.repl import RobotFailed
 from antswarm_host.fleet import drives
 from antswarm_host.fleet.flash import flash
 from antswarm_host.fleet.runtime import load_runtime
+from antswarm_sim.errors import BadInput
 from rigs.bench import arm, hello_of, opened, put, silent_port
 
 CUTEBOT = "microbit-cutebot"
@@ -176,6 +177,12 @@ def test_an_esp32_image_goes_to_its_chips_offset_and_nothing_is_erased(image, ch
     assert f"--chip {chip} --port PORT" in command
     assert f"write-flash {offset} " in command
     assert "erase" not in command.rpartition(" ")[0]
+
+
+def test_a_bin_names_the_extra_that_it_needs(image, monkeypatch):
+    monkeypatch.setattr("antswarm_host.fleet.runtime.find_spec", lambda name: None)
+    with pytest.raises(BadInput, match="needs the extra `esp32`"):
+        load_runtime(image("esp.bin", esp_image(0)))
 
 
 def test_esptool_takes_the_command_and_its_failure_is_reported(image, tmp_path):

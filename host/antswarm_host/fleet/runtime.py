@@ -9,6 +9,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TypeVar
 
@@ -109,6 +110,8 @@ class Esp32Image(Runtime):
     may_erase = False
 
     def __init__(self, path: Path, image: bytes) -> None:
+        if not find_spec("esptool"):
+            raise BadInput('a .bin needs the extra `esp32`: in your clone, run `pip install ".[esp32]"`')
         from esptool.targets import CHIP_DEFS
 
         super().__init__(path, image)
