@@ -112,10 +112,16 @@ def test_the_swarms_estimate_leaves_out_broken_and_missing_robots():
     counts = {"rounds": np.array([100] * 7 + [np.nan]), "encounters": met}
     found = swarm_estimate(counts, Scale(factors=((1, 1.0),))).of_one()
     margin = 2.776 * np.sqrt(2 * np.var(met[:5] / 100, ddof=1) / 5)
-    assert list(found.values()) == pytest.approx([1, np.exp(-margin), np.exp(margin), 5], rel=1e-3)
+    assert list(found.values()) == pytest.approx([1, np.exp(-margin), np.exp(margin), 5, 2], rel=1e-3)
 
 
 def test_the_swarms_estimate_keeps_the_long_tail_of_widely_differing_radios():
     met = np.random.default_rng(1).lognormal(6, 0.6, (20, 1000)).round()
     found = swarm_estimate({"rounds": np.full_like(met, 100), "encounters": met}, Scale(factors=((1, 1.0),)))
     assert found.density.mean() == pytest.approx(met.mean() / 100, rel=0.003)
+
+
+def test_a_swarm_that_gathers_has_no_broken_robots():
+    met = np.array([600] * 15 + [20] * 5)
+    found = swarm_estimate({"rounds": np.full(20, 200), "encounters": met}, Scale(factors=((1, 1.0),)))
+    assert (found.density, found.broken) == (pytest.approx(met.mean() / 200), 0)

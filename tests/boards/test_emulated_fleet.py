@@ -134,7 +134,7 @@ def test_what_cannot_be_emulated_gets_one_line(antswarm, monkeypatch):
     antswarm("virtual", "--emulate", "--board", "alvik").assert_refused("only a micro:bit")
     antswarm("virtual", "--emulate", "--robots", 101).assert_refused("from 1 to 100")
     monkeypatch.setattr(chip.importlib.util, "find_spec", lambda name: None)
-    antswarm("virtual", "--emulate").assert_refused('pip install ".[emulator]"')
+    antswarm("virtual", "--emulate").assert_refused("with `[emulator]` after")
 
 
 def test_more_boards_than_run_in_real_time_get_a_notice(monkeypatch, caplog):

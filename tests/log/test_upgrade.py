@@ -9,6 +9,7 @@ import pytest
 
 from antswarm_host.log.conditions import replicate_groups
 from antswarm_host.log.export import load
+from antswarm_host.log.records import WHOLE_TRIAL
 from antswarm_host.log.store import Log
 from log.studies import files_in
 
@@ -57,3 +58,13 @@ def test_an_old_log_in_a_read_only_place_can_be_read(antswarm, old, monkeypatch)
     )
     assert len(load(old)) == 13
     antswarm("trial", "note", old, "lost").assert_refused("permission denied")
+
+
+def test_a_simulation_run_again_by_this_release_is_no_second_replicate(antswarm):
+    with closing(sqlite3.connect("old.db")) as connection:
+        connection.executescript(Path(__file__).with_name("format_1.sql").read_text("utf-8"))
+    for robots in (4, 3):
+        antswarm("sim", "--robots", robots, "--side", 3, "--rounds", 8, "--headless", "--log", "old.db")
+    with Log("old.db") as log:
+        assert log.exclusions([2]) == {2: {WHOLE_TRIAL: f"simulated again as trial {log.trials()[-1].trial}"}}
+    assert not load("old.db").filter(seed=0, kind="simulated").tail(7)["excluded"].any()

@@ -89,4 +89,6 @@ def print_swarm_density(swarm: dict[str, Any], unit: str, confidence: float) -> 
         print(
             f"Swarm's density: {shown(swarm['density'])} per {unit} ({100 * confidence:g}% interval "
             f"{shown(swarm['low'])} to {shown(swarm['high'])}, from {swarm['robots']:,} robots)"
+            + f"; {swarm['broken']:,} more counted so unlike those that they are taken as broken"
+            * bool(swarm["broken"])
         )

@@ -49,4 +49,4 @@ def report(
     for line in facts["cautions"]:
         print(printable(line))
     written = [str(path) for path in (html, figures, *facts.get("files", ())) if path]
-    print(f"Wrote {printable(' and '.join(written))}.")
+    print(f"Wrote {printable(' and '.join(filter(None, [', '.join(written[:-1]), written[-1]])))}.")

@@ -111,7 +111,9 @@ class Esp32Image(Runtime):
 
     def __init__(self, path: Path, image: bytes) -> None:
         if not find_spec("esptool"):
-            raise BadInput('a .bin needs the extra `esp32`: in your clone, run `pip install ".[esp32]"`')
+            raise BadInput(
+                "a .bin needs the extra `esp32`: install antswarm again, with `[esp32]` after its path"
+            )
         from esptool.targets import CHIP_DEFS
 
         super().__init__(path, image)

@@ -26,13 +26,17 @@ def flat_settings(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tup
             yield prefix + name, value
 
 
+def told_settings(settings: Mapping[str, Any]) -> list[tuple[str, Any]]:
+    """A switch that is off is as good as none, which is what older logs have."""
+    return sorted(setting for setting in flat_settings(settings) if setting[1] is not False)
+
+
 def replicate_groups(trials: Sequence[Trial]) -> list[list[Trial]]:
     """Trials with the same settings, code, truth and calibration, in order of first appearance."""
     groups: dict[bytes, list[Trial]] = {}
     for trial in trials:
         identity = [getattr(trial, name) for name in ALIKE_IN_REPLICATES]
-        # A switch that is off is as good as none, which is what older logs have.
-        identity += sorted(setting for setting in flat_settings(trial.settings) if setting[1] is not False)
+        identity += told_settings(trial.settings)
         identity += [trial.scale.sensing_area, trial.scale.confidence]
         identity += [trial.key] * ("recovered" in trial.settings)  # most of its settings are unknown
         groups.setdefault(msgspec.json.encode(identity), []).append(trial)

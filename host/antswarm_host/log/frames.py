@@ -261,11 +261,11 @@ def _reading_estimates(rows: pl.DataFrame, scale: Scale) -> Columns:
 
 
 def _tidy(frame: pl.DataFrame, always: list[str], drop: list[str]) -> pl.DataFrame:
-    """The fixed columns, then those others that hold anything."""
+    """The fixed columns, then those others that hold anything. The newest goes last, so none has moved."""
     fixed = FIRST + always
     others = [
         name
         for name in frame.columns
         if name not in (*fixed, *drop) and (frame[name].count() or is_named_value(name))
     ]
-    return frame.select(fixed + others)
+    return frame.select(sorted(fixed + others, key="true_others".__eq__))

@@ -2,6 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
+import msgspec
+
+from antswarm_host.log.conditions import told_settings
 from antswarm_host.log.database import Database
 from antswarm_host.log.records import WHOLE_TRIAL
 from antswarm_neighbours import BEACONS_PER_ROUND
@@ -19,7 +22,9 @@ Reasons = dict[int, dict[str, str]]  # by trial, and then by robot id or `WHOLE_
 def left_out(log: Database, trials: Sequence[int] | None = None) -> Reasons:
     """The user's latest decision holds, so undoing an exclusion also overrules an automatic one."""
     chosen = [None if trials is None else str(list(trials))]
-    found = {(trial, id): why for trial, id, why in (*_unheard(log, chosen), *_aborted(log, chosen))}
+    found = {
+        (trial, id): why for rule in (_unheard, _aborted, _repeated) for trial, id, why in rule(log, chosen)
+    }
     for trial, id, excluded, why in log.query(
         f"SELECT trial, id, excluded, reason FROM exclusions WHERE {CHOSEN} ORDER BY written", chosen
     ):
@@ -45,6 +50,20 @@ def _aborted(log: Database, chosen: list[str | None]) -> Iterator[tuple[int, str
         chosen,
     ):
         yield trial, WHOLE_TRIAL, f"{ABORTED} after {counted:,} of {planned:,} rounds"
+
+
+def _repeated(log: Database, chosen: list[str | None]) -> Iterator[tuple[int, str, str]]:
+    """Simulations that another release ran again with the same seed, so that they are no second replicate."""
+    latest: dict[str, int] = {}
+    for trial, wanted, settings, *run in log.query(
+        f"""SELECT trial, {CHOSEN}, settings, seed, code FROM trials WHERE kind = 'simulated' AND seed IN
+        (SELECT seed FROM trials WHERE kind = 'simulated' GROUP BY seed HAVING min(firmware) < max(firmware))
+        ORDER BY started DESC, trial DESC""",
+        chosen,
+    ):
+        again = latest.setdefault(repr([*run, told_settings(msgspec.json.decode(settings))]), trial)
+        if wanted and again != trial:
+            yield trial, WHOLE_TRIAL, f"simulated again as trial {again}"
 
 
 def _unheard(log: Database, chosen: list[str | None]) -> Iterator[tuple[int, str, str]]:

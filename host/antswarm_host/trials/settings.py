@@ -69,7 +69,9 @@ class TrialSettings(_OptionalDriving, frozen=True, kw_only=True, forbid_unknown_
     # Only for robots on wheels, as are the fields of `Driving`
     arena: Annotated[str, about("WIDTHxHEIGHT in metres; stored, and gives the truth.")] | None = None
     calibration: Annotated[str, about("A file that turns encounter rates into densities.")] | None = None
-    burn_in: Annotated[float, about("Seconds before counting (0; 60 by button).", **SECONDS)] | None = None
+    burn_in: (
+        Annotated[float, about("Seconds before counting (0; 30 in a study; 60 by button).", **SECONDS)] | None
+    ) = None
     threshold: Annotated[int, about("The weakest beacon that counts, in dBm.", ge=-128, le=0)] | None = None
     speed: Annotated[int, about("Percent of the motors' full speed (default 40).", ge=0, le=100)] | None = (
         None

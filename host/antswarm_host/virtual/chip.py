@@ -139,4 +139,6 @@ def check_emulable(profile: Profile) -> None:
             f"only a micro:bit can be emulated; choose one such as cutebot, or {profile.name} as a model"
         )
     if not importlib.util.find_spec("unicorn"):
-        raise BadInput('emulating needs the extra `emulator`: in your clone, run `pip install ".[emulator]"`')
+        raise BadInput(
+            "emulating needs the extra `emulator`: install antswarm again, with `[emulator]` after its path"
+        )

@@ -9,6 +9,7 @@ from antswarm_sim.estimates import POOL_FACTOR, Columns, Scale, with_area_error
 
 # A robot is taken as broken if it is this far from the median, as a multiple and in deviations. Judgements.
 BROKEN_TIMES, BROKEN_DEVIATIONS = 4, 5
+MOST_BROKEN = 0.1  # of the robots, or one. If more err one way, the swarm is uneven, as when some gather
 QUARTILE = 0.6745  # of a normal distribution, in deviations
 
 
@@ -19,6 +20,7 @@ class SwarmEstimate(NamedTuple):
     low: Any
     high: Any
     robots: Any  # that it rests on
+    broken: Any  # and that it leaves out
 
     def of_one(self) -> dict[str, Any]:
         """A single trial's, as plain values. What is not known is None."""
@@ -34,7 +36,8 @@ def swarm_estimate(counts: Columns, scale: Scale, robots: Any = None) -> SwarmEs
         met = np.nan_to_num(independent_count(met, rounds)) if scale.independent else met
         areas, errors = scale.own_areas(robots)
         rates = met / np.maximum(rounds, 1) / areas
-        weights = rounds * ~_is_broken(rates, rounds, scale)
+        broken = _is_broken(rates, rounds, scale)
+        weights = rounds * ~broken
         weights /= weights.sum(-1, keepdims=True)
         mean, size = (weights * rates).sum(-1), 1 / (weights**2).sum(-1)
         variance = (weights * (rates - mean[..., None]) ** 2).sum(-1) / (size - 1)
@@ -50,7 +53,7 @@ def swarm_estimate(counts: Columns, scale: Scale, robots: Any = None) -> SwarmEs
         )
         low, high = np.where((density > 0) & np.isfinite(density), (low, high), np.nan)
     density, low, high = (np.where(np.isfinite(value), value, np.nan) for value in (density, low, high))
-    return SwarmEstimate(density, low, high, (weights > 0).sum(-1))
+    return SwarmEstimate(density, low, high, (weights > 0).sum(-1), broken.sum(-1))
 
 
 def _is_broken(rates: Any, rounds: Any, scale: Scale) -> Any:
@@ -61,5 +64,6 @@ def _is_broken(rates: Any, rounds: Any, scale: Scale) -> Any:
     median, quartile = (np.take_along_axis(ordered, last * quarters // 4, -1) for quarters in (2, 3))
     times = np.fmax(BROKEN_TIMES, (quartile / median) ** (BROKEN_DEVIATIONS / QUARTILE))
     deviation = np.sqrt(np.fmax(scale.factor(rounds.max(), median), 1) * median / rounds)
-    far = ((rates > times * median) | (rates < median / times)) & (median * rounds >= BROKEN_DEVIATIONS**2)
-    return far & (abs(rates - median) > BROKEN_DEVIATIONS * deviation)
+    far = (abs(rates - median) > BROKEN_DEVIATIONS * deviation) & (median * rounds >= BROKEN_DEVIATIONS**2)
+    sides = far & np.array([rates > times * median, rates < median / times])
+    return (sides & (sides.sum(-1, keepdims=True) <= np.maximum(1, MOST_BROKEN * (last + 1)))).any(0)

@@ -25,6 +25,7 @@ from antswarm_sim.truth import true_density, true_fraction
 METRES_PER_DEGREE = 111_000
 GATHERED = 1.1  # a judgement: a density that is overstated by less is not worth a warning
 GATHERED_WITHOUT_INTERVAL = 2
+BOUNDS = "^.*_(low|high)$"
 
 
 @dataclass(frozen=True)
@@ -129,4 +130,4 @@ def _individuals(names: pl.Series, counted: Counted, scale: Scale, area: float |
     }
     if area:
         columns["true_density"] = true_density(truths["others"] / totals["rounds"], area)
-    return as_frame(columns)
+    return as_frame(columns).select(pl.exclude(BOUNDS), BOUNDS)

@@ -82,7 +82,7 @@ def check_format(path: Path | str) -> None:
         raise BadInput(f"a recording's name must end in {', '.join(FORMATS[:-1])} or {FORMATS[-1]}")
     if Path(path).suffix.lower() == ".mp4" and not find_spec("av"):
         raise BadInput(
-            'an .mp4 needs the extra `video`: in your clone, run `pip install ".[video]"`; or record a .gif'
+            "an .mp4 needs the extra `video`: install antswarm again, with `[video]` after its path"
         )
 
 
