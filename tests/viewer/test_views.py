@@ -26,6 +26,18 @@ def test_every_robot_on_a_torus_is_visible_and_clickable_even_in_a_crowd():
             assert user.colour_at(user.pixel_of(seat)) == (MARKED if now.marked[robot] else PLAIN)
 
 
+def test_an_overfull_torus_draws_a_sample_with_the_chosen_robot(monkeypatch):
+    monkeypatch.setattr("antswarm_sim.viewer.views.lattice.MOST_DOTS", 100)
+    with using(robots=1000, side=401, rounds=10) as user:
+        user.player.choose(7)
+        user.press("right")
+        drawn = user.scene.view._drawn[0]
+        assert len(drawn) == 101 and 7 in drawn
+        assert user.player.now.marked[drawn].mean() == pytest.approx(0.25, abs=0.02)
+        user.click(user.pixel_of(user.player.now.points[500]))
+        assert user.player.chosen == 500
+
+
 def test_just_the_cells_with_an_encounter_are_outlined():
     with using(robots=30, side=7, rounds=10) as user:
         user.press("right")
