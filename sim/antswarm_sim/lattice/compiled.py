@@ -59,9 +59,7 @@ BYTE_SLOTS_PER_ROBOT = 4
 NARROW_ROUNDS = 1 << 24  # of at most 127 encounters each
 RESORT_ROUNDS = 400  # by then, robots have strayed too far from their bands for the cache
 THREAD_ROBOTS = 100_000  # a smaller swarm does not repay a second thread
-MOST_THREADS = 4  # each needs a grid of its own
-ROUNDS_IN_HAND = 8
-SLOTS_IN_HAND = 1 << 23  # a larger swarm takes fewer rounds at a time
+ROUNDS_IN_HAND = 4  # and so the most threads, which each count whole rounds on a grid of their own
 SET_UP_ROBOTS = 1 << 18  # at a time, so that Ctrl-C gets a turn
 
 
@@ -74,8 +72,8 @@ class CompiledWorld:
         numbers = np.tile(np.arange(robots), batch)
         self.marked = is_marked(numbers, robots, scenario.marked_robots, seeds)
         singly = scenario.share or scenario.program
-        self.threads = 1 if singly or len(seeds) < THREAD_ROBOTS else min(threads, MOST_THREADS)
-        self.in_hand = 1 if singly else max(self.threads, min(ROUNDS_IN_HAND, SLOTS_IN_HAND // len(seeds)))
+        self.threads = 1 if singly or len(seeds) < THREAD_ROBOTS else min(threads, ROUNDS_IN_HAND)
+        self.in_hand = 1 if singly else ROUNDS_IN_HAND
 
         graph, table = make_graph(scenario), _occupancy(scenario, batch, self.marked, self.in_hand)
         swarm, places = _swarm(scenario, len(seeds)), _places(graph, len(seeds))
@@ -175,11 +173,17 @@ class CompiledWorld:
         return rounds
 
     def _on_threads(self, work: Callable[..., Any], items: Iterable[Any]) -> None:
-        list((map if self.threads == 1 else self._pool.map)(work, items))
+        """This thread takes a share too, or the system may well run all the others on its idle core."""
+        items = list(items)
+        others = [self._pool.submit(work, item) for place, item in enumerate(items) if place % self.threads]
+        for item in items[:: self.threads]:
+            work(item)
+        for other in others:
+            other.result()
 
     @cached_property
     def _pool(self) -> ThreadPoolExecutor:
-        return ThreadPoolExecutor(self.threads)
+        return ThreadPoolExecutor(self.threads - 1)
 
     def _reorder(self, order: NDArray[np.intp]) -> None:
         lattice: Any = self.lattice
