@@ -53,9 +53,12 @@ def hexadecimal(data: bytes) -> str:
     return "".join(["%02x" % byte for byte in data])
 
 
-def encode(kind: int, boot: int, number: int, fields: "Iterable[object]") -> bytes:
-    text = " ".join(map(str, (VERSION, kind, boot, number) + tuple(fields))).encode()
+def frame(text: bytes) -> bytes:
     return b"@" + text + b"*%04x\n" % checksum(text)
+
+
+def encode(kind: int, boot: int, number: int, fields: "Iterable[object]") -> bytes:
+    return frame(" ".join(map(str, (VERSION, kind, boot, number) + tuple(fields))).encode())
 
 
 def decode(line: bytes) -> "list[bytes] | None":

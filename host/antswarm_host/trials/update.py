@@ -20,7 +20,7 @@ from antswarm_sim.errors import BadInput
 from antswarm_sim.profiles import BUILT_IN
 from antswarm_update import FIRST_INDEX, MOST_CHUNKS
 from antswarm_use_controller import CONTROLLER_FILE, pieces
-from antswarm_wire import CHUNK, EVERYONE, INSTALL, VERSION, checksum
+from antswarm_wire import CHUNK, EVERYONE, INSTALL, VERSION, frame
 
 CHUNK_BYTES = 220  # with its frame, the longest line
 UNKNOWN = -1
@@ -63,11 +63,11 @@ def radio_text(controller: Controller) -> bytes:
 
 
 def chunk_lines(text: bytes) -> list[bytes]:
-    frames = [
-        b"%d %d %d %c %s" % (VERSION, CHUNK, EVERYONE, FIRST_INDEX + index, text[at : at + CHUNK_BYTES])
-        for index, at in enumerate(range(0, len(text), CHUNK_BYTES))
+    """They are framed as bytes, since a chunk may end in the middle of a character."""
+    return [
+        frame(b"%d %d %d %c %s" % (VERSION, CHUNK, EVERYONE, index, text[at : at + CHUNK_BYTES]))
+        for index, at in enumerate(range(0, len(text), CHUNK_BYTES), FIRST_INDEX)
     ]
-    return [b"@%s*%04x\n" % (frame, checksum(frame)) for frame in frames]
 
 
 class Update:
