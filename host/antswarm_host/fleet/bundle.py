@@ -75,7 +75,9 @@ def make_bundle(profile: Profile, choice: Choice) -> Bundle:
         check_suits(choice.program, profile)
 
     def attempt(modules: set[str]) -> Program:
-        return _link(profile, choice, [name for name in wanted if name in modules])
+        program = _link(profile, choice, [name for name in wanted if name in modules])
+        packs = profile.family.name == "microbit" and min(free_heap(program.files, packed=True)) >= 0
+        return program.packed() if packs else program
 
     chosen = set(wanted)
     program = attempt(chosen)
@@ -104,7 +106,7 @@ def make_bundle(profile: Profile, choice: Choice) -> Bundle:
                 and not _shortage(profile, larger := attempt(chosen | {name}))
             ):
                 chosen, program = chosen | {name}, larger
-    firmware = _hash({name: text for name, text in program.files.items() if name != CONTROLLER_FILE})
+    firmware = _hash({name: data for name, data in program.stored().items() if name != CONTROLLER_FILE})
     files = program.files | {"main.py": program.files["main.py"].replace(BLANK_HASH, firmware)}
     return Bundle(
         firmware=firmware,
@@ -119,14 +121,14 @@ def make_bundle(profile: Profile, choice: Choice) -> Bundle:
 def files_of(bundle: Bundle, key: bytes, mpy: bool = False) -> dict[str, bytes]:
     """The files for a board, with main.py last."""
     files = {}
-    for name, text in bundle.program.files.items():
+    for name, data in bundle.program.stored().items():
         if name == "main.py":
-            text = text.replace(repr(BLANK_KEY), repr(key))
+            text = data.decode().replace(repr(BLANK_KEY), repr(key))
             files[name] = text.replace(swarm_word(BLANK_KEY), swarm_word(key)).encode()
         elif mpy and name.startswith(PART_PREFIX):
-            files[name.removesuffix(".py") + ".mpy"] = _compile(name, text)
+            files[name.removesuffix(".py") + ".mpy"] = _compile(name, data)
         else:
-            files[name] = text.encode()
+            files[name] = data
     return files
 
 
@@ -174,8 +176,8 @@ def _link(profile: Profile, choice: Choice, modules: list[str]) -> Program:
     )
 
 
-def _compile(name: str, text: str) -> bytes:
+def _compile(name: str, source: bytes) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, name).write_bytes(text.encode())
+        Path(folder, name).write_bytes(source)
         mpy_cross.run(name, cwd=folder).wait()
         return Path(folder, name).with_suffix(".mpy").read_bytes()

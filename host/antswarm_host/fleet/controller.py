@@ -17,7 +17,7 @@ from antswarm_host.files import replacing
 from antswarm_host.fleet.home import home
 from antswarm_host.fleet.linker.link import link
 from antswarm_host.fleet.linker.sources import Module, is_ours, stripped
-from antswarm_host.fleet.program import PART_PREFIX, Origin, Program
+from antswarm_host.fleet.program import PART_PREFIX, TRACEBACK_NAME, Origin, Program
 from antswarm_sim.controller.checks import imports_in
 from antswarm_sim.controller.file import PARAMETER, READINGS, Controller, Source, controller_of
 from antswarm_sim.errors import BadInput
@@ -26,7 +26,6 @@ from antswarm_use_controller import CODE_DIGITS, CONTROLLER_FILE, USERS
 Line = tuple[str, Origin | None]
 
 MOST_LOGGED = 24  # entries of the memory; the record must keep room for a few samples of them
-TRACEBACK_NAME = "<string>"  # of every piece, as they are run by `exec`
 PIECE_BYTES = 1000
 OWN_MODULE = "the controller"
 FOR_EDITORS = ("antswarm_controller", "typing", "__future__", "collections.abc")
@@ -72,7 +71,7 @@ def controller_program(controller: Controller) -> Program:
         for line, origin in _lines(program, f"{OWN_MODULE}.py")
     ]
     first, *script = _lines(program, "main.py")  # the first line lets the user's code ask for its parameters
-    library = [_lines(program, name) for name in program.files if name.startswith(PART_PREFIX)]
+    library = [_lines(program, name) for name in program.parts]
     library[-1].append(first)
     pieces = [*library, *_in_pieces(own), script]
     origins = [origin for piece in pieces for _, origin in piece]

@@ -40,6 +40,11 @@ class Facts(msgspec.Struct, frozen=True):
     mpy_version: int
     virtual: bool = False
 
+    @property
+    def has_pages(self) -> bool:
+        """Whether it has a micro:bit's own flash. A modelled one keeps its files in a folder."""
+        return self.platform == "microbit" and (not self.virtual or self.id.startswith(EMULATED_ID))
+
 
 def digest(data: bytes) -> int:
     return int.from_bytes(b"\x01" + data) % PRIME

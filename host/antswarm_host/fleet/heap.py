@@ -17,6 +17,9 @@ KEPT_PER_BYTE, KEPT_PER_NODE, KEPT_PER_FUNCTION, KEPT_PER_CLASS = 1.55, 0.6, 35,
 OUR_SHARE = 0.8  # of those costs, for linked code, which has few and short names; 0.76 was measured
 COMPILING_PER_NODE, COMPILING_PER_SCOPE = 10, 150
 TABLE_PER_ITEM = 6  # a long literal needs its room in one piece
+# Unpacking the firmware takes heap, and gives it back in gaps that are too small to compile in.
+UNPACKING_BYTES, LARGEST_GAP_BYTES = 8000, 6000
+COPIES_OF_A_PIECE = 4  # read, moved to its lines, and a long string in it twice more
 FUNCTIONS = (ast.FunctionDef, ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
 
@@ -27,8 +30,8 @@ class FreeHeap(NamedTuple):
     running: int
 
 
-def free_heap(files: Mapping[str, str]) -> FreeHeap:
-    kept = most = running = 0.0
+def free_heap(files: Mapping[str, str], packed: bool = False) -> FreeHeap:
+    kept = most = running = unbroken = 0.0
     unloaded = {name: ast.parse(text) for name, text in files.items() if name != CONTROLLER_FILE}
     loads = [(name, files[name], tree) for name, tree in _in_loading_order("main.py", unloaded)]
     controller = files.get(CONTROLLER_FILE, "").encode()
@@ -49,7 +52,12 @@ def free_heap(files: Mapping[str, str]) -> FreeHeap:
         compiling = COMPILING_PER_NODE * len(nodes) + COMPILING_PER_SCOPE * (functions + classes)
         table = TABLE_PER_ITEM * max((len(getattr(node, "elts", ())) for node in nodes), default=0)
         most = max(most, running + kept + compiling + table)
-    return FreeHeap(round(HEAP_BYTES - most), round(HEAP_BYTES - kept - RUNNING_BYTES))
+        if name == CONTROLLER_FILE:
+            unbroken = max(unbroken, COPIES_OF_A_PIECE * len(text) + table)
+    booting = HEAP_BYTES - most
+    if packed:
+        booting = min(booting - UNPACKING_BYTES, LARGEST_GAP_BYTES - unbroken)
+    return FreeHeap(round(booting), round(HEAP_BYTES - kept - RUNNING_BYTES))
 
 
 def _in_loading_order(name: str, unloaded: dict[str, ast.Module]) -> Iterator[tuple[str, ast.Module]]:

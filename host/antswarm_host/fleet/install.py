@@ -8,6 +8,7 @@ import os
 import re
 import time
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import nullcontext
 from pathlib import Path
 from urllib.parse import quote
 
@@ -17,6 +18,7 @@ from antswarm_host.fleet import drives
 from antswarm_host.fleet.bundle import CHECKPOINTS, free_on_microbit
 from antswarm_host.fleet.device import Device, digest
 from antswarm_host.fleet.home import home
+from antswarm_host.fleet.pages import chunks_of, pages_kept_clear, spare_chunks
 from antswarm_host.fleet.program import PART_PREFIX
 from antswarm_use_controller import CONTROLLER_FILE
 
@@ -37,7 +39,8 @@ def install(
     changed = [name for name, data in files.items() if not (name in present and device.holds(name, data))]
     if not (changed or stale):
         return []
-    changed = [name for name in files if name in changed or name == "main.py"]
+    arranges = device.facts.has_pages and spare_chunks(files) >= 0
+    changed = [name for name in files if arranges or name in changed or name == "main.py"]
     if device.facts.platform == "microbit":
         _check_room(device, files, [name for name in present if name not in (*files, *ours, *CHECKPOINTS)])
     replaced = [name for name in reversed(changed) if name in present]
@@ -51,8 +54,10 @@ def install(
         sent += size
         progress(min(1, sent / total))
 
-    for name in changed:
-        device.write(name, files[name], count)
+    with pages_kept_clear(device, chunks_of(files)) if arranges else nullcontext():
+        for name in changed[:-1]:
+            device.write(name, files[name], count)
+    device.write("main.py", files["main.py"], count)  # only now, so that no robot starts with its flash full
     return changed
 
 

@@ -8,9 +8,11 @@ from typing import Any
 import msgspec
 
 from antswarm_host.fleet.home import home
+from antswarm_host.fleet.packing import FIRST_LINE, pack
 
 FORMAT = 1
 PART_PREFIX = "_as"  # of the files into which the firmware's modules are merged
+TRACEBACK_NAME = "<string>"  # of all that `exec` runs: packed files, and the pieces of a controller
 
 
 class Origin(msgspec.Struct, array_like=True):
@@ -27,9 +29,30 @@ class Program(msgspec.Struct):
     origins: dict[str, list[Origin | None]]  # by file, then by line; None where a line only joins files
     names: dict[str, str]  # short to full; attributes start with a dot
     sizes: dict[str, int]  # bytes, by source module
+    is_packed: bool = False
+
+    @property
+    def parts(self) -> list[str]:
+        return [name for name in self.files if name.startswith(PART_PREFIX)]
+
+    def packed(self) -> "Program":
+        origins = dict(self.origins)
+        lines = [origin for name in self.parts for origin in origins.pop(name)]
+        origins[TRACEBACK_NAME] = [None] * FIRST_LINE + lines
+        return msgspec.structs.replace(self, origins=origins, is_packed=True)
+
+    def stored(self) -> dict[str, bytes]:
+        """The files as a board holds them, with main.py last."""
+        files = {name: text.encode() for name, text in self.files.items()}
+        if self.is_packed:
+            unpacker = f"{PART_PREFIX}{len(self.parts)}"
+            packed = pack(tuple(self.files[name] for name in self.parts), unpacker)
+            files.update(zip([*self.parts, f"{unpacker}.py"], packed, strict=True))
+            files["main.py"] = files.pop("main.py")
+        return files
 
     def file_sizes(self) -> dict[str, int]:
-        return {name: len(text.encode()) for name, text in self.files.items()}
+        return {name: len(data) for name, data in self.stored().items()}
 
 
 class Bundle(msgspec.Struct):

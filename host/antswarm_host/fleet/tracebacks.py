@@ -2,8 +2,9 @@
 
 import re
 
-from antswarm_host.fleet.controller import TRACEBACK_NAME, controller_program, recall_controller
-from antswarm_host.fleet.program import Program, recall
+from antswarm_host.fleet.controller import controller_program, recall_controller
+from antswarm_host.fleet.packing import FIRST_LINE
+from antswarm_host.fleet.program import TRACEBACK_NAME, Program, recall
 
 FRAME = re.compile(r'File "(?P<file>[^"]+)", line (?P<line>\d{1,9})(, in \S+)?')
 SHORT_NAME = re.compile(r"(?P<before>attribute |name |object |(?:Attribute|Type)Error: )'(?P<name>\w+)'")
@@ -13,8 +14,9 @@ def explain(traceback: str, firmware: str, code: str | None = None) -> str:
     """The hashes are those in the robot's hello. Without a record of what they stand for, nothing changes."""
     bundle, controller = recall(firmware), recall_controller(code)
     programs = [bundle.program if bundle else None, controller_program(controller) if controller else None]
-    if TRACEBACK_NAME in traceback.rpartition("File ")[2]:  # a short name is of the code that failed
-        programs.reverse()
+    last = FRAME.match(traceback, traceback.rfind("File "))
+    if last and last["file"] == TRACEBACK_NAME and int(last["line"]) <= FIRST_LINE:
+        programs.reverse()  # a short name is of the code that failed, which is the controller's
     for program in filter(None, programs):
         traceback = in_source_terms(traceback, program)
     return traceback

@@ -8,16 +8,14 @@ from typing import Any
 
 from unicorn import UC_HOOK_MEM_WRITE_PROT
 
-from antswarm_host.boards.family import FLAT_CHUNK_BYTES
+from antswarm_host.boards.family import FILES_AT, STORED_CHUNK_BYTES
 from antswarm_host.virtual.emulator.peripherals import Peripheral
 from antswarm_host.virtual.emulator.processor import PAGE_BYTES, Processor
 from antswarm_sim.errors import BadInput
 
 FLASH_BYTES = 512 * 1024
-FILES = 0x6D000  # only code comes before
 UICR = 0x1000_1000
 WORD_US, ERASE_US = 41, 85_000  # the processor stands still meanwhile
-STEP_BYTES = FLAT_CHUNK_BYTES + 2  # as on a modelled board, a step of a write is one chunk of a file
 
 
 class PowerCut(Exception):
@@ -47,7 +45,7 @@ class FlashController(Peripheral):
         self.image, self.outside = image, outside
         self.registers[self.READY] = 1
         self.step: int | None = None
-        processor.add_registers(FILES, FLASH_BYTES - FILES, _Pages(self, FILES))
+        processor.add_registers(FILES_AT, FLASH_BYTES - FILES_AT, _Pages(self, FILES_AT))
         processor.add_registers(UICR, PAGE_BYTES, _Pages(self, FLASH_BYTES))
         processor.engine.hook_add(UC_HOOK_MEM_WRITE_PROT, self._program_code)
 
@@ -67,9 +65,9 @@ class FlashController(Peripheral):
         return int.from_bytes(self.image[at : at + size], "little")
 
     def program(self, at: int, size: int, value: int) -> None:
-        """A write can only clear bits."""
-        if FILES <= at < FLASH_BYTES and at // STEP_BYTES != self.step:
-            self.step = at // STEP_BYTES
+        """A write can only clear bits. As on a modelled board, each chunk of a file is one step."""
+        if FILES_AT <= at < FLASH_BYTES and at // STORED_CHUNK_BYTES != self.step:
+            self.step = at // STORED_CHUNK_BYTES
             if not self.outside("flash_step"):
                 raise PowerCut
         self.image[at : at + size] = (self.fetch(at, size) & value).to_bytes(size, "little")
@@ -77,7 +75,7 @@ class FlashController(Peripheral):
 
     def _program_code(self, engine: Any, access: int, at: int, size: int, value: int, _: Any) -> bool:
         """The image clears a word among its code at its first boot. Any write not prepared for is a fault."""
-        allowed = bool(self.registers[self.CONFIG]) and at < FILES
+        allowed = bool(self.registers[self.CONFIG]) and at < FILES_AT
         if allowed:
             self.program(at, size, value)
         return allowed

@@ -6,9 +6,10 @@ from collections.abc import Callable
 from mmap import mmap
 from typing import Any
 
+from antswarm_host.boards.family import FILES_AT
 from antswarm_host.virtual.emulator import peripherals as nrf
 from antswarm_host.virtual.emulator.chips import InternalBus
-from antswarm_host.virtual.emulator.flash import FILES, FlashController
+from antswarm_host.virtual.emulator.flash import FlashController
 from antswarm_host.virtual.emulator.processor import PAGE_BYTES, Processor
 
 FICR, GPIO = 0x1000_0000, 0x5000_0000
@@ -37,7 +38,7 @@ class Microbit:
         cycles: float,
         seed: int,
     ) -> None:
-        self.processor = processor = Processor(bytes(image[:FILES]), cycles)
+        self.processor = processor = Processor(bytes(image[:FILES_AT]), cycles)
         processor.add_rom(FICR, _factory_page(chip_id))
         self.inputs: dict[str, int] = {}  # as `Hardware` sets them
         self.chips = InternalBus(processor.clock)
