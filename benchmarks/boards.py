@@ -5,6 +5,7 @@ import tempfile
 import threading
 import time
 
+import msgspec
 import psutil
 
 from antswarm_host.boards.profile import builtin_profiles
@@ -43,11 +44,12 @@ def heap_taken(board: str) -> int:
 def sizes(board: str) -> list[object]:
     profile = builtin_profiles()[board]
     bundle = make_bundle(profile, Choice())
-    source = bundle.program.file_sizes()
-    compiled = files_of(bundle, BLANK_KEY, mpy=True)
+    source = msgspec.structs.replace(bundle.program, is_packed=False)
+    compiled = files_of(msgspec.structs.replace(bundle, program=source), BLANK_KEY, mpy=True)
     bytecode = sum(len(content) for name, content in compiled.items() if name.endswith(".mpy"))
-    spare = free_on_microbit(source) if profile.family.filesystem == "flat" else None
-    return [board, " ".join(bundle.modules), sum(source.values()), bytecode, heap_taken(board), spare]
+    spare = free_on_microbit(bundle.program.file_sizes()) if profile.family.filesystem == "flat" else None
+    size = sum(source.file_sizes().values())
+    return [board, " ".join(bundle.modules), size, bytecode, heap_taken(board), spare]
 
 
 def idle_share_of_a_core() -> float:

@@ -3,6 +3,8 @@
 Chunks are broadcast unsigned. Nothing is made of them until this robot's own INSTALL bears their seal.
 """
 
+from gc import collect
+
 from antswarm_beacon import HEADER_BYTES
 from antswarm_record import ARMED, MISSING, RUNNING, STATE
 from antswarm_seal import digest, seal
@@ -29,6 +31,7 @@ def use_update(robot: "Any", key: bytes, pieces: "list[bytes]") -> None:
         if not packet[HEADER_BYTES:].startswith(chunk_start):
             return on_command(packet)
         if not robot.trial and len(packet) > CHUNK_TEXT_AT:
+            collect()  # or the chunks would lie scattered, and leave no gap for a piece
             chunks[(packet[CHUNK_TEXT_AT - 2] - FIRST_INDEX) % MOST_CHUNKS] = packet[CHUNK_TEXT_AT:-5]
 
     def install(words: "Any") -> "Any":
@@ -42,13 +45,18 @@ def use_update(robot: "Any", key: bytes, pieces: "list[bytes]") -> None:
             return answer
         missing = (given != installed) * sum([1 << index for index in range(count) if index not in chunks])
         if given != installed and not missing:
-            text = b"".join([chunks.pop(index) for index in range(count)])
+            text = [chunks.pop(index) for index in range(count)]  # whole, it may fit no gap in the heap
             if given == seal(key, digest(key, text), boot):
                 installed = given
-                text = text.replace(b"`n", b"\n").replace(b"`a", b"@")
                 pieces.clear()
-                pieces.extend([piece.replace(b"`q", b"`") for piece in text.split(b"`p")])
-                robot.code = pieces[-1].decode()
+                rest = b""
+                while text:
+                    collect()
+                    *whole, rest = (rest + text.pop(0)).split(b"`p")
+                    for piece in whole:
+                        pieces.append(piece.replace(b"`n", b"\n").replace(b"`a", b"@").replace(b"`q", b"`"))
+                pieces.append(rest)  # the hash
+                robot.code = rest.decode()
             else:
                 missing = (1 << count) - 1
         return encode(DATA, boot, number, (MISSING, missing))

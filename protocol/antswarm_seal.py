@@ -1,6 +1,7 @@
 """The seal on a controller that goes by radio: CBC-MAC over Speck128/128, with the whole swarm key.
 
-It covers the text's length, the text, and one robot's boot id. Its words are too large to use during a trial.
+It covers the number of chunks, the length and text of each, and one robot's boot id. Its words are too large
+to use during a trial.
 """
 
 WORD = 0xFFFFFFFFFFFFFFFF
@@ -22,13 +23,15 @@ def wide_keys(key: bytes) -> "list[int]":
     return keys
 
 
-def digest(key: bytes, text: bytes) -> "tuple[int, int]":
+def digest(key: bytes, chunks: "list[bytes]") -> "tuple[int, int]":
     """All but the last block, so that the host works through the text only once for all robots."""
     keys = wide_keys(key)
-    x, y = wide_speck(len(text), 0, keys)
-    for at in range(0, len(text), 16):
-        block = int.from_bytes(text[at : at + 16], "little")
-        x, y = wide_speck(x ^ block >> 64, y ^ block & WORD, keys)
+    x, y = wide_speck(len(chunks), 0, keys)
+    for chunk in chunks:
+        chunk = bytes((len(chunk),)) + chunk
+        for at in range(0, len(chunk), 16):
+            block = int.from_bytes(chunk[at : at + 16], "little")
+            x, y = wide_speck(x ^ block >> 64, y ^ block & WORD, keys)
     return x, y
 
 

@@ -8,11 +8,14 @@ import pytest
 import antswarm_record as place
 from antswarm_beacon import ANSWER, BEACON
 from antswarm_host.boards.family import MICROBIT_BUDGET
+from antswarm_host.boards.profile import load_profile
 from antswarm_host.fleet import bundle
 from antswarm_host.fleet.build import build_hex
-from antswarm_host.fleet.bundle import Choice
+from antswarm_host.fleet.bundle import Choice, make_bundle
 from antswarm_host.fleet.heap import FreeHeap, free_heap
 from antswarm_host.fleet.home import swarm_key
+from antswarm_host.fleet.program import remember
+from antswarm_host.fleet.tracebacks import explain
 from antswarm_host.trials.claims import claimed_places
 from antswarm_host.virtual.emulator.processor import HardFault
 from antswarm_pool import UNIT
@@ -129,11 +132,13 @@ def test_answers_go_at_full_power_and_beacons_do_not(plain_hex):
     assert bench.sent[-1][0][0] == BEACON
 
 
-def test_the_wheels_stand_still_while_the_filesystem_is_swept(plain_hex):
-    bench, wheels = Bench(plain_hex), []
+def test_the_wheels_stand_still_while_the_filesystem_is_swept(tmp_path):
+    build_hex(tmp_path / "robot.hex", BOARD, Choice(controller=EXAMPLES / "majority.py"))  # past three pages
+    bench, wheels = Bench(tmp_path / "robot.hex"), []
+    claimed = claimed_places(read_controller(EXAMPLES / "majority.py"), {})
     bench.on_erase = lambda: wheels.append(bench.hardware.chassis.wheels[:])
-    bench.start({place.ROUND_MS: 100, place.LONGEST_PASS_MS: 33, place.SAVE_EVERY: 1})
-    bench.run(10, until=lambda: wheels)
+    bench.start({place.ROUND_MS: 100, place.LONGEST_PASS_MS: 33, place.SAVE_EVERY: 1} | claimed)
+    bench.run(10, until=lambda: bench.sweeps)
     bench.run(3, until=lambda: any(bench.hardware.chassis.wheels))
     assert len(wheels) >= 5
     assert not any(map(any, wheels))
@@ -147,6 +152,10 @@ def test_a_chassis_that_holds_the_bus_low_costs_no_time_and_is_named(plain_hex):
     bench.start()
     bench.run(1)
     assert b"switch the chassis on" in bench.printed
+    remember(make_bundle(load_profile(BOARD), Choice()))
+    frames = explain(bench.printed.decode(), bench.hello.firmware).split("File ")[1:]
+    assert frames[0].startswith('"antswarm_robot.py"') and frames[0].split()[-1] == "run"
+    assert frames[-1].startswith('"antswarm_i2c_chassis.py"')
     assert bench.ask(POLL, 0)[2] == place.FAILED
     assert bench.clock.now - began < 2e6
 
@@ -178,7 +187,7 @@ CONTROLLERS = {
     "classes": classes(70),
     "late classes": ESTIMATES + classes(40),
     "arithmetic": ESTIMATES + "def f(a, b):\n" + "    a = a * b + (b - a) % 7\n" * 130,
-    "table": f"TABLE = {list(range(10)) * 150}\n",
+    "table": f"TABLE = {list(range(10)) * 140}\n",
 }
 
 
@@ -202,12 +211,28 @@ def test_build_refuses_what_fits_the_flash_and_not_the_heap(tmp_path, monkeypatc
     long_function = "def f(a, b):\n" + "    a = a * b + (b - a) % 7\n" * 330
     with pytest.raises(BadInput, match="too big for its board's heap; make your code smaller"):
         build_with(tmp_path, long_function)
-    monkeypatch.setattr(bundle, "free_heap", lambda files: FreeHeap(0, 0))
+    monkeypatch.setattr(bundle, "free_heap", lambda files, packed=False: FreeHeap(-packed, 0))
     build_with(tmp_path, long_function)
     bench = Bench(tmp_path / "robot.hex")
     bench.start()
     assert bench.run(2, until=lambda: b"MemoryError" in bench.printed) < 2
     assert not any(bench.hardware.chassis.wheels)
+
+
+def test_a_controller_of_many_chunks_goes_by_radio(plain_hex, tmp_path):
+    function = "def function{0}(a, b):\n    if a > {0}:\n        return a * b + {0}\n    return b\n"
+    (tmp_path / "mine.py").write_text(ESTIMATES + "".join(map(function.format, range(30))))
+    bench, controller = Bench(plain_hex), read_controller(tmp_path / "mine.py")
+    steps = bench.update_steps(controller)
+    assert len(steps) > 20
+    for packet in steps:
+        bench.board.radio.hear(packet, -50)
+        bench.run(0.045)
+    bench.run(10, until=lambda: bench.sent)
+    assert bench.called().code == controller.code
+    bench.start(claimed_places(controller, {}))
+    bench.run(3)
+    assert bench.ask(POLL, 0)[2] == place.RUNNING
 
 
 def test_build_names_the_modules_to_leave_out(tmp_path):

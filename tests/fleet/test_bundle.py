@@ -1,4 +1,5 @@
 import math
+from pathlib import Path
 
 import micropython_microbit_fs as microbit_fs
 import pytest
@@ -14,6 +15,7 @@ from antswarm_record import RECORD_BYTES
 from antswarm_sim.errors import BadInput
 
 CHASSIS = [name for name, profile in builtin_profiles().items() if profile.family.name == "microbit"]
+EXAMPLES = sorted(Path(__file__).parents[2].glob("examples/controllers/*.py"))
 CUTEBOT = load_profile("microbit-cutebot")
 
 
@@ -32,12 +34,13 @@ def test_build_writes_a_v2_hex_with_the_firmware_inside(antswarm, tmp_path):
     inside = {file.name: file.content for file in microbit_fs.get_files(image)}
     assert inside == files_of(make_bundle(CUTEBOT, Choice()), swarm_key())
     assert microbit_fs.get_device_info(image).micropython_version.startswith("micro:bit v2")
-    assert 'File "antswarm_' in explain('File "_as1.py", line 3, in a', built["firmware"])
+    assert 'File "antswarm_' in explain('File "<string>", line 1013, in a', built["firmware"])
 
 
 def controller_of_size(folder, size):
     path = folder / "big.py"
-    path.write_text(f"def each_round(robot):\n    print({'x' * size!r})\n")
+    texts = "".join(f"def say{i}():\n    print({'x' * 480!r})\n" for i in range(size // 500))
+    path.write_text(texts + "def each_round(robot):\n    pass\n")
     return path
 
 
@@ -50,6 +53,11 @@ def test_the_default_has_as_many_modules_as_fit_and_a_choice_that_does_not_fit_i
     assert free_on_microbit(crowded.program.file_sizes()) >= 0
     with pytest.raises(BadInput, match="bytes too big"):
         make_bundle(CUTEBOT, Choice(with_modules=optional_modules(CUTEBOT), controller=controller))
+
+
+@pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.stem)
+def test_no_example_controller_crowds_a_module_out(example):
+    assert make_bundle(CUTEBOT, Choice(controller=example)).left_out == []
 
 
 def test_the_names_that_drivers_answer_to_are_never_shortened():

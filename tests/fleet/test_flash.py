@@ -50,7 +50,7 @@ def test_a_rerun_mends_only_what_is_wrong_and_clears_what_is_stale(serve):
     flash([port], CUTEBOT)
     whole = files_on(port)
     with opened(port) as device:
-        device.write("_as1.py", whole["_as1.py"].replace(b"def", b"fed", 1))
+        device.write("_as1.py", whole["_as1.py"].replace(b"exec", b"exce", 1))
         device.write("_as17.py", b"pass")
     assert flash([port], CUTEBOT)[0].written == ["_as1.py", "main.py"]
     assert files_on(port) == whole

@@ -4,10 +4,11 @@ import sys
 from textwrap import dedent
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from antswarm_host.fleet.linker.link import PART_BYTES, link
+from antswarm_host.fleet.packing import pack
 from antswarm_host.fleet.tracebacks import in_source_terms
 from antswarm_host.virtual.install import micropython
 from antswarm_sim.errors import BadInput
@@ -192,6 +193,17 @@ def test_any_text_passes_through_the_traceback_map(text, file, line):
 
 
 EMPTY = link("print(1)")
+
+
+@settings(max_examples=20, deadline=None)
+@given(st.lists(st.text("ab\"'\\\n\t%é€", max_size=300), min_size=1, max_size=3))
+def test_packed_files_run_as_their_sources_do(tmp_path_factory, texts):
+    folder = tmp_path_factory.mktemp("packed")
+    sources = tuple(f"print(list({text!r}.encode()))\npass" for text in texts)
+    for number, data in enumerate(pack(sources, f"_as{len(texts)}")):
+        (folder / f"_as{number}.py").write_bytes(data)
+    write(folder, main="".join(f"import _as{number}\n" for number in range(len(texts))))
+    assert run(folder).splitlines() == [str(list(text.encode())) for text in texts]
 
 
 def test_the_output_does_not_depend_on_the_order_of_sets(tmp_path):

@@ -2,16 +2,23 @@
 
 import statistics
 import struct
+import threading
 from pathlib import Path
 
 import antswarm_record as place
 from antswarm_beacon import BEACON, COMMAND, header
+from antswarm_host.boards.family import FILES_AT
 from antswarm_host.boards.profile import load_profile
 from antswarm_host.connection.hello import parse_hello
+from antswarm_host.connection.repl import Console, RawRepl
+from antswarm_host.fleet.bundle import files_of
+from antswarm_host.fleet.device import Device
 from antswarm_host.fleet.home import swarm_key
+from antswarm_host.fleet.install import install
+from antswarm_host.fleet.pages import SPARE_PAGE
 from antswarm_host.trials.airtime import Gateway
 from antswarm_host.trials.claims import claimed_places
-from antswarm_host.trials.update import chunk_lines, radio_text
+from antswarm_host.trials.update import chunk_lines, chunks_of, radio_text
 from antswarm_host.virtual.emulator.flash import image_of
 from antswarm_host.virtual.emulator.microbit import Microbit
 from antswarm_host.virtual.emulator.processor import Reset
@@ -20,7 +27,7 @@ from antswarm_host.virtual.world import World
 from antswarm_pool import UNIT
 from antswarm_seal import digest, seal
 from antswarm_sim.claims import module_places
-from antswarm_wire import DATA, EVERYONE, GO, HELLO, INSTALL, READ, WRITE, decode, encode
+from antswarm_wire import DATA, EVERYONE, FREE, GO, HELLO, INSTALL, POLL, READ, WRITE, decode, encode
 
 TRIAL = 9001
 SETTINGS = {
@@ -56,13 +63,31 @@ def beacon(sender, sequence, properties=0, pooled=()):
     return header(BEACON, swarm_key()) + TRIAL.to_bytes(3, "little") + body
 
 
+class Port:
+    """A bench's serial port. Reading it is what lets the board's time pass."""
+
+    def __init__(self, bench):
+        self.bench, self.write = bench, bench.board.uart.type
+
+    @property
+    def in_waiting(self):
+        return len(self.bench.printed)
+
+    def read(self, size):
+        printed = self.bench.printed
+        self.bench.run(0.05, until=lambda: printed)
+        data, printed[:size] = bytes(printed[:size]), b""
+        return data
+
+
 class Bench(World):
-    def __init__(self, hex_file, board="microbit-cutebot", cycles=1.5):
+    def __init__(self, hex_file, board="microbit-cutebot", cycles=1.5, seed=0):
         super().__init__()
         self.image = bytearray(image_of(Path(hex_file).read_text()))
         self.hardware = Hardware(0, "00" * 8, load_profile(board), self)
-        self.cycles, self.sent, self.number = cycles, [], 0
+        self.cycles, self.seed, self.sent, self.number = cycles, seed, [], 0
         self.on_erase = lambda: None
+        self.sweeps, self.spare_page_is_first = 0, False
         self._boot()
         self.run(
             20,
@@ -71,8 +96,10 @@ class Bench(World):
         self.hello = parse_hello(decode(self.printed.strip()))
 
     def _boot(self):
-        sonar = self.hardware.chassis.sonar
-        self.board = Microbit(self.image, b"emulated", self._answer, sonar=sonar, cycles=self.cycles, seed=1)
+        sonar, self.seed = self.hardware.chassis.sonar, self.seed + 1
+        self.board = Microbit(
+            self.image, b"emulated", self._answer, sonar=sonar, cycles=self.cycles, seed=self.seed
+        )
         self.processor, self.clock = self.board.processor, self.board.processor.clock
         self.printed = self.board.uart.outgoing
         self.hardware.power_on(lambda event: self.board.inputs.update(self.hardware.inputs))
@@ -97,6 +124,9 @@ class Bench(World):
             except Reset:
                 self._boot()
                 start = 0
+            if self.spare_page_is_first != (self.image[FILES_AT] == SPARE_PAGE):  # each sweep moves it
+                self.spare_page_is_first ^= True
+                self.sweeps += 1
         return (self.clock.now - start) / 1e6
 
     def line(self, kind, *fields):
@@ -172,7 +202,7 @@ class Bench(World):
         """The packets that send it this controller."""
         text = radio_text(controller)
         chunks = [header(COMMAND, swarm_key()) + line.strip() for line in chunk_lines(text)]
-        sealed = seal(swarm_key(), digest(swarm_key(), text), self.hello.boot)
+        sealed = seal(swarm_key(), digest(swarm_key(), chunks_of(text)), self.hello.boot)
         return [*chunks, self.signed(self.hello.boot, INSTALL, len(chunks), *sealed)]
 
     def called(self):
@@ -186,3 +216,25 @@ class Bench(World):
     def cut_power(self):
         self._boot()
         self.run(20, until=lambda: self.printed.endswith(b"\n") and b"@" in self.printed)
+        self.hello = parse_hello(decode(self.printed.strip()))
+
+    def device(self):
+        return Device(RawRepl(Console(Port(self), threading.Event())))
+
+    def flash(self, bundle):
+        """By cable, as `antswarm flash` does."""
+        install(self.device(), files_of(bundle, swarm_key()), {}, [], lambda share: None)
+        self.cut_power()
+
+    def trial(self, changes, each_round=lambda number: None):
+        """A whole one, from its settings to its freeing. Returns its record."""
+        settings = SETTINGS | changes
+        self.start(settings)
+        for number in range(settings[place.LAST_ROUND]):
+            each_round(number)
+            self.run(settings[place.ROUND_MS] / 1000)
+        while self.ask(POLL, 0)[2] == place.RUNNING:
+            self.run(1)
+        record = self.record()
+        self.ask(FREE, settings[place.TRIAL])
+        return record

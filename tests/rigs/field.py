@@ -12,6 +12,7 @@ import textwrap
 from collections import deque
 
 import antswarm_robot
+import antswarm_update
 import antswarm_use_controller
 from antswarm_gateway import Gateway
 from antswarm_host.connection.cables import Cables
@@ -32,7 +33,7 @@ from antswarm_use_pool import use_pool
 from antswarm_use_quorum import use_quorum
 
 # A board's collection takes milliseconds, and CPython's would take a good part of a second.
-antswarm_robot.collect = antswarm_use_controller.collect = lambda: None
+antswarm_robot.collect = antswarm_update.collect = antswarm_use_controller.collect = lambda: None
 
 KEY = bytes(range(40, 56))
 BYTE_SECONDS = 10 / 115_200

@@ -3,6 +3,9 @@
 import pytest
 
 from antswarm_beacon import COMMAND, header
+from antswarm_host.boards.profile import load_profile
+from antswarm_host.fleet.bundle import Choice, make_bundle
+from antswarm_host.fleet.program import remember
 from antswarm_host.trials.run import run_trial
 from antswarm_host.trials.session import Session
 from antswarm_host.trials.update import chunk_lines, radio_text, send_controller
@@ -119,6 +122,17 @@ def test_a_robot_that_reboots_while_armed_does_not_run_without_it(tmp_path):
     robot.down = True
     field.pass_time(0.1)
     assert robot.state == FAILED and not robot.moved
+
+
+def test_a_controller_that_would_exhaust_a_microbits_heap_is_not_sent(tmp_path):
+    field, built = by_radio(1), make_bundle(load_profile("microbit-cutebot"), Choice())
+    remember(built)
+    field.robots[0].firmware.about = f"{built.firmware} microbit-cutebot remote update"
+    send(field, counting(tmp_path, 1))
+    taken = codes(field)
+    with pytest.raises(BadInput, match=r"more heap .*; flash it"):
+        send(field, controller_file(tmp_path, f"TABLE = {[1] * 1200}\ndef each_round(robot):\n    pass\n"))
+    assert codes(field) == taken != {""}
 
 
 def test_what_cannot_go_by_radio_is_named(tmp_path):

@@ -1,9 +1,10 @@
 """Brings one board's files into line with a bundle, in an order that is safe to cut short at any point.
 
 main.py goes first and comes back last, so a board with only part of the firmware runs none of it.
-Checkpoints are never touched, and anything else that is not ours is saved before it is replaced.
+A checkpoint of a trial is never touched, and anything else that is not ours is saved before it is replaced.
 """
 
+import io
 import os
 import re
 import time
@@ -12,6 +13,7 @@ from contextlib import nullcontext
 from pathlib import Path
 from urllib.parse import quote
 
+from antswarm_checkpoints import Checkpoints
 from antswarm_host.connection.ports import usb_boards
 from antswarm_host.connection.repl import RobotFailed
 from antswarm_host.fleet import drives
@@ -20,6 +22,7 @@ from antswarm_host.fleet.device import Device, digest
 from antswarm_host.fleet.home import home
 from antswarm_host.fleet.pages import chunks_of, pages_kept_clear, spare_chunks
 from antswarm_host.fleet.program import PART_PREFIX
+from antswarm_record import IDLE, SAVES, STATE
 from antswarm_use_controller import CONTROLLER_FILE
 
 Files = Mapping[str, bytes]
@@ -45,7 +48,7 @@ def install(
         _check_room(device, files, [name for name in present if name not in (*files, *ours, *CHECKPOINTS)])
     replaced = [name for name in reversed(changed) if name in present]
     saved += back_up(device, [name for name in replaced if name not in ours])
-    for name in replaced + stale:
+    for name in replaced + stale + (_empty_checkpoints(device, present) if arranges else []):
         device.remove(name)
     total, sent = sum(len(files[name]) for name in changed), 0
 
@@ -59,6 +62,14 @@ def install(
             device.write(name, files[name], count)
     device.write("main.py", files["main.py"], count)  # only now, so that no robot starts with its flash full
     return changed
+
+
+def _empty_checkpoints(device: Device, present: list[str]) -> list[str]:
+    """Those of a robot that holds no trial. The older comes first, since it may be of the last one."""
+    found = Checkpoints(lambda name, mode: io.BytesIO(device.read(name) if name in present else b""))
+    names = CHECKPOINTS[found.older], CHECKPOINTS[1 - found.older]
+    is_empty = found.record[SAVES] and found.record[STATE] == IDLE
+    return [name for name in names if is_empty and name in present]
 
 
 def our_files(device: Device, present: Iterable[str], previous: Files) -> list[str]:

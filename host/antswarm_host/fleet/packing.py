@@ -32,9 +32,9 @@ def pack(sources: tuple[str, ...], unpacker: str) -> tuple[bytes, ...]:
     *skipped, start = accumulate((text.count(b"\n") + 1 for text in texts), initial=FIRST_LINE)
     size = start + max(map(len, texts))
     for code in sorted({*range(256)} - {*AWKWARD, *chain(*texts)}):
-        [(pair, _)] = Counter(chain(*map(pairwise, texts))).most_common(1)
-        texts = [text.replace(bytes(pair), bytes([code])) for text in texts]
-        pairs += bytes([code, *pair])
+        for pair, _ in Counter(chain(*map(pairwise, texts))).most_common(1):
+            texts = [text.replace(bytes(pair), bytes([code])) for text in texts]
+            pairs += bytes([code, *pair])
     name = unpacker.encode()
     files = [
         b"import %s;exec(%s.unpack(%d,%s))" % (name, name, lines, _literal(text))

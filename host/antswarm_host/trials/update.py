@@ -10,7 +10,8 @@ from pathlib import Path
 
 from antswarm_host.boards.profile import load_profile
 from antswarm_host.fleet.controller import check_suits, controller_program, remember_controller
-from antswarm_host.fleet.program import recall
+from antswarm_host.fleet.heap import free_heap
+from antswarm_host.fleet.program import Program, recall
 from antswarm_host.trials.peer import Command, Peer, listed
 from antswarm_host.trials.session import Session
 from antswarm_record import MISSING
@@ -32,9 +33,12 @@ def send_controller(session: Session, controller: Controller, peers: Sequence[Pe
     lacking = [one for one in peers if one.hello.code != controller.code and "update" in one.hello.modules]
     if not (lacking and session.swarm.gateways):
         return
-    for board in {getattr(recall(peer.hello.firmware), "board", peer.hello.board) for peer in lacking}:
-        if board in BUILT_IN or Path(board).is_file():
-            check_suits(controller, load_profile(board))
+    for firmware, name in {(peer.hello.firmware, peer.hello.board) for peer in lacking}:
+        bundle = recall(firmware)
+        if (board := bundle.board if bundle else name) in BUILT_IN or Path(board).is_file():
+            check_suits(controller, profile := load_profile(board))
+            if bundle and profile.family.name == "microbit":
+                _check_heap(controller, bundle.program)
     remember_controller(controller)
     update = Update(session, controller, lacking)
     notices.info("Sending %s to %d robots.", controller.name, len(lacking))
@@ -44,6 +48,11 @@ def send_controller(session: Session, controller: Controller, peers: Sequence[Pe
         raise BadInput(
             f"{listed([peer.name for peer in update.lacking])} did not take {controller.name}; try again"
         )
+
+
+def _check_heap(controller: Controller, firmware: Program) -> None:
+    if min(free_heap(firmware.files | controller_program(controller).files, firmware.is_packed)) < 0:
+        raise BadInput(f"{controller.name} needs more heap than these robots' modules leave; flash it")
 
 
 def radio_text(controller: Controller) -> bytes:
@@ -62,11 +71,15 @@ def radio_text(controller: Controller) -> bytes:
     return text
 
 
+def chunks_of(text: bytes) -> list[bytes]:
+    return [text[at : at + CHUNK_BYTES] for at in range(0, len(text), CHUNK_BYTES)]
+
+
 def chunk_lines(text: bytes) -> list[bytes]:
     """They are framed as bytes, since a chunk may end in the middle of a character."""
     return [
-        frame(b"%d %d %d %c %s" % (VERSION, CHUNK, EVERYONE, index, text[at : at + CHUNK_BYTES]))
-        for index, at in enumerate(range(0, len(text), CHUNK_BYTES), FIRST_INDEX)
+        frame(b"%d %d %d %c %s" % (VERSION, CHUNK, EVERYONE, index, chunk))
+        for index, chunk in enumerate(chunks_of(text), FIRST_INDEX)
     ]
 
 
@@ -74,7 +87,7 @@ class Update:
     def __init__(self, session: Session, controller: Controller, peers: Sequence[Peer]) -> None:
         self.swarm, self.code, text = session.swarm, controller.code, radio_text(controller)
         self.key = next(iter(self.swarm.gateways.values())).key
-        self.digest, self.lines = digest(self.key, text), chunk_lines(text)
+        self.digest, self.lines = digest(self.key, chunks_of(text)), chunk_lines(text)
         self.seals: dict[int, list[int]] = {}  # by boot id
         self.lacking = dict.fromkeys(peers, math.inf)  # how many chunks each lacked at its best
         self.peers, self.advanced = set(peers), self.swarm.now

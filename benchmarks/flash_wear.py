@@ -1,0 +1,45 @@
+"""What a default trial of 600 s does to a Cutebot's flash, on its maker's image. It takes some minutes.
+
+    python benchmarks/flash_wear.py [HEX]
+
+HEX, from `antswarm build --board cutebot`, is measured instead of today's firmware flashed by cable.
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+
+import antswarm_record as place
+from antswarm_host.boards.profile import load_profile
+from antswarm_host.fleet.build import build_hex
+from antswarm_host.fleet.bundle import Choice, make_bundle
+from antswarm_host.trials.design import CHECKPOINT_SECONDS
+from rigs.emulated import POOLED, SHARING, Bench, beacon
+
+BOARD = "microbit-cutebot"
+PLAIN = {place.LAST_ROUND: 600, place.LEAD_OUT: 1, place.SAVE_EVERY: CHECKPOINT_SECONDS}
+QUORUM = {place.WEIGHTS: -(1 << 22), place.WEIGHTS + 1: 1 << 22}
+
+
+def measure(bench: Bench, name: str, changes: dict[int, int], pooled: tuple[int, ...] = ()) -> None:
+    erases, earlier = [], bench.sweeps
+    bench.on_erase = lambda: erases.append(bench.clock.now)
+    record = bench.trial(
+        changes, lambda number: bench.board.radio.hear(beacon(1, 1 + number % 255, 1, pooled), -50)
+    )
+    print(
+        f"{name}: {record[place.ROUNDS]} rounds, {bench.sweeps - earlier} sweeps, {len(erases)} pages erased"
+    )
+
+
+with tempfile.TemporaryDirectory() as folder:
+    if sys.argv[1:]:
+        bench = Bench(sys.argv[1])
+    else:
+        build_hex(Path(folder, "gateway.hex"), BOARD, Choice(gateway=True))
+        bench = Bench(Path(folder, "gateway.hex"))
+        bench.flash(make_bundle(load_profile(BOARD), Choice()))
+    measure(bench, "plain", PLAIN)
+    measure(bench, "sharing, with a quorum", PLAIN | SHARING | QUORUM, POOLED)
