@@ -27,7 +27,7 @@ def unpack(lines,d):
 
 @functools.lru_cache(maxsize=16)
 def pack(sources: tuple[str, ...], unpacker: str) -> tuple[bytes, ...]:
-    """A file for each source, and last the module named `unpacker`. They must be imported in their order."""
+    """A file for each source, and last the module named `unpacker`. The last source's file unloads it."""
     texts, pairs = [source.encode() for source in sources], b""
     *skipped, start = accumulate((text.count(b"\n") + 1 for text in texts), initial=FIRST_LINE)
     size = start + max(map(len, texts))
