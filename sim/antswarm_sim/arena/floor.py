@@ -1,6 +1,7 @@
 """The arena without the robots' logic: bodies that go where their motors take them."""
 
 import math
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -253,7 +254,7 @@ def _physics(scenario: ArenaSettings, sight: float) -> Physics:
     )
 
 
-@kernel
+@partial(kernel, unrolled=False)
 def move_for(bodies: Bodies, physics: Physics, grid: Grid, chance: Generator, first: int, steps: int) -> None:
     for step in range(first, first + steps):
         move(bodies, physics, grid, chance, step)

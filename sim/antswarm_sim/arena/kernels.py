@@ -1,5 +1,6 @@
 """A step in the arena: the physics, and the firmware's functions for every robot."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -124,7 +125,7 @@ def _overhear(swarm: Swarm, i: Any, record: Any, sender: Any) -> None:
         hear_page(census.state, i, census.seen[i], number, number + sequence, census.told[sender])
 
 
-@part
+@partial(part, unrolled=False)
 def broadcast(arena: Arena, count: int) -> None:
     """Deliver the beacons of the first so many in `bodies.queue`, if weak ones or their strengths matter."""
     bodies, air, senders, chance, swarm = arena.bodies, arena.air, arena.senders, arena.chance, arena.swarm
@@ -152,7 +153,7 @@ def broadcast(arena: Arena, count: int) -> None:
                 _overhear(swarm, i, record, senders.found[k])
 
 
-@part
+@partial(part, unrolled=False)
 def end_shared_round(arena: Arena, i: Any) -> None:
     """Like `end_round`, with a pool or a census."""
     swarm, record, pool, census = arena.swarm, arena.record, arena.swarm.pool, arena.swarm.census
@@ -223,7 +224,7 @@ def _take_passes(arena: Arena) -> int:
     return senders
 
 
-@kernel
+@partial(kernel, unrolled=False)
 def run_steps(arena: Arena, first: int, settled: int, steps: int) -> None:
     bodies, record, controlled, passing = arena.bodies, arena.record, arena.controlled, arena.passing
     robots = len(bodies.x)

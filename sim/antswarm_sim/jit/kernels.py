@@ -16,7 +16,7 @@ from numba.core.caching import FunctionCache
 from numba.extending import intrinsic
 
 from antswarm_sim.jit.inlining import callees, globals_used, make_callable
-from antswarm_sim.jit.pipeline import Pipeline
+from antswarm_sim.jit.pipeline import Pipeline, RolledPipeline
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -26,21 +26,22 @@ OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True, "for
 compiling: list[Any] = []  # what Numba is at work on
 
 
-def kernel(function: F, **options: Any) -> F:
+def kernel(function: F, unrolled: bool = True, **options: Any) -> F:
     """Compile `function` with every plain function it calls inlined. Define those above it."""
     used = set(map(make_callable, callees(function)))
     # Numba watches only the kernel's own file, so each version of the sources gets a folder of its own.
     folder = platformdirs.user_cache_path("antswarm") / "kernels" / _fingerprint({function, *used})
+    pipeline = Pipeline if unrolled else RolledPipeline
     usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
     try:
-        return numba.njit(cache=True, nogil=True, pipeline_class=Pipeline, **OPTIONS, **options)(function)
+        return numba.njit(cache=True, nogil=True, pipeline_class=pipeline, **OPTIONS, **options)(function)
     finally:
         numba.config.CACHE_DIR = usual
 
 
-def part(function: F) -> F:
+def part(function: F, unrolled: bool = True) -> F:
     """A kernel that others `call` by its address, so that it is compiled only for those who need it."""
-    return kernel(function, no_cpython_wrapper=True)
+    return kernel(function, unrolled, no_cpython_wrapper=True)
 
 
 def addresses(parts: list[Any], *arguments: Any) -> list[int]:

@@ -28,7 +28,10 @@ NEEDLESS = (  # for `with`, closures, literals and expressions of whole arrays
 
 
 class Pipeline(CompilerBase):
+    unrolls = True
+
     def define_pipelines(self) -> list[Any]:
+        self.state.unrolls = self.unrolls
         steps = DefaultPassBuilder.define_nopython_pipeline(self.state)
         steps.passes = [
             (_Lowering if step is typed_passes.NativeLowering else step, text)
@@ -39,7 +42,15 @@ class Pipeline(CompilerBase):
         return [steps]
 
 
+class RolledPipeline(Pipeline):
+    """For large kernels of short loops, which gain nothing from unrolling and compile sooner without."""
+
+    unrolls = False
+
+
 class _KernelCode(JITCodeLibrary):
+    unrolls = True
+
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
         tidying = llvm.create_new_module_pass_manager()
@@ -48,8 +59,10 @@ class _KernelCode(JITCodeLibrary):
         tidying.run(module, self._codegen._pass_builder())
 
     def _optimize_final_module(self) -> None:
-        passes, builder = self._codegen._module_pass_manager()
-        passes.run(self._final_module, builder)
+        tuning = llvm.create_pipeline_tuning_options(speed_level=3)
+        tuning.loop_vectorization, tuning.loop_unrolling = True, self.unrolls
+        builder = llvm.create_pass_builder(self._codegen._tm, tuning)
+        builder.getModulePassManager().run(self._final_module, builder)
 
 
 class _InlinedCode(_KernelCode):
@@ -80,5 +93,6 @@ class _Lowering(typed_passes.NativeLowering):
     def run_pass(self, state: Any) -> bool:
         code = _InlinedCode if state.flags.forceinline else _KernelCode
         state.library = code(state.targetctx.codegen(), state.func_id.func_qualname)
+        state.library.unrolls = state.unrolls
         state.library.enable_object_caching()
         return super().run_pass(state)

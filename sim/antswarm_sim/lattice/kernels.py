@@ -138,6 +138,7 @@ def _move_on_plane(graph: Graph, places: Places, table: Occupancy, row: int, sta
         table.slot[row + i] = table.origin[i] + ys[np.uint64(i)] * side + xs[np.uint64(i)]
 
 
+@kernel  # on its own, its loop keeps its variables in registers
 def _move_each(graph: Graph, places: Places, table: Occupancy, row: int, start: int, stop: int) -> None:
     for i in range(np.uint64(start), np.uint64(stop)):
         move(graph, places, i, table.direction[i])
