@@ -26,12 +26,12 @@ SIMULATED: dict[str, dict[str, Any]] = {
     "10 replicates": {"replicates": 10},
 }
 AFTERWARDS = (
-    "{sim} --log known.db --positions film.csv",
-    "calibrate known.db",
+    "{sim} --log {robots}.db --positions film.csv",
+    "calibrate {robots}.db --out calibration.json",
     "tracks film.csv --range 0.3",
-    "tracks film.csv --log known.db --scale 1",
-    "report known.db --html report.html",
-    "export known.db --package package.zip",
+    "tracks film.csv --log {robots}.db --scale 1",
+    "report {robots}.db --html report.html",
+    "export {robots}.db --package package.zip",
 )
 
 
@@ -74,7 +74,10 @@ if __name__ == "__main__":
             ],
         )
         columns = [
-            [command_seconds(command.format(sim=sim_command(swarm)), scratch) for command in AFTERWARDS]
+            [
+                command_seconds(command.format(sim=sim_command(swarm), **swarm), scratch)
+                for command in AFTERWARDS
+            ]
             for swarm in swarms
         ]
     print_table(
