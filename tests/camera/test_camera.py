@@ -46,6 +46,15 @@ def test_each_radio_has_a_range_of_its_own(tmp_path):
     assert [robot.range for robot in camera.robots] == pytest.approx(true, rel=0.1)
 
 
+def test_one_robot_whose_samples_are_out_of_step_does_not_move_the_range(tmp_path):
+    log, path = tmp_path / "log.db", tmp_path / "film.csv"
+    film(poses(log, 50, board="cutebot", duration=300), path)
+    before = match_camera(path, log, store=False).range
+    with Log(log) as opened, opened.transaction():
+        opened.query("UPDATE samples SET rounds = rounds - 3 WHERE id = '0'")
+    assert match_camera(path, log).range == pytest.approx(before, rel=0.02)
+
+
 def test_pixels_and_frames_from_a_slanted_camera(antswarm, trial):
     log, rows, path = trial
 

@@ -37,7 +37,10 @@ class Logged(NamedTuple):
         return max(len(self.robots), self.trial.true_robots or 0) - absent
 
     def series(self, filmed_rounds: int) -> Series:
-        marks = np.unique(max(self.samples.values(), key=np.size)[0])
+        """At the rounds that most robots have samples of. Interpolating blurs counts, and so the range."""
+        sampled = [np.unique(rounds) for rounds, _ in self.samples.values()]
+        sharers = np.bincount(np.concatenate(sampled))
+        marks = max(sampled, key=lambda rounds: sharers[rounds].sum())
         least = max(1, min(marks[-1], filmed_rounds) / STRETCHES)
         marks = np.union1d(marks[np.unique(marks // least, return_index=True)[1]], marks[-1])
         samples = (self.samples.get(robot.id, ([0], [0])) for robot in self.robots)
