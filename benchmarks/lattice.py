@@ -54,19 +54,20 @@ def ours(**settings: Any) -> float:
     return speed(world.advance, settings["robots"])
 
 
-def by_command(robots: int, side: int, folder: str) -> float:
-    """The same by the clock for a whole `antswarm sim` on one core, its start and its summary included."""
+def by_command(robots: int, side: int, folder: str) -> list[float]:
+    """A whole `antswarm sim` on one core by the clock, and its ratio to about as long a run of NumPy."""
     command = f"sim --headless --threads 1 --robots {robots} --side {side} --marked {MARKED} --rounds "
+    rounds, peer = COMMAND_STEPS // robots, tuned_numpy(robots, side)
     run_command(command + "1", folder)
-    return COMMAND_STEPS / run_command(command + str(COMMAND_STEPS // robots), folder)[0] / 1e6
+    own, _ = run_command(command + str(rounds), folder)
+    return [COMMAND_STEPS / own / 1e6, 10 * seconds(lambda: peer(rounds // 10)) / own]
 
 
 def beside_peers(folder: str) -> None:
     rows = []
     for robots, side in SIZES:
         compiled, numpy = ours(robots=robots, side=side), speed(tuned_numpy(robots, side), robots)
-        command = by_command(robots, side, folder)
-        rows.append([robots, side, numpy, compiled, compiled / numpy, command, command / numpy])
+        rows.append([robots, side, numpy, compiled, compiled / numpy, *by_command(robots, side, folder)])
         if robots == 1000:
             mesa, firmware = (
                 speed(mesa_grid(robots, side), robots),
