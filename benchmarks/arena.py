@@ -43,6 +43,16 @@ def ours(robots: int, step_ms: int, seconds: int, controller: Path | None = None
     return time.process_time() - began
 
 
+def cutebots() -> float:
+    """Robot-seconds a CPU second of the swarm that users have."""
+    world, times = make_scenario(arena="3x2", robots=40, board="cutebot").world(), []
+    for _ in range(25):
+        began = time.process_time()
+        world.advance(500)
+        times.append(time.process_time() - began)
+    return 40 * 500 / min(times)
+
+
 def peer(command: list[str], robots: int, step_ms: int, seconds: int) -> float:
     arguments = map(str, (robots, step_ms / 1000, seconds))
     return float(subprocess.run([*command, *arguments], capture_output=True, check=True).stdout.split()[-1])
@@ -63,3 +73,4 @@ if __name__ == "__main__":
     print_table(
         ["robots", "step (s)", "plain", "steered", "of plain", "peer", "plain/peer", "steered/peer"], rows
     )
+    print(f"Forty Cutebots in 3x2 m, with RSSI: {cutebots():,.0f}")

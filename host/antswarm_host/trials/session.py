@@ -23,7 +23,7 @@ if TYPE_CHECKING:  # they import NumPy, which `trial stop` must not wait for
     from antswarm_host.trials.recorder import Recorder
     from antswarm_host.trials.view import View
 
-HELLO_SECONDS = 5.0  # an ESP32 may reboot when its port opens
+HELLO_SECONDS = 7.0  # an ESP32 may reboot when its port opens, and a micro:bit may take five to boot
 WATCH_SECONDS = 0.1
 QUIET_LOOKS = 15  # a wait of more `WATCH_SECONDS` than this is explained
 
