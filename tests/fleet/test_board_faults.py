@@ -68,10 +68,12 @@ def test_a_microbits_radio_is_off_before_every_soft_reset(antswarm, serve, short
     assert antswarm("flash", board.port, "--board", CUTEBOT).status == 0
     assert antswarm("fleet", "check", board.port, "--board", CUTEBOT).status == 0
     boot = hello_of(board.port).boot
-    with open_port(board.port) as port:  # as from a terminal
+    with open_port(board.port, timeout=30) as port:  # as from a terminal
         port.write(b"\x03")
+        assert port.read_until(b">>> ").endswith(b">>> ")
         wait_until(lambda: not board.hardware.tuning)
-        port.write(b"\x04")
+        port.write(b"\x03\x04")  # Ctrl-D needs an empty line, and a spare hello may have been typed
+        wait_until(lambda: board.hardware.tuning)
     assert hello_of(board.port).boot != boot
     assert not board.hard_faults
 
