@@ -55,9 +55,10 @@ def _layout(fields: str) -> Any:
 
 
 class Column(types.Array):
-    """A struct's flat array. Two rules make it quick: no index is negative, and its name is its alone.
+    """A struct's flat array. For speed, the compiler assumes two things of it.
 
-    So an array that is in several structs has the same name in each.
+    No index is negative. And columns of different names never overlap, so an array that is in several
+    structs must have the same name in each.
     """
 
     def __init__(self, dtype: Any, field: str) -> None:
