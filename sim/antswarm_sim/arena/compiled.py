@@ -8,9 +8,7 @@ import numpy as np
 from antswarm_beacon import PAGE_BYTES
 from antswarm_census import Census, seen_bytes
 from antswarm_density import Counts
-from antswarm_loop import (
-    Round,
-)
+from antswarm_loop import Round
 from antswarm_motion import Motion
 from antswarm_neighbours import BeaconTimer, start_timer
 from antswarm_pool import Pool
@@ -33,10 +31,7 @@ from antswarm_record import (
 from antswarm_sim.arena.floor import joined
 from antswarm_sim.arena.kernels import Arena, Counting, Swarm, broadcast, end_shared_round, run_steps
 from antswarm_sim.arena.world import ArenaWorld
-from antswarm_sim.controller.calls import (
-    Controlled,
-    Pass,
-)
+from antswarm_sim.controller.calls import Controlled, Pass
 from antswarm_sim.controller.compiled import Robots
 from antswarm_sim.counters import counters
 from antswarm_sim.estimates import Columns

@@ -124,7 +124,7 @@ def draw_up_shortlists(grid: Grid, x: Floats, y: Floats, partner_reach: float) -
         if fitting:
             for k in range(count):
                 other = grid.members[end + k] = grid.found[k]
-                square = grid.found_x[k] * grid.found_x[k] + grid.found_y[k] * grid.found_y[k]
+                square = squared_distance(grid, k)
                 grid.pairs[np.uint32(pairs_end)], grid.pairs[np.uint32(pairs_end + 1)] = i, other
                 pairs_end += 2 * ((i < other) & (square <= (partner_reach + 2 * drift) ** 2))
             grid.shortlist_start[i], grid.shortlist_stop[i] = end, end + count
@@ -188,6 +188,11 @@ def search_cells(grid: Grid, x: Floats, y: Floats, i: Any, reach: float, drift: 
             count = _sift(grid, x, y, i, reach, start, stop, count)
             column, end = 0, end - grid.columns
     return count
+
+
+def squared_distance(grid: Grid, place: Any) -> float:
+    """To the robot at this place in `found`, from the one that found it."""
+    return grid.found_x[place] * grid.found_x[place] + grid.found_y[place] * grid.found_y[place]
 
 
 def replicate_of(grid: Grid, i: Any) -> tuple[Any, Any]:

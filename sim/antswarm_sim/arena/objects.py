@@ -152,12 +152,8 @@ class ObjectWorld(ArenaWorld):
     def _deliver(self, running: list[int]) -> None:
         boards = self.boards
         beacons = {i: bytes(boards[i].sent) for i in running if boards[i].sent}
-        bodies, air, stride, senders = (
-            self.bodies,
-            self.air,
-            self.record[STRIDE],
-            np.array(list(beacons), np.uint32),
-        )
+        bodies, air, stride = self.bodies, self.air, self.record[STRIDE]
+        senders = np.array(list(beacons), np.uint32)
         packets = np.empty((BATCH_PACKETS + 2 * len(self.grid.found), 3), np.int32)
 
         def carry(carrier: Any, robots: int, *arguments: Any) -> None:

@@ -19,13 +19,14 @@ from antswarm_sim.arena.grid import (
     replicate_of,
     search,
     search_cells,
+    squared_distance,
 )
 from antswarm_sim.arena.physics import Bodies
 from antswarm_sim.arena.settings import ArenaSettings
 from antswarm_sim.jit import struct
 
 TAIL = 3  # standard deviations of luck; a sender that would need more to be counted is out of reach
-SLACK_MS = 1e-6  # against rounding, in a quick test of whether two packets may overlap
+SLACK_MS = 1e-6  # against rounding
 QUANTILES = 2048
 DISC_REACH = 20  # ranges at which an ideal disc's beacons are still heard, much as a micro:bit's are
 MOST_IN_REACH = 300  # robots; a judgement: the beacons of more drown each other, and swamp a board
@@ -120,10 +121,13 @@ def transmit(
         start, stop = replicate_of(senders, i)
         at_once = 0
         for place in range(start, stop if stop - start <= min(FEW_MEMBERS, air.queue) else start):
-            at_once += (
-                abs(bodies.sent_ms[senders.members[place]] - bodies.sent_ms[i]) <= air.airtime_ms + SLACK_MS
-            )
+            at_once += _may_overlap(air, bodies.sent_ms[senders.members[place]], bodies.sent_ms[i])
         air.clear[i] = at_once == 1
+
+
+def _may_overlap(air: Air, one_ms: float, other_ms: float) -> bool:
+    """Whether two packets sent at these moments are close enough for `collides` to have a say."""
+    return abs(one_ms - other_ms) <= air.airtime_ms + SLACK_MS
 
 
 def listeners(
@@ -161,7 +165,7 @@ def receive(bodies: Bodies, air: Air, senders: Grid, chance: Generator, first: i
             bodies.sent_ms[senders.found[k]],
         )
         air.loud[loud] = k
-        loud += _square(senders, k) <= _share(bodies, air, senders, k)
+        loud += squared_distance(senders, k) <= _loud_within(bodies, air, senders, k)
     count = 0
     for k in air.loud[:loud]:
         i = senders.finder[k]
@@ -190,23 +194,17 @@ def overheard(
         if air.by_rssi:
             air.luck[k] = bits % QUANTILES
             weak = (air.offered[sender] != i + 1) & (
-                _square(senders, k) <= _share(bodies, air, senders, k) * air.far_share
+                squared_distance(senders, k) <= _loud_within(bodies, air, senders, k) * air.far_share
             )
             weak = weak and _gets_through(bodies, air, senders, chance, k, True)
         else:
-            weak = _square(senders, k) > air.reach * air.reach
+            weak = squared_distance(senders, k) > air.reach * air.reach
         air.loud[count] = k
         count += weak & (bits >> 16 >= air.loss * 65536)
     return count
 
 
-def _square(senders: Grid, packet: Any) -> float:
-    return (
-        senders.found_x[packet] * senders.found_x[packet] + senders.found_y[packet] * senders.found_y[packet]
-    )
-
-
-def _share(bodies: Bodies, air: Air, senders: Grid, packet: Any) -> float:
+def _loud_within(bodies: Bodies, air: Air, senders: Grid, packet: Any) -> float:
     """The squared distance within which this packet would be loud."""
     sent = air.shadowing_share[air.luck[packet]] * bodies.sending_share[senders.found[packet]]
     return sent * bodies.receiving_share[senders.finder[packet]]
@@ -224,7 +222,7 @@ def mean_rssi(air: Air, squared_metres: float) -> float:
 
 def rssi_of(bodies: Bodies, air: Air, senders: Grid, packet: Any) -> float:
     gains = bodies.sending_gain[senders.found[packet]] + bodies.receiving_gain[senders.finder[packet]]
-    return mean_rssi(air, _square(senders, packet)) + gains + air.shadowing[air.luck[packet]]
+    return mean_rssi(air, squared_distance(senders, packet)) + gains + air.shadowing[air.luck[packet]]
 
 
 def _gets_through(
@@ -241,16 +239,16 @@ def _gets_through(
             waiting += (polled_ms <= air.times[k]) & (air.times[k] < sent_ms)
         if waiting >= air.queue:
             return False
-    at_once = int(abs(own_ms - sent_ms) <= air.airtime_ms + SLACK_MS)
+    at_once = int(_may_overlap(air, own_ms, sent_ms))
     for k in packets:
-        at_once += abs(air.times[k] - sent_ms) <= air.airtime_ms + SLACK_MS
+        at_once += _may_overlap(air, air.times[k], sent_ms)
     if at_once == 1:
         return True
     rssi, end_ms = rssi_of(bodies, air, senders, packet), sent_ms + air.airtime_ms
     if own_ms > 0 and collides(rssi, sent_ms, end_ms, OWN_DBM, own_ms, own_ms + air.airtime_ms):
         return False
     for k in packets:
-        if abs(air.times[k] - sent_ms) <= air.airtime_ms + SLACK_MS and k != packet:
+        if _may_overlap(air, air.times[k], sent_ms) and k != packet:
             if weak:
                 air.luck[k] = _hash(chance, senders.found[k], i) % QUANTILES
             other_rssi = rssi_of(bodies, air, senders, np.uint32(k))

@@ -25,7 +25,7 @@ from antswarm_sim.controller.file import READINGS, SCALE, Controller, Number
 from antswarm_sim.controller.running import blamed_on, reading_columns, run_file
 from antswarm_sim.controller.translate import HELPERS, MEMBERS, Kinds, NotCompilable, Translation
 from antswarm_sim.estimates import Columns
-from antswarm_sim.jit import make_callable
+from antswarm_sim.jit import address_of, make_callable
 
 OPTIONS = {
     "_nrt": False,
@@ -173,10 +173,7 @@ class Robots:
         )
         self._first = np.array(_as_row(first), program.fields)
         self.records = np.empty(0, program.fields)
-        self._functions = {
-            name: compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
-            for name, compiled in program.functions.items()
-        }
+        self._functions = {name: address_of(compiled) for name, compiled in program.functions.items()}
 
     def add(self, own: Mapping[int, Any]) -> None:
         """`own` has the settings in which the new robots differ, each with an entry a robot."""

@@ -1,10 +1,11 @@
 """Compiles the firmware's own functions with Numba."""
 
 from antswarm_sim.jit.inlining import make_callable
-from antswarm_sim.jit.kernels import addresses, call, compiling, kernel, part, prefetch
+from antswarm_sim.jit.kernels import address_of, addresses, call, compiling, kernel, part, prefetch
 from antswarm_sim.jit.structs import as_tuple, columns, struct
 
 __all__ = [
+    "address_of",
     "addresses",
     "as_tuple",
     "call",

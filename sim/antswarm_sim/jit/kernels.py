@@ -53,7 +53,11 @@ def addresses(parts: list[Any], *arguments: Any) -> list[int]:
 @cache
 def _address(part: Any, kinds: tuple[Any, ...]) -> int:
     part.compile(kinds)
-    compiled = part.overloads[kinds]
+    return address_of(part.overloads[kinds])
+
+
+def address_of(compiled: Any) -> int:
+    """Of one of a Numba function's `overloads`, for `call`."""
     return compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
 
 
